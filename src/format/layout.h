@@ -1,0 +1,168 @@
+// The layout of a process's log. docs/recording.md describes the folder around it.
+//
+//   file    FileHeader | chunk | chunk | ...
+//   chunk   ChunkHeader | payload
+//
+//   payload of kind   holds                                                     written by
+//   events            PendingCall | record | record | ...                       one thread, without a lock
+//   definitions       definition | definition | ...                             any thread, under a lock
+//   totals            TotalsCell | TotalsCell | ...                             any thread, with atomic adds
+//
+// A live file is mapped by the process. Its chunks start on page boundaries and are stored as they are.
+// A packed file holds the same chunks back to back, compressed. Chunks name their process and carry a
+// sequence number, so a log is the union of its chunks in whatever files they lie, and a hole is detectable.
+//
+// An events chunk decodes on its own, given the definitions: it restates the calls that are open and defines
+// the slots that it uses. A slot is one function at one call site, with the arguments it had last. Loops
+// repeat their arguments, so most records are a slot number and a time.
+//
+//   record         head (low two bits)   then
+//   leave          delta << 2 | 0
+//   enter again    slot << 2 | 1         delta
+//   enter          slot << 2 | 2         changes, delta
+//   extended       Extended << 2 | 3     see Extended
+//
+// "delta" is the ticks since the previous time in the chunk. "changes" is a bit mask of the arguments that
+// differ from the slot's, then the signed difference of each. Every number is a varint (varint.h), and
+// fixed-size fields are little-endian.
+//
+// A record counts once ChunkHeader::length covers it. That one store is the commit, which is why a killed
+// process leaves a valid log.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+namespace strait::format {
+
+static_assert(std::endian::native == std::endian::little, "recordings are little-endian");
+
+inline constexpr uint32_t kVersion = 1;
+inline constexpr uint64_t kFileMagic = 0x4352'5449'4152'5453;   // "STRAITRC"
+inline constexpr uint64_t kChunkMagic = 0x4b4e'4843'f19d'a7c3;  // four bytes unlikely in a payload, "CHNK"
+
+inline constexpr size_t kMaxFields = 12;
+inline constexpr size_t kMaxSlots = 192;
+inline constexpr size_t kMaxDepth = 64;
+inline constexpr uint32_t kMaxShapes = 4096;
+// Only a definition can need more than the usual 256 KiB: a communicator of millions of scattered ranks.
+inline constexpr uint32_t kMaxChunkBytes = 64U << 20U;
+
+struct FileHeader {
+  uint64_t magic;
+  uint32_t version;
+  uint32_t pid;
+  uint64_t process;      // random, and the same in every chunk of the log
+  uint64_t chunk_count;  // chunks that the log had when this header was written
+  uint64_t checksum;     // of process and chunk_count; 0 in a live file
+};
+
+enum class ChunkKind : uint8_t { kEvents = 1, kDefinitions = 2, kTotals = 3 };
+enum class Encoding : uint8_t { kPlain = 0, kZstd = 1 };
+
+// Ticks and CLOCK_BOOTTIME read together. Two pairs calibrate the ticks, so nobody sleeps to do that.
+struct ClockPair {
+  uint64_t ticks;
+  uint64_t boot_ns;
+};
+
+struct ChunkHeader {
+  uint64_t magic;
+  uint64_t process;
+  uint32_t sequence;
+  ChunkKind kind;
+  Encoding encoding;
+  uint16_t reserved;
+  uint32_t thread;       // numbered by the log from 1, because the kernel reuses thread ids
+  uint32_t tid;          // the kernel's
+  uint32_t length;       // committed bytes of the payload, before compression
+  uint32_t stored;       // bytes between this header and the next
+  uint64_t first_ticks;  // what the first delta counts from
+  uint64_t last_ticks;   // 0 until sealed
+  ClockPair clock;
+  uint64_t checksum;  // upper half: of the payload as stored; lower: of the header. 0 until sealed
+};
+static_assert(sizeof(FileHeader) == 40 && sizeof(ChunkHeader) == 80);
+
+// A call in progress that has no enter record: a poll that may yet be folded, or any call of a thread that
+// keeps totals only.
+struct PendingCall {
+  uint32_t shape;  // 0 when there is none
+  uint32_t site;
+  uint64_t start_ticks;
+  std::array<int64_t, kMaxFields> values;
+};
+
+enum class Head : uint8_t { kLeave = 0, kEnterAgain = 1, kEnter = 2, kExtended = 3 };
+
+enum class Extended : uint8_t {
+  kDefine = 0,         // slot, shape, site: the slot's arguments become 0
+  kResume = 1,         // shape, site, start ticks, every argument: a call entered in an earlier chunk
+  kFailed = 2,         // error code: the innermost call failed and moved no data
+  kUsage = 3,          // CPU ns, growth of peak RSS in bytes: of the innermost call
+  kPolls = 4,          // slot, changes, delta, PollRun
+  kMeasuredPolls = 5,  // the same, then PollUsage
+  kCut = 6,            // the thread keeps totals from here on, and its open calls end there
+  kFirstNote = 8,      // plus a slot, then changes: a result of the innermost call
+};
+
+// Empty polls from one call site, updated in place until the thread records something else.
+struct PollRun {
+  uint64_t count;
+  uint64_t ticks_inside;
+  uint64_t span_ticks;  // from the first poll's start to the last one's end
+};
+
+struct PollUsage {
+  uint64_t cpu_ns;
+  uint64_t peak_rss_bytes;
+};
+
+constexpr uint64_t head(Head kind, uint64_t payload) { return payload << 2U | static_cast<uint64_t>(kind); }
+constexpr uint64_t head(Extended kind, uint64_t slot = 0) {
+  return head(Head::kExtended, static_cast<uint64_t>(kind) + slot);
+}
+
+// What is kept of calls once there is no room for their records.
+enum class TotalsKind : uint8_t {
+  kCalls = 1,        // of one shape at one site
+  kNestedCalls = 2,  // the same, made inside another traced call
+  kTrafficOut = 3,   // to one rank; count is messages, and the shape only names the layer
+  kTrafficIn = 4,    // fetched from one rank
+  kLost = 5,         // calls and bytes for which not even a cell was left
+};
+
+struct TotalsCell {
+  TotalsKind kind;
+  uint8_t reserved;
+  uint16_t shape;
+  uint32_t subject;  // the site, or the other rank
+  uint64_t count;
+  uint64_t ticks;
+  uint64_t bytes_sent;
+  uint64_t bytes_received;
+};
+
+// A definition is: kind, a count and that many signed numbers, a count and that many strings (each a length
+// and bytes). Readers skip kinds that they do not know and ignore extra numbers and strings.
+enum class Definition : uint8_t {
+  kProcess = 1,  // pid, parent pid, launch slot, ClockKind, start ticks, start boot ns, realtime minus boot
+                 // ns, whether usage is measured; host, boot id, command line, kernel, machine
+  kShape = 2,    // id, flags, each field's kind; name, layer, each field's name
+  kText = 3,     // id; text
+  kModule = 4,   // id, load address; path, build id
+  kSite = 5,     // id, module, return address within the module
+  kThread = 6,   // thread; name
+  kCommunicator = 7,  // id, identity, parent id, number of local runs, then (first, stride, count) runs of
+                      // world ranks, local before remote; no runs mean the parent's members; name
+  kRank = 8,      // rank, world size, whether inherited through fork; library
+  kFinished = 9,  // the process left its job in order
+  kClock = 10,    // ticks, boot ns
+  kGap = 11,      // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
+};
+
+enum class ClockKind : uint8_t { kSystem = 0, kTsc = 1 };
+
+}  // namespace strait::format

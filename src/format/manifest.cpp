@@ -1,0 +1,52 @@
+#include "format/manifest.h"
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+namespace strait::format {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobManifest, version, id, start_unix_ns, command)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankStart, host, log_folder, start_unix_ns, job_size, recorded)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankEnd, skipped, exit_code, signal, end_unix_ns, cpu_ns, peak_rss_bytes,
+                                   logs)
+
+namespace {
+
+constexpr std::string_view kRankPrefix = "rank-";
+
+std::string dump(const nlohmann::json& json) {
+  return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
+}
+
+template <class Manifest>
+std::optional<Manifest> parse(std::string_view json) {
+  try {
+    return nlohmann::json::parse(json).get<Manifest>();
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::string rank_file(int64_t slot, std::string_view suffix) {
+  return std::string(kRankPrefix).append(std::to_string(slot)).append(suffix);
+}
+
+std::optional<int64_t> slot_of_file(std::string_view name) {
+  if (!name.starts_with(kRankPrefix)) return std::nullopt;
+  int32_t slot = 0;
+  const auto [end, error] =
+      std::from_chars(name.data() + kRankPrefix.size(), name.data() + name.size(), slot);
+  return error == std::errc() && slot >= 0 ? std::optional<int64_t>(slot) : std::nullopt;
+}
+
+std::string to_json(const JobManifest& job) { return dump(job); }
+std::string to_json(const RankStart& start) { return dump(start); }
+std::string to_json(const RankEnd& end) { return dump(end); }
+
+std::optional<JobManifest> parse_job(std::string_view json) { return parse<JobManifest>(json); }
+std::optional<RankStart> parse_rank_start(std::string_view json) { return parse<RankStart>(json); }
+std::optional<RankEnd> parse_rank_end(std::string_view json) { return parse<RankEnd>(json); }
+
+}  // namespace strait::format

@@ -1,0 +1,291 @@
+// The traced MPI functions, one row for each with all its forms. The wrappers, their Fortran twins, the
+// recorded fields and the names that filters accept all follow from here.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+namespace strait::format::mpi {
+
+// What the probe does around the call.
+enum class Action : uint8_t {
+  kInit,
+  kFinalize,
+  kSend,
+  kReceive,
+  kSendReceive,
+  kProbe,
+  kMatchedReceive,
+  kStart,
+  kComplete,
+  kReleaseRequest,
+  kCollective,
+  kCreate,
+  kFree,
+  kPut,
+  kGet,
+  kFetch,
+  kWrite,
+  kRead,
+  kTime,        // only time the call, or fold it when its flag says that nothing happened
+  kChangeType,  // never recorded: a datatype handle changes its meaning
+};
+
+// How a call counts its bytes, or what it inherits from its communicator.
+enum class Rule : uint8_t {
+  kNone,
+  kBarrier,
+  kBroadcast,
+  kGather,
+  kScatter,
+  kAllGather,
+  kAllToAll,
+  kReduce,
+  kAllReduce,
+  kExclusiveScan,
+  kReduceScatter,
+  kNeighbourGather,
+  kNeighbourAllToAll,
+  kCompareAndSwap,
+  kSameMembers,  // the new object has its parent's members
+  kByGroup,      // only the new communicator's members make the call, so the parent cannot number it
+};
+
+// The parameters that the probe reads. Every MPI parameter is one machine word in the calling conventions of
+// x86-64 and AArch64, which is what lets one wrapper serve int handles and pointer handles alike.
+enum class Param : uint8_t {
+  kEnd,  // past the last parameter
+  kOther,
+  kSendBuffer,
+  kReceiveBuffer,
+  kCount,
+  kCounts,
+  kType,
+  kTypes,
+  kReceiveCount,
+  kReceiveCounts,
+  kReceiveType,
+  kReceiveTypes,
+  kPartitions,
+  kDestination,
+  kSource,
+  kRoot,
+  kTarget,
+  kTag,
+  kReceiveTag,
+  kStringTag,
+  kOperation,
+  kComm,
+  kWindow,
+  kFile,
+  kSession,
+  kCommOut,  // this and the next two are also the handle that a call frees
+  kWindowOut,
+  kFileOut,
+  kTypeOut,
+  kFileName,
+  kOffset,
+  kMessage,
+  kNewRequest,
+  kRequestCount,
+  kRequests,
+  kFlag,
+  kIndex,
+  kDoneCount,
+  kIndices,
+  kStatus,
+  kStatuses,
+  kErrorCode,
+};
+inline constexpr size_t kParamKinds = static_cast<size_t>(Param::kErrorCode) + 1;
+inline constexpr size_t kMaxParams = 13;
+
+inline constexpr uint8_t kLarge = 1;        // also NAME_c, for every form
+inline constexpr uint8_t kNonblocking = 2;  // also the I form, with a request instead of a status
+inline constexpr uint8_t kPersistent = 4;   // also NAME_init
+inline constexpr uint8_t kEveryForm = kLarge | kNonblocking | kPersistent;
+
+struct Row {
+  std::string_view name;
+  std::string_view category;
+  Action action;
+  uint8_t forms;
+  std::array<Param, kMaxParams> params;
+  Rule rule = Rule::kNone;
+};
+
+namespace rows {
+using A = Action;
+using R = Rule;
+using enum Param;
+inline constexpr Param x = kOther;
+inline constexpr uint8_t kLargeNonblocking = kLarge | kNonblocking;
+
+// clang-format off
+inline constexpr auto kAll = std::to_array<Row>({
+  {"Init",             "init", A::kInit,     0, {x, x}},
+  {"Init_thread",      "init", A::kInit,     0, {x, x, x, x}},
+  {"Session_init",     "init", A::kInit,     0, {x, x, kSession}},
+  {"Finalize",         "init", A::kFinalize, 0, {}},
+  {"Session_finalize", "init", A::kFinalize, 0, {kSession}},
+  {"Abort",            "init", A::kTime,     0, {kComm, kErrorCode}},
+
+  {"Send",             "p2p", A::kSend,           kEveryForm,        {x, kCount, kType, kDestination, kTag, kComm}},
+  {"Bsend",            "p2p", A::kSend,           kEveryForm,        {x, kCount, kType, kDestination, kTag, kComm}},
+  {"Ssend",            "p2p", A::kSend,           kEveryForm,        {x, kCount, kType, kDestination, kTag, kComm}},
+  {"Rsend",            "p2p", A::kSend,           kEveryForm,        {x, kCount, kType, kDestination, kTag, kComm}},
+  {"Recv",             "p2p", A::kReceive,        kEveryForm,        {x, kCount, kType, kSource, kReceiveTag, kComm, kStatus}},
+  {"Sendrecv",         "p2p", A::kSendReceive,    kLargeNonblocking, {x, kCount, kType, kDestination, kTag, x, kReceiveCount, kReceiveType, kSource, kReceiveTag, kComm, kStatus}},
+  {"Sendrecv_replace", "p2p", A::kSendReceive,    kLargeNonblocking, {x, kCount, kType, kDestination, kTag, kSource, kReceiveTag, kComm, kStatus}},
+  {"Probe",            "p2p", A::kProbe,          0,                 {kSource, kReceiveTag, kComm, kStatus}},
+  {"Iprobe",           "p2p", A::kProbe,          0,                 {kSource, kReceiveTag, kComm, kFlag, kStatus}},
+  {"Mprobe",           "p2p", A::kProbe,          0,                 {kSource, kReceiveTag, kComm, kMessage, kStatus}},
+  {"Improbe",          "p2p", A::kProbe,          0,                 {kSource, kReceiveTag, kComm, kFlag, kMessage, kStatus}},
+  {"Mrecv",            "p2p", A::kMatchedReceive, kLargeNonblocking, {x, kCount, kType, kMessage, kStatus}},
+  {"Psend_init",       "p2p", A::kSend,           0,                 {x, kPartitions, kCount, kType, kDestination, kTag, kComm, x, kNewRequest}},
+  {"Precv_init",       "p2p", A::kReceive,        0,                 {x, kPartitions, kCount, kType, kSource, kReceiveTag, kComm, x, kNewRequest}},
+  {"Pready",           "p2p", A::kTime,           0,                 {x, x}},
+  {"Pready_range",     "p2p", A::kTime,           0,                 {x, x, x}},
+  {"Pready_list",      "p2p", A::kTime,           0,                 {x, x, x}},
+  {"Parrived",         "p2p", A::kTime,           0,                 {x, x, kFlag}},
+  {"Buffer_detach",    "p2p", A::kTime,           kLarge,            {x, x}},
+
+  {"Start",              "request", A::kStart,          0, {kRequests}},
+  {"Startall",           "request", A::kStart,          0, {kRequestCount, kRequests}},
+  {"Wait",               "request", A::kComplete,       0, {kRequests, kStatus}},
+  {"Waitall",            "request", A::kComplete,       0, {kRequestCount, kRequests, kStatuses}},
+  {"Waitany",            "request", A::kComplete,       0, {kRequestCount, kRequests, kIndex, kStatus}},
+  {"Waitsome",           "request", A::kComplete,       0, {kRequestCount, kRequests, kDoneCount, kIndices, kStatuses}},
+  {"Test",               "request", A::kComplete,       0, {kRequests, kFlag, kStatus}},
+  {"Testall",            "request", A::kComplete,       0, {kRequestCount, kRequests, kFlag, kStatuses}},
+  {"Testany",            "request", A::kComplete,       0, {kRequestCount, kRequests, kIndex, kFlag, kStatus}},
+  {"Testsome",           "request", A::kComplete,       0, {kRequestCount, kRequests, kDoneCount, kIndices, kStatuses}},
+  {"Request_get_status", "request", A::kTime,           0, {x, kFlag, x}},
+  {"Cancel",             "request", A::kReleaseRequest, 0, {kRequests}},
+  {"Request_free",       "request", A::kReleaseRequest, 0, {kRequests}},
+
+  {"Barrier",              "collective", A::kCollective, kNonblocking | kPersistent, {kComm}, R::kBarrier},
+  {"Bcast",                "collective", A::kCollective, kEveryForm, {x, kCount, kType, kRoot, kComm}, R::kBroadcast},
+  {"Gather",               "collective", A::kCollective, kEveryForm, {kSendBuffer, kCount, kType, x, kReceiveCount, kReceiveType, kRoot, kComm}, R::kGather},
+  {"Gatherv",              "collective", A::kCollective, kEveryForm, {kSendBuffer, kCount, kType, x, kReceiveCounts, x, kReceiveType, kRoot, kComm}, R::kGather},
+  {"Scatter",              "collective", A::kCollective, kEveryForm, {x, kCount, kType, kReceiveBuffer, kReceiveCount, kReceiveType, kRoot, kComm}, R::kScatter},
+  {"Scatterv",             "collective", A::kCollective, kEveryForm, {x, kCounts, x, kType, kReceiveBuffer, kReceiveCount, kReceiveType, kRoot, kComm}, R::kScatter},
+  {"Allgather",            "collective", A::kCollective, kEveryForm, {kSendBuffer, kCount, kType, x, kReceiveCount, kReceiveType, kComm}, R::kAllGather},
+  {"Allgatherv",           "collective", A::kCollective, kEveryForm, {kSendBuffer, kCount, kType, x, kReceiveCounts, x, kReceiveType, kComm}, R::kAllGather},
+  {"Alltoall",             "collective", A::kCollective, kEveryForm, {kSendBuffer, kCount, kType, x, kReceiveCount, kReceiveType, kComm}, R::kAllToAll},
+  {"Alltoallv",            "collective", A::kCollective, kEveryForm, {kSendBuffer, kCounts, x, kType, x, kReceiveCounts, x, kReceiveType, kComm}, R::kAllToAll},
+  {"Alltoallw",            "collective", A::kCollective, kEveryForm, {kSendBuffer, kCounts, x, kTypes, x, kReceiveCounts, x, kReceiveTypes, kComm}, R::kAllToAll},
+  {"Reduce",               "collective", A::kCollective, kEveryForm, {x, x, kCount, kType, x, kRoot, kComm}, R::kReduce},
+  {"Allreduce",            "collective", A::kCollective, kEveryForm, {x, x, kCount, kType, x, kComm}, R::kAllReduce},
+  {"Scan",                 "collective", A::kCollective, kEveryForm, {x, x, kCount, kType, x, kComm}, R::kAllReduce},
+  {"Exscan",               "collective", A::kCollective, kEveryForm, {x, x, kCount, kType, x, kComm}, R::kExclusiveScan},
+  {"Reduce_scatter",       "collective", A::kCollective, kEveryForm, {x, x, kCounts, kType, x, kComm}, R::kReduceScatter},
+  {"Reduce_scatter_block", "collective", A::kCollective, kEveryForm, {x, x, kCount, kType, x, kComm}, R::kReduceScatter},
+  {"Neighbor_allgather",   "collective", A::kCollective, kEveryForm, {x, kCount, kType, x, kReceiveCount, kReceiveType, kComm}, R::kNeighbourGather},
+  {"Neighbor_allgatherv",  "collective", A::kCollective, kEveryForm, {x, kCount, kType, x, kReceiveCounts, x, kReceiveType, kComm}, R::kNeighbourGather},
+  {"Neighbor_alltoall",    "collective", A::kCollective, kEveryForm, {x, kCount, kType, x, kReceiveCount, kReceiveType, kComm}, R::kNeighbourAllToAll},
+  {"Neighbor_alltoallv",   "collective", A::kCollective, kEveryForm, {x, kCounts, x, kType, x, kReceiveCounts, x, kReceiveType, kComm}, R::kNeighbourAllToAll},
+  {"Neighbor_alltoallw",   "collective", A::kCollective, kEveryForm, {x, kCounts, x, kTypes, x, kReceiveCounts, x, kReceiveTypes, kComm}, R::kNeighbourAllToAll},
+
+  {"Comm_dup",                     "communicator", A::kCreate, 0, {kComm, kCommOut}, R::kSameMembers},
+  {"Comm_dup_with_info",           "communicator", A::kCreate, 0, {kComm, x, kCommOut}, R::kSameMembers},
+  {"Comm_idup",                    "communicator", A::kCreate, 0, {kComm, kCommOut, kNewRequest}, R::kSameMembers},
+  {"Comm_idup_with_info",          "communicator", A::kCreate, 0, {kComm, x, kCommOut, kNewRequest}, R::kSameMembers},
+  {"Comm_split",                   "communicator", A::kCreate, 0, {kComm, x, x, kCommOut}},
+  {"Comm_split_type",              "communicator", A::kCreate, 0, {kComm, x, x, x, kCommOut}},
+  {"Comm_create",                  "communicator", A::kCreate, 0, {kComm, x, kCommOut}},
+  {"Comm_create_group",            "communicator", A::kCreate, 0, {kComm, x, kTag, kCommOut}, R::kByGroup},
+  {"Comm_create_from_group",       "communicator", A::kCreate, 0, {x, kStringTag, x, x, kCommOut}, R::kByGroup},
+  {"Intercomm_create",             "communicator", A::kCreate, 0, {kComm, x, x, x, kTag, kCommOut}, R::kByGroup},
+  {"Intercomm_create_from_groups", "communicator", A::kCreate, 0, {x, x, x, x, kStringTag, x, x, kCommOut}, R::kByGroup},
+  {"Intercomm_merge",              "communicator", A::kCreate, 0, {kComm, x, kCommOut}},
+  {"Cart_create",                  "communicator", A::kCreate, 0, {kComm, x, x, x, x, kCommOut}},
+  {"Cart_sub",                     "communicator", A::kCreate, 0, {kComm, x, kCommOut}},
+  {"Graph_create",                 "communicator", A::kCreate, 0, {kComm, x, x, x, x, kCommOut}},
+  {"Dist_graph_create",            "communicator", A::kCreate, 0, {kComm, x, x, x, x, x, x, x, kCommOut}},
+  {"Dist_graph_create_adjacent",   "communicator", A::kCreate, 0, {kComm, x, x, x, x, x, x, x, x, kCommOut}},
+  {"Comm_accept",                  "communicator", A::kCreate, 0, {x, x, x, kComm, kCommOut}, R::kByGroup},
+  {"Comm_connect",                 "communicator", A::kCreate, 0, {x, x, x, kComm, kCommOut}, R::kByGroup},
+  {"Comm_join",                    "communicator", A::kCreate, 0, {x, kCommOut}, R::kByGroup},
+  {"Comm_spawn",                   "communicator", A::kCreate, 0, {x, x, x, x, x, kComm, kCommOut, x}},
+  {"Comm_spawn_multiple",          "communicator", A::kCreate, 0, {x, x, x, x, x, x, kComm, kCommOut, x}},
+  {"Comm_free",                    "communicator", A::kFree,   0, {kCommOut}},
+  {"Comm_disconnect",              "communicator", A::kFree,   0, {kCommOut}},
+
+  {"Win_create",          "rma", A::kCreate, kLarge, {x, x, x, x, kComm, kWindowOut}, R::kSameMembers},
+  {"Win_allocate",        "rma", A::kCreate, kLarge, {x, x, x, kComm, x, kWindowOut}, R::kSameMembers},
+  {"Win_allocate_shared", "rma", A::kCreate, kLarge, {x, x, x, kComm, x, kWindowOut}, R::kSameMembers},
+  {"Win_create_dynamic",  "rma", A::kCreate, 0,      {x, kComm, kWindowOut}, R::kSameMembers},
+  {"Win_free",            "rma", A::kFree,   0,      {kWindowOut}},
+  {"Put",                 "rma", A::kPut,    kLarge, {x, kCount, kType, kTarget, x, x, x, kWindow}},
+  {"Rput",                "rma", A::kPut,    kLarge, {x, kCount, kType, kTarget, x, x, x, kWindow, kNewRequest}},
+  {"Accumulate",          "rma", A::kPut,    kLarge, {x, kCount, kType, kTarget, x, x, x, x, kWindow}},
+  {"Raccumulate",         "rma", A::kPut,    kLarge, {x, kCount, kType, kTarget, x, x, x, x, kWindow, kNewRequest}},
+  {"Get",                 "rma", A::kGet,    kLarge, {x, x, x, kTarget, x, kCount, kType, kWindow}},
+  {"Rget",                "rma", A::kGet,    kLarge, {x, x, x, kTarget, x, kCount, kType, kWindow, kNewRequest}},
+  {"Get_accumulate",      "rma", A::kFetch,  kLarge, {x, kCount, kType, x, x, x, kTarget, x, kReceiveCount, kReceiveType, kOperation, kWindow}},
+  {"Rget_accumulate",     "rma", A::kFetch,  kLarge, {x, kCount, kType, x, x, x, kTarget, x, kReceiveCount, kReceiveType, kOperation, kWindow, kNewRequest}},
+  {"Fetch_and_op",        "rma", A::kFetch,  0,      {x, x, kType, kTarget, x, kOperation, kWindow}},
+  {"Compare_and_swap",    "rma", A::kFetch,  0,      {x, x, x, kType, kTarget, x, kWindow}, R::kCompareAndSwap},
+  {"Win_attach",          "rma", A::kTime,   0,      {kWindow, x, x}},
+  {"Win_detach",          "rma", A::kTime,   0,      {kWindow, x}},
+  {"Win_fence",           "rma", A::kTime,   0,      {x, kWindow}},
+  {"Win_start",           "rma", A::kTime,   0,      {x, x, kWindow}},
+  {"Win_complete",        "rma", A::kTime,   0,      {kWindow}},
+  {"Win_post",            "rma", A::kTime,   0,      {x, x, kWindow}},
+  {"Win_wait",            "rma", A::kTime,   0,      {kWindow}},
+  {"Win_test",            "rma", A::kTime,   0,      {kWindow, kFlag}},
+  {"Win_lock",            "rma", A::kTime,   0,      {x, kTarget, x, kWindow}},
+  {"Win_unlock",          "rma", A::kTime,   0,      {kTarget, kWindow}},
+  {"Win_lock_all",        "rma", A::kTime,   0,      {x, kWindow}},
+  {"Win_unlock_all",      "rma", A::kTime,   0,      {kWindow}},
+  {"Win_flush",           "rma", A::kTime,   0,      {kTarget, kWindow}},
+  {"Win_flush_local",     "rma", A::kTime,   0,      {kTarget, kWindow}},
+  {"Win_flush_all",       "rma", A::kTime,   0,      {kWindow}},
+  {"Win_flush_local_all", "rma", A::kTime,   0,      {kWindow}},
+  {"Win_sync",            "rma", A::kTime,   0,      {kWindow}},
+
+  {"File_open",                "io", A::kCreate, 0,                 {kComm, kFileName, x, x, kFileOut}, R::kSameMembers},
+  {"File_close",               "io", A::kFree,   0,                 {kFileOut}},
+  {"File_delete",              "io", A::kTime,   0,                 {kFileName, x}},
+  {"File_set_size",            "io", A::kTime,   0,                 {kFile, x}},
+  {"File_preallocate",         "io", A::kTime,   0,                 {kFile, x}},
+  {"File_set_view",            "io", A::kTime,   0,                 {kFile, x, x, x, x, x}},
+  {"File_set_atomicity",       "io", A::kTime,   0,                 {kFile, x}},
+  {"File_sync",                "io", A::kTime,   0,                 {kFile}},
+  {"File_seek",                "io", A::kTime,   0,                 {kFile, x, x}},
+  {"File_seek_shared",         "io", A::kTime,   0,                 {kFile, x, x}},
+  {"File_write",               "io", A::kWrite,  kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_write_all",           "io", A::kWrite,  kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_write_shared",        "io", A::kWrite,  kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_write_ordered",       "io", A::kWrite,  kLarge,            {kFile, x, kCount, kType, kStatus}},
+  {"File_write_at",            "io", A::kWrite,  kLargeNonblocking, {kFile, kOffset, x, kCount, kType, kStatus}},
+  {"File_write_at_all",        "io", A::kWrite,  kLargeNonblocking, {kFile, kOffset, x, kCount, kType, kStatus}},
+  {"File_write_all_begin",     "io", A::kWrite,  kLarge,            {kFile, x, kCount, kType}},
+  {"File_write_ordered_begin", "io", A::kWrite,  kLarge,            {kFile, x, kCount, kType}},
+  {"File_write_at_all_begin",  "io", A::kWrite,  kLarge,            {kFile, kOffset, x, kCount, kType}},
+  {"File_write_all_end",       "io", A::kTime,   0,                 {kFile, x, x}},
+  {"File_write_ordered_end",   "io", A::kTime,   0,                 {kFile, x, x}},
+  {"File_write_at_all_end",    "io", A::kTime,   0,                 {kFile, x, x}},
+  {"File_read",                "io", A::kRead,   kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_read_all",            "io", A::kRead,   kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_read_shared",         "io", A::kRead,   kLargeNonblocking, {kFile, x, kCount, kType, kStatus}},
+  {"File_read_ordered",        "io", A::kRead,   kLarge,            {kFile, x, kCount, kType, kStatus}},
+  {"File_read_at",             "io", A::kRead,   kLargeNonblocking, {kFile, kOffset, x, kCount, kType, kStatus}},
+  {"File_read_at_all",         "io", A::kRead,   kLargeNonblocking, {kFile, kOffset, x, kCount, kType, kStatus}},
+  {"File_read_all_begin",      "io", A::kRead,   kLarge,            {kFile, x, kCount, kType}},
+  {"File_read_ordered_begin",  "io", A::kRead,   kLarge,            {kFile, x, kCount, kType}},
+  {"File_read_at_all_begin",   "io", A::kRead,   kLarge,            {kFile, kOffset, x, kCount, kType}},
+  {"File_read_all_end",        "io", A::kRead,   0,                 {kFile, x, kStatus}},
+  {"File_read_ordered_end",    "io", A::kRead,   0,                 {kFile, x, kStatus}},
+  {"File_read_at_all_end",     "io", A::kRead,   0,                 {kFile, x, kStatus}},
+
+  {"Type_commit", "", A::kChangeType, 0, {kTypeOut}},
+  {"Type_dup",    "", A::kChangeType, 0, {x, kTypeOut}},
+  {"Type_free",   "", A::kChangeType, 0, {kTypeOut}},
+});
+// clang-format on
+}  // namespace rows
+
+}  // namespace strait::format::mpi

@@ -1,0 +1,28 @@
+// How the launcher configures the probes. The leading underscore keeps these apart from users' settings.
+#pragma once
+
+#include <cstdint>
+
+namespace strait::format::probe_environment {
+
+inline constexpr const char* kLogFolder = "_STRAIT_LOG_FOLDER";  // without it the probes only pass through
+inline constexpr const char* kNoticeFolder = "_STRAIT_NOTICE_FOLDER";  // where the job notes what it has said
+inline constexpr const char* kSlot = "_STRAIT_SLOT";    // the rank that the launcher stands for
+inline constexpr const char* kClock = "_STRAIT_CLOCK";  // auto, tsc or system
+inline constexpr const char* kMeasureUsage = "_STRAIT_MEASURE_USAGE";  // 1: CPU time and RSS of every call
+inline constexpr const char* kQuiet = "_STRAIT_QUIET";                 // 1: errors only
+inline constexpr const char* kSkippedMpi = "_STRAIT_SKIPPED_MPI";  // per function of the table, 1 to skip it
+
+// Under a size cap the log folder holds this in a file, which all of the rank's processes map.
+struct Budget {
+  int64_t remaining_bytes;
+  int64_t reserve_bytes;  // the part of it that events must leave to definitions and totals
+};
+inline constexpr const char* kBudgetFile = "budget";
+inline constexpr const char* kLiveSuffix = ".live";
+
+// Whoever creates <notice folder>/<prefix><topic> tells the user, so a job says each thing once.
+inline constexpr const char* kNoticePrefix = "said-";
+inline constexpr const char* kDiskTopic = "disk";
+
+}  // namespace strait::format::probe_environment

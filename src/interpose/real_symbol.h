@@ -1,0 +1,19 @@
+// Finds the definitions that a preloaded library hides.
+#pragma once
+
+namespace strait::interpose {
+
+// The definition that the program would have reached without this library, or null. Unlike RTLD_NEXT alone,
+// it also looks in libraries that were opened with RTLD_LOCAL, as Python opens its extension modules.
+void* find_real_function(const char* name);
+
+// A variable as the library itself sees it. If the executable refers to it, that is the executable's copy.
+void* find_variable(const char* name);
+
+// Looks only in the library that holds `address`, and in those that it depends on.
+void* find_beside(const void* address, const char* name);
+
+// The file name, without its folder, of the library that holds `address`; empty when there is none.
+const char* library_name_at(const void* address);
+
+}  // namespace strait::interpose

@@ -1,0 +1,75 @@
+#include "record/configuration.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <cstdio>
+#include <cstdlib>
+
+#include "format/probe_environment.h"
+#include "record/clock.h"
+#include "record/system.h"
+
+namespace strait::record {
+namespace {
+
+namespace environment = format::probe_environment;
+
+Configuration current;
+pthread_once_t loaded = PTHREAD_ONCE_INIT;
+
+void copy_variable(const char* name, std::span<char> into) {
+  const char* value = std::getenv(name);
+  std::snprintf(into.data(), into.size(), "%s", value != nullptr ? value : "");
+}
+
+bool is_on(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr && value[0] == '1';
+}
+
+void note_start() { current.loaded_at = read_tsc_pair(); }
+
+void load() {
+  const Undisturbed undisturbed;
+  copy_variable(environment::kLogFolder, current.log_folder);
+  copy_variable(environment::kNoticeFolder, current.notice_folder);
+  copy_variable(environment::kClock, current.clock);
+  const char* slot = std::getenv(environment::kSlot);
+  current.slot = slot != nullptr ? std::strtol(slot, nullptr, 10) : 0;
+  current.measure_usage = is_on(environment::kMeasureUsage);
+  current.quiet = is_on(environment::kQuiet);
+  note_start();
+  pthread_atfork(nullptr, nullptr, note_start);
+}
+
+// Another library's constructor may make a traced call before this one has run, hence the pthread_once.
+[[gnu::constructor]] void load_early() { configuration(); }
+
+}  // namespace
+
+const Configuration& configuration() {
+  pthread_once(&loaded, load);
+  return current;
+}
+
+void say_once(Severity severity, const char* topic, const char* message, ...) {
+  const Undisturbed undisturbed;
+  if (severity == Severity::kWarning && configuration().quiet) return;
+  std::array<char, PATH_MAX + 512> text{};
+  if (configuration().notice_folder[0] != '\0') {
+    std::snprintf(text.data(), text.size(), "%s/%s%s", configuration().notice_folder.data(),
+                  environment::kNoticePrefix, topic);
+    const int fd = open(text.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno == EEXIST) return;
+    if (fd >= 0) close(fd);
+  }
+  va_list arguments;
+  va_start(arguments, message);
+  std::vsnprintf(text.data(), text.size(), message, arguments);
+  va_end(arguments);
+  dprintf(STDERR_FILENO, "strait: %s: %s\n", severity == Severity::kError ? "error" : "warning", text.data());
+}
+
+}  // namespace strait::record

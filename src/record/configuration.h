@@ -1,0 +1,30 @@
+#pragma once
+
+#include <climits>
+#include <cstdint>
+
+#include <array>
+
+#include "format/layout.h"
+
+namespace strait::record {
+
+// What the launcher asked for. It is copied when the library loads, because programs edit their environment.
+struct Configuration {
+  std::array<char, PATH_MAX> log_folder;  // empty: record nothing
+  std::array<char, PATH_MAX> notice_folder;
+  std::array<char, 16> clock;
+  int64_t slot;
+  bool measure_usage;
+  bool quiet;
+  format::ClockPair loaded_at;  // TSC and boot time
+};
+
+const Configuration& configuration();
+
+enum class Severity : uint8_t { kWarning, kError };
+
+// Prints one line on standard error, unless some process of the job has already spoken on this topic.
+[[gnu::format(printf, 3, 4)]] void say_once(Severity severity, const char* topic, const char* message, ...);
+
+}  // namespace strait::record

@@ -1,0 +1,175 @@
+#include "record/definitions.h"
+
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+
+#include "format/checksum.h"
+#include "format/varint.h"
+#include "record/clock.h"
+#include "record/configuration.h"
+#include "record/log_file.h"
+#include "record/modules.h"
+#include "record/totals.h"
+#include "record/word_map.h"
+
+namespace strait::record {
+namespace {
+
+using format::Definition;
+
+constexpr size_t kChunkBytes = size_t{12} << 10U;
+
+enum class State : uint8_t { kUnopened, kOpen, kOff };
+
+struct Writer {
+  Mutex opening;
+  Mutex appending;
+  Mutex naming;
+  format::ChunkHeader* chunk = nullptr;
+  uint32_t last_id = 0;
+} writer;
+
+std::atomic<State> state = State::kUnopened;
+std::atomic<bool> details = true;
+WordMap shapes;
+WordMap texts_by_hash;
+WordMap modules_by_base;
+WordMap sites;
+
+void append(Definition kind, std::span<const int64_t> numbers, std::span<const std::string_view> texts) {
+  size_t most_bytes = (3 + numbers.size() + texts.size()) * format::kMaxVarintBytes;
+  for (const std::string_view text : texts) most_bytes += text.size();
+
+  const Locked lock(writer.appending);
+  if (writer.chunk == nullptr || writer.chunk->length + most_bytes > writer.chunk->stored) {
+    format::ChunkHeader* next = allocate_chunk({.kind = format::ChunkKind::kDefinitions,
+                                                .bytes = std::max(kChunkBytes, most_bytes + sizeof *next),
+                                                .essential = true});
+    if (next == nullptr) return;
+    if (writer.chunk != nullptr) seal_chunk(writer.chunk);
+    writer.chunk = next;
+  }
+  uint8_t* const payload = payload_of(writer.chunk);
+  uint8_t* out = format::put_varint(payload + writer.chunk->length, static_cast<uint64_t>(kind));
+  out = format::put_varint(out, numbers.size());
+  for (const int64_t number : numbers) out = format::put_varint(out, format::zigzag(number));
+  out = format::put_varint(out, texts.size());
+  for (const std::string_view text : texts) {
+    out = std::copy(text.begin(), text.end(), format::put_varint(out, text.size()));
+  }
+  std::atomic_ref(writer.chunk->length)
+      .store(static_cast<uint32_t>(out - payload), std::memory_order_release);
+}
+
+void describe_process() {
+  utsname system{};
+  uname(&system);
+  std::array<char, 64> boot_id{};
+  read_small_file("/proc/sys/kernel/random/boot_id", boot_id);
+  std::array<char, 1024> command{};
+  const size_t command_length = read_small_file("/proc/self/cmdline", command);
+
+  format::ClockPair start = configuration().loaded_at;
+  if (clock_kind == format::ClockKind::kSystem) start.ticks = start.boot_ns;
+  const std::array<int64_t, 8> numbers{getpid(),
+                                       getppid(),
+                                       configuration().slot,
+                                       static_cast<int64_t>(clock_kind),
+                                       static_cast<int64_t>(start.ticks),
+                                       static_cast<int64_t>(start.boot_ns),
+                                       read_clock_ns(CLOCK_REALTIME) - read_clock_ns(CLOCK_BOOTTIME),
+                                       configuration().measure_usage ? 1 : 0};
+  const std::array<std::string_view, 5> texts{system.nodename, boot_id.data(),
+                                              std::string_view(command.data(), command_length),
+                                              system.release, system.machine};
+  append(Definition::kProcess, numbers, texts);
+}
+
+void forget_parent() {
+  writer = {};
+  state = State::kUnopened;
+  details = true;
+  for (WordMap* map : {&shapes, &texts_by_hash, &modules_by_base, &sites}) map->abandon();
+  abandon_totals();
+  abandon_log_file();
+}
+
+[[gnu::constructor]] void watch_forks() { pthread_atfork(nullptr, nullptr, forget_parent); }
+
+// Returns the id that `map` has for `key`, or gives it a new one and calls write(id) before anyone can use
+// it.
+template <class Write>
+uint32_t intern(WordMap& map, uint64_t key, Write write) {
+  if (const uint64_t id = map.get(key)) return static_cast<uint32_t>(id);
+  const Locked lock(writer.naming);
+  if (const uint64_t id = map.get(key)) return static_cast<uint32_t>(id);
+  const uint32_t id = ++writer.last_id;
+  write(id);
+  map.set(key, id);
+  return id;
+}
+
+}  // namespace
+
+bool open_process_log() {
+  if (state == State::kUnopened) {
+    const Locked lock(writer.opening);
+    if (state != State::kUnopened) return state == State::kOpen;
+    bool opened = configuration().log_folder[0] != '\0';
+    if (opened) choose_clock(configuration().clock.data());
+    opened = opened && create_log_file();
+    if (opened) describe_process();
+    opened = opened && writer.chunk != nullptr && reserve_totals();
+    state = opened ? State::kOpen : State::kOff;
+  }
+  return state == State::kOpen;
+}
+
+void define(Definition kind, std::span<const int64_t> numbers, std::span<const std::string_view> texts) {
+  if (open_process_log()) append(kind, numbers, texts);
+}
+
+bool keeps_details() { return details; }
+void stop_details() { details = false; }
+
+void define_shape(const format::Shape& shape) {
+  intern(shapes, shape.id, [&](uint32_t /*id*/) {
+    std::array<int64_t, 2 + format::kMaxFields> numbers{shape.id, shape.flags};
+    std::array<std::string_view, 2 + format::kMaxFields> texts{shape.name.data(), shape.layer};
+    size_t count = 2;
+    for (const format::Field& field : shape.fields) {
+      numbers[count] = static_cast<int64_t>(field.kind);
+      texts[count++] = field.name;
+    }
+    define(Definition::kShape, std::span(numbers).first(count), std::span(texts).first(count));
+  });
+}
+
+uint32_t text_id(std::string_view text) {
+  return intern(texts_by_hash, format::hash_bytes(text.data(), text.size()) | 1U, [&](uint32_t id) {
+    if (keeps_details()) define(Definition::kText, {id}, {text});
+  });
+}
+
+uint32_t site_id(uintptr_t return_address) {
+  if (const uint64_t id = sites.get(return_address)) return static_cast<uint32_t>(id);
+  // The search takes the loader's lock, so it must not run under ours.
+  const Module module = find_module(return_address);
+  const uint32_t module_id = intern(modules_by_base, module.base | 1U, [&](uint32_t id) {
+    define(Definition::kModule, {id, static_cast<int64_t>(module.base)},
+           {module.path.data(), module.build_id});
+  });
+  return intern(sites, return_address, [&](uint32_t id) {
+    define(Definition::kSite, {id, module_id, static_cast<int64_t>(return_address - module.base)});
+  });
+}
+
+void define_clock() {
+  const format::ClockPair pair = read_clock_pair();
+  define(Definition::kClock, {static_cast<int64_t>(pair.ticks), static_cast<int64_t>(pair.boot_ns)});
+}
+
+}  // namespace strait::record

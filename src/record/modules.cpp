@@ -1,0 +1,72 @@
+#include "record/modules.h"
+
+#include <link.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+
+#include "record/system.h"
+
+namespace strait::record {
+namespace {
+
+struct Search {
+  uintptr_t address;
+  Module* module;
+  const char* name = nullptr;
+};
+
+std::string_view build_id_in(const char* notes, size_t size, size_t alignment) {
+  const auto aligned = [&](size_t offset) { return (offset + alignment - 1) / alignment * alignment; };
+  for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
+    ElfW(Nhdr) note;
+    std::memcpy(&note, notes + at, sizeof note);
+    const size_t description = aligned(at + sizeof note + note.n_namesz);
+    if (description + note.n_descsz > size) break;
+    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
+        std::memcmp(notes + at + sizeof note, "GNU", 4) == 0) {
+      return {notes + description, note.n_descsz};
+    }
+    at = aligned(description + note.n_descsz);
+  }
+  return {};
+}
+
+int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
+  auto& search = *static_cast<Search*>(data);
+  const std::span segments(info->dlpi_phdr, info->dlpi_phnum);
+  bool contains = false;
+  for (const auto& segment : segments) {
+    contains |=
+        segment.p_type == PT_LOAD && search.address - info->dlpi_addr - segment.p_vaddr < segment.p_memsz;
+  }
+  if (!contains) return 0;
+  search.name = info->dlpi_name;
+  search.module->base = info->dlpi_addr;
+  for (const auto& segment : segments) {
+    if (segment.p_type != PT_NOTE || !search.module->build_id.empty()) continue;
+    search.module->build_id = build_id_in(reinterpret_cast<const char*>(info->dlpi_addr + segment.p_vaddr),
+                                          segment.p_memsz, segment.p_align == 8 ? 8 : 4);
+  }
+  return 1;
+}
+
+}  // namespace
+
+Module find_module(uintptr_t address) {
+  const Undisturbed undisturbed;
+  Module module;
+  Search search{address, &module};
+  dl_iterate_phdr(visit, &search);
+  if (search.name == nullptr) return module;
+  // Resolving an absolute path would cost a look-up per component on what may be a shared filesystem.
+  const char* name = search.name[0] != '\0' ? search.name : "/proc/self/exe";
+  if (search.name[0] == '/' || realpath(name, module.path.data()) == nullptr) {
+    std::snprintf(module.path.data(), module.path.size(), "%s", search.name);
+  }
+  return module;
+}
+
+}  // namespace strait::record

@@ -1,0 +1,31 @@
+#include "record/system.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+namespace strait::record {
+
+int64_t read_clock_ns(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+size_t read_small_file(const char* path, std::span<char> buffer) {
+  buffer[0] = '\0';
+  const int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) return 0;
+  const ssize_t length = read(fd, buffer.data(), buffer.size() - 1);
+  close(fd);
+  if (length <= 0) return 0;
+  buffer[static_cast<size_t>(length)] = '\0';
+  return static_cast<size_t>(length);
+}
+
+void* allocate_pages(size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages == MAP_FAILED ? nullptr : pages;
+}
+
+}  // namespace strait::record

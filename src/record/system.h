@@ -1,0 +1,56 @@
+// The little that code inside the user's process needs from the system, built on libc alone.
+#pragma once
+
+#include <pthread.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+#include <span>
+
+namespace strait::record {
+
+// Every path that makes a system call holds one: the program must find errno as its own calls left it, and
+// must not have a thread cancelled in our open or close, where it could hold one of our locks.
+class Undisturbed {
+ public:
+  Undisturbed() { pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state_); }
+  ~Undisturbed() {
+    pthread_setcancelstate(cancel_state_, nullptr);
+    errno = errno_;
+  }
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+
+ private:
+  int errno_ = errno;
+  int cancel_state_ = 0;
+};
+
+// Constant-initialised and never destroyed, so it works before constructors and after destructors have run.
+struct Mutex {
+  pthread_mutex_t native = PTHREAD_MUTEX_INITIALIZER;
+};
+
+class Locked {
+ public:
+  explicit Locked(Mutex& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_.native); }
+  ~Locked() { pthread_mutex_unlock(&mutex_.native); }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+
+ private:
+  Undisturbed undisturbed_;
+  Mutex& mutex_;
+};
+
+int64_t read_clock_ns(clockid_t clock);
+
+// Returns the number of bytes read, 0 on any failure. The text is terminated.
+size_t read_small_file(const char* path, std::span<char> buffer);
+
+// Zeroed pages that do not come from the program's allocator; null on failure.
+void* allocate_pages(size_t bytes);
+
+}  // namespace strait::record

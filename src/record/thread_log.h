@@ -1,0 +1,209 @@
+// A thread's log, and the hot path of every probe.
+//
+// A probe calls enter, the real function, now_ticks, note for each result, and leave. The inline code handles
+// one case: the slot exists and the chunk has room. Everything else (a new slot or chunk, totals, measured
+// usage, an undecided poll) is reached by making that one comparison fail, through fast_limit_.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+#include "format/shape.h"
+#include "format/varint.h"
+#include "record/clock.h"
+#include "record/word_map.h"
+
+namespace strait::record {
+
+class ThreadLog {
+ public:
+  // Null when nothing is being recorded.
+  [[gnu::always_inline]] static ThreadLog* current() {
+    ThreadLog* log = current_;
+    return log != nullptr ? log : open();
+  }
+
+  // Null until this thread's first call of current().
+  [[gnu::always_inline]] static ThreadLog* existing() { return current_; }
+
+  [[nodiscard]] uint32_t depth() const { return depth_; }
+  [[nodiscard]] bool has_room_to_nest() const { return depth_ < format::kMaxDepth; }
+
+  // `values` has one value for each field of the shape.
+  [[gnu::always_inline]] void enter(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+    Frame& frame = push(shape, site, values);
+    Slot* slot = find_slot(shape, site);
+    if (slot == nullptr || !is_fast()) [[unlikely]] {
+      enter_slowly();
+      return;
+    }
+    uint8_t* out = put_enter(cursor_, *slot, changes(*slot, shape, values), frame.values.data());
+    frame.start_ticks = now_ticks();
+    commit(format::put_varint(out, advance_to(frame.start_ticks)));
+  }
+
+  [[gnu::always_inline]] void note(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+    Slot* slot = find_slot(shape, site);
+    if (slot == nullptr || !is_fast()) [[unlikely]] {
+      note_slowly(shape, site, values);
+      return;
+    }
+    cursor_ = put_note(cursor_, *slot, changes(*slot, shape, values), values);
+  }
+
+  [[gnu::always_inline]] void leave(uint64_t end_ticks) {
+    if (!is_fast()) [[unlikely]] {
+      leave_slowly(end_ticks, 0);
+      return;
+    }
+    --depth_;
+    commit(format::put_varint(cursor_, format::head(format::Head::kLeave, advance_to(end_ticks))));
+  }
+
+  // Leaves a call that failed, and so moved no data.
+  void leave_failed(uint64_t end_ticks, int error) { leave_slowly(end_ticks, error); }
+
+  // Like enter, but writes no record until a note, a nested call or leave shows that something happened.
+  void enter_poll(const format::Shape& shape, uintptr_t site, const int64_t* values);
+  // Folds the poll into the run of empty polls before it.
+  void leave_empty_poll(uint64_t end_ticks);
+
+ private:
+  struct Slot {
+    uint64_t key;
+    uint32_t id;
+    uint32_t site;
+    uint8_t* polls;  // this slot's last PollRun in the chunk
+    uint64_t polls_start_ticks;
+    std::array<int64_t, format::kMaxFields> values;
+  };
+
+  struct Frame {
+    const format::Shape* shape;
+    uintptr_t site;
+    uint64_t start_ticks;
+    std::array<int64_t, format::kMaxFields> values;
+    format::PollUsage usage_at_start;
+  };
+
+  static constexpr unsigned kSlotBits = 8;
+  static_assert(format::kMaxSlots < 1U << kSlotBits, "a search must end at a free slot");
+
+  static constexpr uint64_t slot_key(const format::Shape& shape, uintptr_t site) {
+    return site ^ uint64_t { shape.id } << 52U;
+  }
+
+  [[gnu::always_inline]] Slot& probe_slots(uint64_t key) {
+    auto i = static_cast<uint8_t>(mix_bits(key) >> (64 - kSlotBits));
+    while (slots_[i].key != key && slots_[i].key != 0) [[unlikely]] {
+        ++i;
+      }
+    return slots_[i];
+  }
+
+  [[gnu::always_inline]] Slot* find_slot(const format::Shape& shape, uintptr_t site) {
+    Slot& slot = probe_slots(slot_key(shape, site));
+    return slot.key != 0 ? &slot : nullptr;
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_fast() const {
+    return reinterpret_cast<uintptr_t>(cursor_) < fast_limit_;
+  }
+
+  [[gnu::always_inline]] Frame& push(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+    Frame& frame = frames_[depth_++];
+    frame.shape = &shape;
+    frame.site = site;
+#pragma GCC unroll 12
+    for (size_t i = 0; i < shape.fields.size(); ++i) frame.values[i] = values[i];
+    return frame;
+  }
+
+  [[gnu::always_inline]] static uint32_t changes(const Slot& slot, const format::Shape& shape,
+                                                 const int64_t* values) {
+    uint32_t mask = 0;
+#pragma GCC unroll 12
+    for (size_t i = 0; i < shape.fields.size(); ++i) mask |= uint32_t{slot.values[i] != values[i]} << i;
+    return mask;
+  }
+
+  [[gnu::always_inline]] static uint8_t* put_changes(uint8_t* out, Slot& slot, uint32_t mask,
+                                                     const int64_t* values) {
+    out = format::put_varint(out, mask);
+    for (; mask != 0; mask &= mask - 1) {
+      const auto i = static_cast<size_t>(std::countr_zero(mask));
+      out = format::put_varint(out, format::zigzag(format::wrapping_subtract(values[i], slot.values[i])));
+      slot.values[i] = values[i];
+    }
+    return out;
+  }
+
+  [[gnu::always_inline]] static uint8_t* put_enter(uint8_t* out, Slot& slot, uint32_t mask,
+                                                   const int64_t* values) {
+    if (mask == 0) return format::put_varint(out, format::head(format::Head::kEnterAgain, slot.id));
+    return put_changes(format::put_varint(out, format::head(format::Head::kEnter, slot.id)), slot, mask,
+                       values);
+  }
+
+  [[gnu::always_inline]] static uint8_t* put_note(uint8_t* out, Slot& slot, uint32_t mask,
+                                                  const int64_t* values) {
+    out = format::put_varint(out, format::head(format::Extended::kFirstNote, slot.id));
+    return put_changes(out, slot, mask, values);
+  }
+
+  // A thread that moves to a core whose counter is slightly behind must not go back in time.
+  [[gnu::always_inline]] uint64_t advance_to(uint64_t ticks) {
+    const uint64_t delta = ticks > last_ticks_ ? ticks - last_ticks_ : 0;
+    last_ticks_ += delta;
+    return delta;
+  }
+
+  [[gnu::always_inline]] void commit(uint8_t* end) {
+    cursor_ = end;
+    const auto length = static_cast<uint32_t>(end - reinterpret_cast<uint8_t*>(chunk_ + 1));
+    std::atomic_ref(chunk_->length).store(length, std::memory_order_release);
+  }
+
+  static ThreadLog* open();
+  static void close(void* log);
+  static void forget_parent();
+  static void prepare_process();
+
+  void enter_slowly();
+  void note_slowly(const format::Shape& shape, uintptr_t site, const int64_t* values);
+  void leave_slowly(uint64_t end_ticks, int error);
+  void leave_into_totals(uint64_t end_ticks, bool moved_data);
+
+  bool make_room(uint32_t recorded_frames);
+  void start_chunk(format::ChunkHeader* chunk, uint32_t recorded_frames);
+  void switch_to_totals();
+  void update_fast_limit();
+  Slot& define_slot(const format::Shape& shape, uintptr_t site);
+  void write_enter(const Frame& frame);
+  void record_undecided_poll(uint32_t frame_index);
+  void start_timing(Frame& frame) const;
+  void show_pending(const Frame& frame, uint32_t site);
+  void hide_pending();
+
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local ThreadLog* current_ = nullptr;
+
+  // Zeroed pages are a valid log that has no chunk yet.
+  uint8_t* cursor_;
+  uintptr_t fast_limit_;  // limit_, or 0 while any record needs the slow path
+  format::ChunkHeader* chunk_;
+  uint64_t last_ticks_;
+  uint32_t depth_;
+  uint32_t slot_count_;
+  uint8_t* limit_;        // the longest record still fits below this
+  uint8_t* polls_begin_;  // the records in [polls_begin_, polls_end_) are empty polls and slot definitions
+  uint8_t* polls_end_;
+  Slot* poll_slot_;  // set while the innermost call is a poll that has no record
+  uint32_t thread_;
+  bool totals_only_;
+  bool measure_usage_;
+  std::array<Frame, format::kMaxDepth> frames_;
+  std::array<Slot, size_t{1} << kSlotBits> slots_;
+};
+
+}  // namespace strait::record
