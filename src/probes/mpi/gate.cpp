@@ -1,0 +1,117 @@
+#include "probes/mpi/gate.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "format/probe_environment.h"
+#include "interpose/real_symbol.h"
+#include "probes/mpi/call.h"
+#include "record/configuration.h"
+
+namespace strait::mpi {
+
+std::array<Route, format::mpi::kFunctions.size()> routes;
+constinit thread_local ThreadState this_thread;
+bool library_is_known = false;
+
+namespace {
+
+pthread_once_t filters_read = PTHREAD_ONCE_INIT;
+pthread_once_t library_detected = PTHREAD_ONCE_INIT;
+// For the sites of nested calls: 1 in the program, 2 in the MPI library.
+record::WordMap site_owners;
+
+void read_filters() {
+  const char* skipped = std::getenv(format::probe_environment::kSkippedMpi);
+  if (skipped == nullptr || std::strlen(skipped) != routes.size()) return;
+  for (size_t i = 0; i < routes.size(); ++i) routes[i].skipped = skipped[i] == '1';
+}
+
+void forget_parent() { site_owners.abandon(); }
+
+[[gnu::constructor]] void prepare() {
+  pthread_once(&filters_read, read_filters);
+  pthread_atfork(nullptr, nullptr, forget_parent);
+}
+
+void detect() {
+  pthread_once(&filters_read, read_filters);
+  if (record::configuration().log_folder[0] == '\0') return;
+  library_is_known = detect_library() == Detection::kKnown;
+  if (library_is_known) return;
+  record::say_once(
+      record::Severity::kWarning, "abi",
+      "the MPI library %s has an unknown ABI, so its calls pass through unrecorded. Strait knows "
+      "the ABIs of Open MPI, MPICH and MPI 5.",
+      interpose::library_name_at(interpose::find_real_function("MPI_Init")));
+}
+
+// Our exports make a function look present to a program that tests for it with a weak reference or dlsym.
+int missing_function() {
+  constexpr int kAnyError = 16;
+  return kAnyError;
+}
+
+void* find_real(const Function& function, Entry entry) {
+  std::array<char, 64> name{};
+  std::snprintf(name.data(), name.size(), "%s%s", entry == Entry::kPmpi ? "P" : "",
+                function.shape.name.data());
+  if (void* real = interpose::find_real_function(name.data())) return real;
+  record::say_once(record::Severity::kError, name.data(),
+                   "the program called %s, which its MPI library does not have. The call returns an error.",
+                   name.data());
+  return nullptr;
+}
+
+bool is_in_mpi_library(uintptr_t site) {
+  if (const uint64_t owner = site_owners.get(site)) return owner == 2;
+  const std::string_view library = interpose::library_name_at(reinterpret_cast<const void*>(site));
+  bool inside = false;
+  for (const std::string_view prefix : {"libmpi", "mca_", "libmca_", "libromio", "libompi", "libstrait"}) {
+    inside |= library.starts_with(prefix);
+  }
+  site_owners.set(site, inside ? 2 : 1);
+  return inside;
+}
+
+// Libraries build some calls from others, and those are not the program's. Callbacks that MPI runs, such as
+// an attribute's destructor inside MPI_Finalize, are.
+bool is_programs_callback(Entry entry, uintptr_t site) {
+  return (entry == Entry::kMpi || this_thread.fortran_site != 0) && !is_in_mpi_library(site);
+}
+
+}  // namespace
+
+Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t frame) {
+  void*& known_real = routes[function_index].real[static_cast<size_t>(entry)];
+  void* real = std::atomic_ref(known_real).load(std::memory_order_acquire);
+  const record::Undisturbed undisturbed;
+  if (real == nullptr) real = find_real(format::mpi::kFunctions[function_index], entry);
+  if (real == nullptr) return {reinterpret_cast<void*>(&missing_function), nullptr};
+  pthread_once(&library_detected, detect);
+  std::atomic_ref(known_real).store(real, std::memory_order_release);
+  if (!library_is_known) return {real, nullptr};
+
+  // Stacks grow down, so a call that is no deeper than the open one shows that an exception or a longjmp left
+  // it.
+  const bool abandoned = this_thread.open_frame != 0 && frame >= this_thread.open_frame;
+  if (this_thread.open_frame != 0 && !abandoned && !is_programs_callback(entry, site)) return {real, nullptr};
+  record::ThreadLog* log = record::ThreadLog::current();
+  if (log != nullptr && abandoned) {
+    Call::recover_depth(*log, 0);
+    this_thread.open_frame = 0;
+  }
+  return {real, log != nullptr && log->has_room_to_nest() ? log : nullptr};
+}
+
+void* find_fortran_function(const char* name) {
+  const record::Undisturbed undisturbed;
+  if (void* real = interpose::find_real_function(name)) return real;
+  dprintf(STDERR_FILENO, "strait: error: the program called %s, which none of its libraries has\n", name);
+  _exit(127);
+}
+
+}  // namespace strait::mpi

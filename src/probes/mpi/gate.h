@@ -1,0 +1,43 @@
+// Decides, for each intercepted call, whether the probe handles it or only passes it on.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "format/mpi_functions.h"
+#include "record/thread_log.h"
+
+namespace strait::mpi {
+
+// Both names of every function are intercepted, because most Fortran bindings call only PMPI_*.
+enum class Entry : uint8_t { kMpi, kPmpi };
+
+struct Route {
+  std::array<void*, 2> real;  // by Entry; null until first used
+  bool skipped;               // by a filter
+};
+
+extern std::array<Route, format::mpi::kFunctions.size()> routes;
+
+struct ThreadState {
+  uintptr_t open_frame;  // the stack address of the innermost call being handled; 0 outside MPI
+  uintptr_t fortran_site;
+};
+
+[[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadState this_thread;
+
+// Set once the library is known to be one that the probe can read.
+extern bool library_is_known;
+
+struct Admission {
+  void* real;
+  record::ThreadLog* log;  // null: only pass the call on
+};
+
+// Everything but the common case: first use, nested calls, and processes that record nothing.
+Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t frame);
+
+// Ends the process with a message if there is none, as the loader would have.
+void* find_fortran_function(const char* name);
+
+}  // namespace strait::mpi

@@ -1,0 +1,27 @@
+// The process's place in its MPI job, from initialisation to finalisation.
+#pragma once
+
+#include "probes/mpi/library.h"
+
+namespace strait::mpi {
+
+struct World {
+  Handle group = 0;  // all ranks of the job; 0 while MPI is not running
+  int rank = 0;
+  bool concurrent = false;  // several threads may be inside MPI at once
+};
+
+extern World world;
+
+// True when MPI is running. It also adopts a job whose MPI_Init the probe did not see.
+bool ensure_world();
+
+// `session` is 0 for MPI_Init and MPI_Finalize.
+void on_initialised(Handle session);
+void before_finalising();
+void on_finalised();
+
+// Notes that a message went unrecorded because a filter left out `function`, or because it failed.
+void note_gap(const char* function);
+
+}  // namespace strait::mpi
