@@ -1,0 +1,45 @@
+// Records one rank: prepares its spool, runs its program and moves its logs into the recording.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/console.h"
+#include "base/files.h"
+#include "format/manifest.h"
+#include "launch/placement.h"
+#include "launch/supervisor.h"
+#include "settings/rank_filter.h"
+
+namespace strait::launch {
+
+struct RankPlan {
+  Command command;
+  Placement placement;
+  settings::RankList recorded;  // the ranks that will leave an end marker
+  uint64_t budget_bytes = 0;    // 0: no cap
+};
+
+struct RankResult {
+  format::RankEnd end;
+  int64_t pid = 0;
+  bool interrupted = false;
+};
+
+// Throws Error only before the program has started. Later failures are reported, and the program runs on.
+RankResult record_rank(const RankPlan& plan, const fs::path& recording, const settings::Settings& settings,
+                       const Console& console);
+
+// Runs a rank that the filter excludes, and leaves a marker, for when the other ranks cannot work that out.
+RankResult skip_rank(const RankPlan& plan, const fs::path& recording);
+
+struct Collected {
+  int finished = 0;
+  int in_use = 0;
+  std::vector<fs::path> recordings;
+};
+
+// Moves what killed launchers left on this host into their recordings: one of them, or all if it is empty.
+Collected collect(const fs::path& recording, const std::string& temporary_folder);
+
+}  // namespace strait::launch

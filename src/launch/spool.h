@@ -1,0 +1,41 @@
+// The folder in which a rank's processes map their live logs.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+
+namespace strait::launch {
+
+// The launcher holds a lock on the spool for as long as it lives, which is how an abandoned one is
+// recognised.
+class Spool {
+ public:
+  // In the recording itself if that is on a local disk and `temporary_folder` is empty: nothing can be lost
+  // then.
+  static Spool create(const fs::path& recording, int64_t slot, const std::string& temporary_folder);
+  // Takes over a spool. Empty if it is none, or if its launcher still runs and `wait` is false.
+  static std::optional<Spool> adopt(const fs::path& path, bool wait);
+
+  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const fs::path& recording() const { return recording_; }
+  [[nodiscard]] int64_t slot() const { return slot_; }
+  [[nodiscard]] bool is_in_recording() const { return path_.parent_path() == recording_; }
+
+  void set_budget(uint64_t bytes) const;
+  void remove() const;
+
+ private:
+  fs::path path_;
+  fs::path recording_;
+  int64_t slot_ = 0;
+  File lock_;
+};
+
+// This user's spools on this host: those of one recording, or of any when it is empty.
+std::vector<fs::path> find_spools(const fs::path& recording, const std::string& temporary_folder);
+
+}  // namespace strait::launch

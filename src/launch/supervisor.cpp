@@ -1,0 +1,217 @@
+#include "launch/supervisor.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <cstdlib>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace strait::launch {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+sigset_t only(int signal) {
+  sigset_t set;
+  sigemptyset(&set);
+  sigaddset(&set, signal);
+  return set;
+}
+
+// Terminals, mpirun and schedulers signal a whole process group, and then the program has the signal already.
+// A signal does not say whom else it went to, so an idle process in the same group is asked if it got one
+// too.
+class Witness {
+ public:
+  Witness() : sockets_(make_sockets()), helper_("signal-witness", sockets_[1], [this] { answer(); }) {
+    close(sockets_[1]);
+  }
+  ~Witness() { close(sockets_[0]); }
+  Witness(const Witness&) = delete;
+  Witness& operator=(const Witness&) = delete;
+
+  [[nodiscard]] bool also_got(int signal) const {
+    constexpr int kPatienceMs = 1000;
+    pollfd reply{sockets_[0], POLLIN, 0};
+    int seen = 0;
+    return send(sockets_[0], &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal &&
+           poll(&reply, 1, kPatienceMs) == 1 && read(sockets_[0], &seen, sizeof seen) == sizeof seen &&
+           seen == signal;
+  }
+
+ private:
+  static std::array<int, 2> make_sockets() {
+    std::array<int, 2> sockets{-1, -1};
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets.data());
+    return sockets;
+  }
+
+  void answer() const {
+    close(STDERR_FILENO);
+    // Schedulers signal one process after another.
+    const timespec patience{0, 20'000'000};
+    for (int signal = 0; read(sockets_[1], &signal, sizeof signal) == sizeof signal;) {
+      const sigset_t wanted = only(signal);
+      const int seen = sigtimedwait(&wanted, nullptr, &patience);
+      send(sockets_[1], &seen, sizeof seen, MSG_NOSIGNAL);
+    }
+  }
+
+  std::array<int, 2> sockets_;
+  Helper helper_;
+};
+
+void retitle(const char* name) {
+  prctl(PR_SET_NAME, name);
+  const size_t length = read_file("/proc/self/cmdline").value_or("").size();
+  if (length == 0) return;
+  std::memset(program_invocation_name, 0, length);
+  std::strncpy(program_invocation_name, name, length - 1);
+}
+
+int64_t to_ns(const timeval& time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
+
+timespec time_until(Clock::time_point deadline) {
+  const int64_t ns = std::max<int64_t>(0, std::chrono::nanoseconds(deadline - Clock::now()).count());
+  return {ns / 1'000'000'000, ns % 1'000'000'000};
+}
+
+}  // namespace
+
+int check_runnable(const std::string& program) {
+  const auto check = [](const fs::path& path) {
+    std::error_code ignored;
+    return access(path.c_str(), X_OK) != 0 ? errno : fs::is_directory(path, ignored) ? EISDIR : 0;
+  };
+  if (program.find('/') != std::string::npos) return check(program);
+  const std::string path = std::getenv("PATH") != nullptr ? environment("PATH") : "/bin:/usr/bin";
+  for (size_t start = 0, end = 0; start <= path.size(); start = end + 1) {
+    end = std::min(path.find(':', start), path.size());
+    if (check(fs::path(path.substr(start, end - start)) / program) == 0) return 0;
+  }
+  return ENOENT;
+}
+
+void replace_process(const Command& command) {
+  std::vector<char*> arguments;
+  for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  execvp(arguments[0], arguments.data());
+  const int error = errno;
+  Console().error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  _exit(error == ENOENT ? 127 : 126);
+}
+
+void exit_like(const format::RankEnd& end) {
+  if (end.signal != 0) {
+    // The core dump that matters is the program's.
+    prctl(PR_SET_DUMPABLE, 0);
+    std::signal(end.signal, SIG_DFL);
+    const sigset_t set = only(end.signal);
+    sigprocmask(SIG_UNBLOCK, &set, nullptr);
+    std::raise(end.signal);
+  }
+  _exit(end.signal != 0 ? 128 + end.signal : end.exit_code);
+}
+
+Helper::Helper(const char* name, int kept_fd, const std::function<void()>& work) : pid_(fork()) {
+  if (pid_ != 0) return;
+  retitle(name);
+  // A copy of mpirun's socket or of an output pipe would keep the other end waiting.
+  for (const fs::path& entry : list_folder("/proc/self/fd")) {
+    const auto fd = static_cast<int>(parse_integer(entry.filename().string()).value_or(-1));
+    if (fd != kept_fd && fd != STDERR_FILENO) close(fd);
+  }
+  try {
+    work();
+  } catch (const std::exception& error) {
+    Console().error(error.what());
+  }
+  _exit(0);
+}
+
+Helper::~Helper() {
+  if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+Supervisor::Supervisor(const Command& command, const Variables& variables) {
+  sigfillset(&held_);
+  // Job control stops the launcher along with the program.
+  for (const int signal : {SIGTSTP, SIGTTIN, SIGTTOU}) sigdelset(&held_, signal);
+  sigset_t inherited;
+  sigprocmask(SIG_BLOCK, &held_, &inherited);
+  const auto inherited_child_action = std::signal(SIGCHLD, SIG_DFL);
+
+  const pid_t launcher = getpid();
+  pid_ = fork();
+  if (pid_ < 0) {
+    sigprocmask(SIG_SETMASK, &inherited, nullptr);
+    throw_errno("start", command[0]);
+  }
+  if (pid_ != 0) return;
+  // SIGKILL cannot be forwarded, and was meant for the program.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != launcher) _exit(128 + SIGKILL);
+  for (const auto& [name, value] : variables) setenv(name.c_str(), value.c_str(), 1);
+  std::signal(SIGCHLD, inherited_child_action);
+  sigprocmask(SIG_SETMASK, &inherited, nullptr);
+  replace_process(command);
+}
+
+format::RankEnd Supervisor::wait(double interval_s, const std::function<void()>& tick) {
+  const Witness witness;
+  const auto interval =
+      std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(interval_s, 1e6)));
+  Clock::time_point next_tick = Clock::now() + interval;
+  int status = 0;
+  rusage usage{};
+  while (wait4(pid_, &status, WNOHANG, &usage) == 0) {
+    siginfo_t info{};
+    const timespec timeout = time_until(next_tick);
+    const int signal = sigtimedwait(&held_, &info, tick ? &timeout : nullptr);
+    const bool stops = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
+    interrupted_ |= stops;
+    if (signal > 0 && signal != SIGCHLD) {
+      const bool from_us = info.si_code == SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
+      const bool delivered = witness.also_got(signal) && getpgid(pid_) == getpgrp();
+      if (!delivered && !from_us) kill(pid_, signal);
+    }
+    // SIGKILL may follow a request to stop, so that is a reason to tick now.
+    if (tick && (stops || Clock::now() >= next_tick)) {
+      tick();
+      next_tick = Clock::now() + interval;
+    }
+  }
+  sigset_t pending;
+  sigpending(&pending);
+  interrupted_ |= sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;
+  return {.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+          .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+          .end_unix_ns = unix_time_ns(),
+          .cpu_ns = to_ns(usage.ru_utime) + to_ns(usage.ru_stime),
+          .peak_rss_bytes = usage.ru_maxrss * 1024};
+}
+
+void allow_interrupt() {
+  const sigset_t interrupt = only(SIGINT);
+  // The Ctrl-C that ended the program is not a second one.
+  const timespec now{};
+  sigtimedwait(&interrupt, nullptr, &now);
+  sigprocmask(SIG_UNBLOCK, &interrupt, nullptr);
+}
+
+}  // namespace strait::launch

@@ -1,0 +1,99 @@
+#include "settings/outputs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace strait::settings {
+namespace {
+
+const std::array<std::string, 3> kComponents{"wall_clock", "cpu_clock", "peak_rss"};
+
+bool is_component(const std::string& name) {
+  return std::find(kComponents.begin(), kComponents.end(), name) != kComponents.end();
+}
+
+// Applies the switches that were set at `weakest` or above.
+void apply_switches(const Settings& settings, Source weakest, Outputs& outputs) {
+  const auto counts = [&](Key key) { return settings.source(key) >= weakest; };
+  if (counts(Key::kTrace)) outputs.perfetto = settings.is_on(Key::kTrace);
+  if (counts(Key::kUseRocpd)) outputs.rocpd = settings.is_on(Key::kUseRocpd);
+  const bool flat_flag =
+      settings.source(Key::kFlatProfile) == Source::kFlag && settings.is_on(Key::kFlatProfile);
+  if (counts(Key::kProfile) || flat_flag) {
+    const bool unset = settings.source(Key::kProfile) == Source::kDefault;
+    const bool profile = flat_flag || (unset ? !settings.is_on(Key::kTrace) : settings.is_on(Key::kProfile));
+    outputs.text = profile && settings.is_on(Key::kTextOutput);
+    outputs.json = profile && settings.is_on(Key::kJsonOutput);
+  }
+  const std::vector<std::string> forms = settings.list(Key::kProfileFormat);
+  if (counts(Key::kProfileFormat) && !forms.empty()) {
+    outputs.text = std::find(forms.begin(), forms.end(), "text") != forms.end();
+    outputs.json = std::find(forms.begin(), forms.end(), "json") != forms.end();
+  }
+}
+
+}  // namespace
+
+Outputs chosen_outputs(const Settings& settings) {
+  Outputs outputs{.summary = false};
+  for (const std::string& name : settings.list(Key::kOutputFormat)) {
+    outputs.summary |= name != "raw";
+    outputs.perfetto |= name == "perfetto" || name == "pftrace" || name == "proto";
+    outputs.rocpd |= name == "rocpd";
+    outputs.text |= name == "text" || name == "txt";
+    outputs.json |= name == "json";
+  }
+  return outputs;
+}
+
+void settle_outputs(Settings& settings) {
+  const bool listed = !settings.list(Key::kOutputFormat).empty();
+  const Source list_source = listed ? settings.source(Key::kOutputFormat) : Source::kDefault;
+  Outputs outputs = listed ? chosen_outputs(settings) : Outputs{};
+  if (list_source == Source::kFlag) {
+    for (const Key key : {Key::kTrace, Key::kProfile, Key::kFlatProfile, Key::kProfileFormat}) {
+      if (settings.source(key) != Source::kFlag) continue;
+      throw UsageError(fmt::format(
+          "--output-format cannot be used with {}. List every output in --output-format{}.",
+          settings.name(key), key == Key::kFlatProfile ? ", and set STRAIT_FLAT_PROFILE=ON" : ""));
+    }
+    outputs.rocpd |= settings.source(Key::kUseRocpd) == Source::kFlag && settings.is_on(Key::kUseRocpd);
+  } else {
+    apply_switches(settings, listed ? static_cast<Source>(static_cast<int>(list_source) + 1) : list_source,
+                   outputs);
+  }
+
+  std::string formats = outputs.summary ? "summary" : "raw";
+  for (const auto& [wanted, name] :
+       {std::pair{outputs.perfetto, ",perfetto"}, std::pair{outputs.rocpd, ",rocpd"},
+        std::pair{outputs.text, ",text"}, std::pair{outputs.json, ",json"}}) {
+    if (wanted) formats += name;
+  }
+  settings.derive(Key::kOutputFormat, formats);
+
+  for (const std::string& name : settings.list(Key::kComponents)) {
+    if (is_component(to_lower(name))) continue;
+    if (const std::optional<std::string> meant = closest(name, kComponents)) {
+      throw UsageError(fmt::format("{}: '{}' is not a component. Did you mean {}?",
+                                   settings.name(Key::kComponents), name, *meant));
+    }
+    settings.note_unsupported("the component " + name);
+  }
+}
+
+std::vector<std::string> chosen_components(const Settings& settings) {
+  std::vector<std::string> chosen;
+  for (const std::string& name : split_list(to_lower(settings.text(Key::kComponents)))) {
+    if (is_component(name) && std::find(chosen.begin(), chosen.end(), name) == chosen.end())
+      chosen.push_back(name);
+  }
+  if (chosen.empty()) chosen.push_back(kComponents[0]);
+  return chosen;
+}
+
+}  // namespace strait::settings

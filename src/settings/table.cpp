@@ -1,0 +1,125 @@
+#include "settings/table.h"
+
+#include <algorithm>
+#include <array>
+
+namespace strait::settings {
+namespace {
+
+using enum Key;
+using T = Type;
+
+// clang-format off
+constexpr auto kRows = std::to_array<Row>({
+  {kOutputPath, "OUTPUT_PATH", T::kPath, "strait-%tag%-output", "output",
+   "Folder for the recording and the outputs. If it holds an earlier run, a numbered sibling is used.",
+   "output", 'o', "", "rocprofsys-%tag%-output"},
+  {kOutputPrefix, "OUTPUT_PREFIX", T::kText, "", "output",
+   "Put before each output's file name. It may hold tokens, and end in a slash to name a subfolder.",
+   "output-prefix"},
+  {kOutputFormat, "OUTPUT_FORMAT", T::kList, "", "output",
+   "Write exactly these outputs, whatever TRACE, PROFILE and USE_ROCPD say. summary is the recording and the "
+   "terminal summary, and raw the recording alone.",
+   "output-format", '\0', "perfetto pftrace proto rocpd text txt json summary raw"},
+  {kTrace, "TRACE", T::kBool, "true", "output", "Write a Perfetto trace.", "trace", 'T'},
+  {kProfile, "PROFILE", T::kBool, "false", "output",
+   "Write timemory profiles. Unless it is set, it is the opposite of TRACE.", "profile", 'P'},
+  {kFlatProfile, "FLAT_PROFILE", T::kBool, "false", "output",
+   "Profiles have one row for each function, not a call tree. As a flag it also turns PROFILE on.",
+   "flat-profile", 'F'},
+  {kProfileFormat, "PROFILE_FORMAT", T::kList, "", "output",
+   "Write profiles, in exactly these forms.", "profile-format", '\0', "text json"},
+  {kUseRocpd, "USE_ROCPD", T::kBool, "false", "output", "Write a rocpd database.", "use-rocpd"},
+  {kTextOutput, "TEXT_OUTPUT", T::kBool, "true", "output", "Profiles are written as text."},
+  {kJsonOutput, "JSON_OUTPUT", T::kBool, "true", "output", "Profiles are written as JSON."},
+  {kComponents, "TIMEMORY_COMPONENTS", T::kList, "wall_clock", "output",
+   "What profiles measure: wall_clock, cpu_clock, peak_rss. The last two cost system calls in every traced call.",
+   "components"},
+  {kPerfettoFile, "PERFETTO_FILE", T::kText, "perfetto-trace.pftrace", "output",
+   "File name of the Perfetto trace.", "trace-file", '\0', "", "perfetto-trace.proto"},
+  {kUsePid, "USE_PID", T::kBool, "false", "output",
+   "Each rank writes outputs of its own, named by its rank, or by its process id outside a parallel job.",
+   "use-pid", '\0', "", "true"},
+  {kTimeOutput, "TIME_OUTPUT", T::kBool, "false", "output",
+   "Use a subfolder named by the launch time.", "", '\0', "", "true"},
+  {kTimeFormat, "TIME_FORMAT", T::kText, "%F_%H.%M", "output", "The launch time's form, for strftime."},
+  {kExportLimit, "EXPORT_LIMIT", T::kSize, "32M", "output",
+   "For a recording larger than this, print the commands that convert it instead of holding the job's nodes. "
+   "0 is no limit.", "export-limit"},
+
+  {kUseMpi, "USE_MPIP", T::kBool, "true", "mpi", "Trace MPI."},
+  {kMpiPermitList, "MPIP_PERMIT_LIST", T::kList, "", "mpi",
+   "Trace only these MPI functions, patterns with * or categories: init, p2p, request, collective, communicator, "
+   "rma, io.", "mpi-permit"},
+  {kMpiRejectList, "MPIP_REJECT_LIST", T::kList, "", "mpi",
+   "Do not trace these. It wins over the permit list.", "mpi-reject"},
+
+  {kMaxSize, "MAX_SIZE", T::kSize, "0", "recording",
+   "Cap on the disk that the job uses, shared evenly by its ranks. Past it, only totals are kept. 0 is no cap.",
+   "max-size"},
+  {kTmpdir, "TMPDIR", T::kPath, "", "recording",
+   "Node-local folder for the live logs. Unless it is set, they are in the output folder if that is on a local "
+   "disk, and otherwise in $TMPDIR, /tmp or /dev/shm.", "tmpdir"},
+  {kFlushInterval, "FLUSH_INTERVAL", T::kSeconds, "3", "recording",
+   "Time between copies of node-local logs to the output folder.", "flush-interval"},
+  {kClock, "CLOCK", T::kChoice, "auto", "recording",
+   "Source of time. auto is the TSC where it is invariant, and otherwise the system clock.",
+   "clock", '\0', "auto tsc system"},
+
+  {kRankFilterOutput, "RANK_FILTER_OUTPUT", T::kRanks, "", "ranks",
+   "Record only these ranks, such as 0-3,8. Empty is all.", "rank-filter-output"},
+  {kRankFilterLogs, "RANK_FILTER_LOGS", T::kRanks, "", "ranks",
+   "Only these ranks print messages. Errors always show.", "rank-filter-logs"},
+  {kRankFilterId, "RANK_FILTER_ID", T::kText, "", "ranks",
+   "The environment variable that gives the filters this process's rank.", "rank-filter-id"},
+  {kJobId, "JOB_ID", T::kText, "", "ranks",
+   "Any text that the ranks of one job share and other jobs do not, for launchers that Strait does not know.",
+   "job-id"},
+
+  {kConfigFile, "CONFIG_FILE", T::kPath, "", "general",
+   "Config files, separated by colons. Later ones win.", "config", 'c'},
+  {kVerbose, "VERBOSE", T::kInteger, "0", "general",
+   "-1 prints errors only, 1 adds what each rank does, and 2 the settings in force.", "verbose", 'v'},
+});
+// clang-format on
+
+constexpr bool rows_follow_keys() {
+  for (size_t i = 0; i < kRows.size(); ++i) {
+    if (static_cast<size_t>(kRows[i].key) != i) return false;
+  }
+  return kRows.size() == kKeyCount;
+}
+static_assert(rows_follow_keys());
+
+}  // namespace
+
+std::span<const Row> table() { return kRows; }
+
+const Row& row_of(Key key) { return kRows[static_cast<size_t>(key)]; }
+
+const Row* find_row(std::string_view name) {
+  if (name == "USE_PERFETTO") return &row_of(kTrace);
+  if (name == "USE_TIMEMORY") return &row_of(kProfile);
+  const auto* found =
+      std::find_if(kRows.begin(), kRows.end(), [&](const Row& row) { return row.name == name; });
+  return found != kRows.end() ? found : nullptr;
+}
+
+std::string_view type_name(Type type) {
+  switch (type) {
+    case T::kBool: return "bool";
+    case T::kInteger: return "integer";
+    case T::kSeconds: return "seconds";
+    case T::kSize: return "size";
+    case T::kPath: return "path";
+    case T::kChoice: return "choice";
+    case T::kList: return "list";
+    case T::kRanks: return "ranks";
+    case T::kText: break;
+  }
+  return "text";
+}
+
+std::string_view prefix_of(Flavour flavour) { return flavour == Flavour::kRocm ? "ROCPROFSYS_" : "STRAIT_"; }
+
+}  // namespace strait::settings
