@@ -1,0 +1,126 @@
+#include "analysis/problems.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "base/text.h"
+
+namespace strait::analysis {
+namespace {
+
+std::string describe_ranks(const std::set<int64_t>& ranks) {
+  std::vector<std::string> runs;
+  for (auto first = ranks.begin(); first != ranks.end();) {
+    const int64_t start = *first;
+    int64_t last = start;
+    while (++first != ranks.end() && *first == last + 1) ++last;
+    runs.push_back(start == last ? std::to_string(start) : fmt::format("{}-{}", start, last));
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs, ",");
+}
+
+void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::vector<Problem>& problems) {
+  if (!launch.end) {
+    problems.push_back({slot, "no end was recorded: still running, or killed together with its launcher"});
+    if (launch.spool_elsewhere && launch.start) {
+      problems.push_back(
+          {slot, fmt::format("calls since the last copy may still be on {}; run `strait collect` there",
+                             launch.start->host)});
+    }
+    return;
+  }
+  if (launch.end->signal != 0) problems.push_back({slot, "ended by " + signal_name(launch.end->signal)});
+  if (logs < launch.end->logs) problems.push_back({slot, "a log is missing or could not be written"});
+}
+
+void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
+  std::vector<std::pair<int64_t, int64_t>> expected{{0, profile.world_size - 1}};
+  std::set<int64_t> present;
+  for (const auto& [slot, launch] : recording.launches) {
+    present.insert(slot);
+    if (launch.start && !launch.start->recorded.empty()) expected = launch.start->recorded;
+  }
+  for (const trace::Process& process : recording.processes) present.insert(process.rank);
+  for (const auto& [first, last] : expected) {
+    for (int64_t rank = std::max<int64_t>(first, 0); rank <= std::min(last, profile.world_size - 1); ++rank) {
+      if (!present.contains(rank)) profile.problems.push_back({rank, "not in the recording"});
+    }
+  }
+}
+
+}  // namespace
+
+std::string signal_name(int signal) {
+  for (const auto& [number, name] : {std::pair{SIGHUP, "HUP"},
+                                     {SIGINT, "INT"},
+                                     {SIGQUIT, "QUIT"},
+                                     {SIGILL, "ILL"},
+                                     {SIGABRT, "ABRT"},
+                                     {SIGBUS, "BUS"},
+                                     {SIGFPE, "FPE"},
+                                     {SIGKILL, "KILL"},
+                                     {SIGUSR1, "USR1"},
+                                     {SIGSEGV, "SEGV"},
+                                     {SIGUSR2, "USR2"},
+                                     {SIGPIPE, "PIPE"},
+                                     {SIGALRM, "ALRM"},
+                                     {SIGTERM, "TERM"},
+                                     {SIGXCPU, "XCPU"},
+                                     {SIGXFSZ, "XFSZ"}}) {
+    if (number == signal) return std::string("SIG") + name;
+  }
+  return fmt::format("signal {}", signal);
+}
+
+int64_t world_size_of(const trace::Recording& recording) {
+  int64_t size = 0;
+  for (const auto& [slot, launch] : recording.launches) {
+    size = std::max({size, slot + 1, launch.start ? launch.start->job_size : 0});
+  }
+  for (const trace::Process& process : recording.processes)
+    size = std::max({size, process.rank + 1, process.world_size});
+  return std::min(size, trace::kMaxRanks);
+}
+
+void add_launch_problems(const trace::Recording& recording, Profile& profile) {
+  std::vector<Problem>& problems = profile.problems;
+  for (const std::string& text : recording.problems) problems.push_back({-1, text});
+  if (recording.launches.empty() && recording.processes.empty())
+    problems.push_back({-1, "no rank has started"});
+
+  std::map<int64_t, int64_t> logs;
+  for (const trace::Process& process : recording.processes) {
+    ++logs[process.slot];
+    if (!recording.launches.contains(process.slot)) check_launch(process.slot, {}, 0, problems);
+    const format::RankEnd* end = recording.end_of(process);
+    if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {
+      problems.push_back(
+          {process.rank, fmt::format("exited with status {} before MPI was finalised", end->exit_code)});
+    }
+  }
+  for (const auto& [slot, launch] : recording.launches) check_launch(slot, launch, logs[slot], problems);
+  std::set<int64_t> explained;
+  for (const Problem& problem : problems) explained.insert(problem.rank);
+  for (const RankProfile& rank : profile.ranks) {
+    if (!rank.whereabouts.empty() && !explained.contains(rank.rank))
+      problems.push_back({rank.rank, "did not end in order"});
+  }
+  check_absent_ranks(recording, profile);
+}
+
+std::vector<std::string> describe_problems(const Profile& profile) {
+  std::map<std::string, std::set<int64_t>> ranks_by_text;
+  for (const Problem& problem : profile.problems) ranks_by_text[problem.text].insert(problem.rank);
+  std::multimap<int64_t, std::string> by_first_rank;
+  for (const auto& [text, ranks] : ranks_by_text) {
+    by_first_rank.emplace(*ranks.begin(), *ranks.begin() < 0 ? text : describe_ranks(ranks) + ": " + text);
+  }
+  std::vector<std::string> lines;
+  for (auto& [rank, line] : by_first_rank) lines.push_back(std::move(line));
+  return lines;
+}
+
+}  // namespace strait::analysis

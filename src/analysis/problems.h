@@ -1,0 +1,20 @@
+// Whether every rank is in the recording, and ran to its end.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "analysis/profile.h"
+
+namespace strait::analysis {
+
+int64_t world_size_of(const trace::Recording& recording);
+
+void add_launch_problems(const trace::Recording& recording, Profile& profile);
+
+// One line for each distinct problem, with the ranks that have it: "ranks 0-2,5: ended by SIGTERM".
+std::vector<std::string> describe_problems(const Profile& profile);
+
+std::string signal_name(int signal);
+
+}  // namespace strait::analysis

@@ -1,0 +1,246 @@
+#include "analysis/profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <tuple>
+
+#include "analysis/problems.h"
+#include "base/units.h"
+#include "parallel/for_each.h"
+#include "trace/process_reader.h"
+
+namespace strait::analysis {
+namespace {
+
+using format::TotalsKind;
+using trace::Call;
+using trace::CallState;
+
+// Sums one process. Its tables are arrays, since this runs once for every call of the recording.
+class ProcessSums {
+ public:
+  ProcessSums(const trace::Recording& recording, const trace::Process& process, Progress* progress)
+      : recording_(recording),
+        process_(process),
+        state_(process, progress),
+        functions_(recording.functions.size()) {
+    const format::RankEnd* end = recording.end_of(process);
+    unfinished_ = !process.finished && (process.must_finish || end == nullptr || end->signal != 0);
+    for (uint32_t thread = 0; thread < process.threads.size(); ++thread) add_thread(thread);
+    for (const format::TotalsCell& cell : trace::read_totals(state_)) add_cell(cell);
+    if (!whereabouts_.empty()) open_requests_ = find_open_requests(process);
+  }
+
+  void merge_into(Profile& profile, RankProfile& rank) {
+    for (const Point& point : points_) {
+      if (point.totals.count != 0) add_site(rank, profile, point);
+    }
+    for (const Point& point : total_points_) add_site(rank, profile, point);
+    for (const trace::Function& function : recording_.functions) {
+      const Totals& totals = functions_[function.index];
+      if (totals.bytes_sent != 0 || totals.bytes_received != 0)
+        rank.functions[{function.layer, function.name}] += totals;
+    }
+    for (const Layer& layer : layers_) add_traffic(profile, layer);
+
+    if (rank.process == nullptr || process_.must_finish) rank.process = &process_;
+    rank.start_ns = std::min(rank.start_ns, process_.start_ns);
+    rank.end_ns = std::max(rank.end_ns, process_end_ns(recording_, process_, last_ns_));
+    rank.traced_ns += traced_ns_;
+    rank.threads += process_.threads.size();
+    rank.whereabouts.insert(rank.whereabouts.end(), whereabouts_.begin(), whereabouts_.end());
+    rank.open_requests.insert(rank.open_requests.end(), open_requests_.begin(), open_requests_.end());
+    profile.records += records_;
+    profile.dropped += dropped_;
+    add_problems(profile);
+  }
+
+ private:
+  struct Point {
+    const trace::Function* function = nullptr;
+    uint32_t site = 0;
+    Totals totals;
+  };
+  struct Flow {
+    uint64_t messages = 0;
+    uint64_t bytes = 0;
+  };
+  struct Layer {
+    trace::StringId name;
+    std::vector<Flow> out;  // by the other rank
+    std::vector<Flow> in;
+  };
+
+  void add_flow(trace::StringId name, bool outward, int64_t rank, Flow flow) {
+    if (rank < 0 || rank >= trace::kMaxRanks) return;
+    auto layer =
+        std::find_if(layers_.begin(), layers_.end(), [&](const Layer& known) { return known.name == name; });
+    if (layer == layers_.end()) layer = layers_.insert(layer, {name});
+    std::vector<Flow>& flows = outward ? layer->out : layer->in;
+    if (static_cast<size_t>(rank) >= flows.size()) flows.resize(rank + 1);
+    flows[rank].messages += flow.messages;
+    flows[rank].bytes += flow.bytes;
+  }
+
+  void add_transfer(const Call& call, const trace::Event& event) {
+    const format::Volume volume = event.volume();
+    const trace::Function* origin =
+        process_.function(static_cast<uint64_t>(event.get(format::FieldKind::kOrigin)));
+    Totals& credited = functions_[(origin != nullptr ? origin : call.function)->index];
+    credited.bytes_sent += volume.sent;
+    credited.bytes_received += volume.received;
+    if (volume.to >= 0) add_flow(event.function->layer, true, volume.to, {1, volume.sent});
+    if (volume.from >= 0) add_flow(event.function->layer, false, volume.from, {1, volume.received});
+  }
+
+  void add_thread(uint32_t thread) {
+    trace::ThreadReader reader(state_, thread);
+    Whereabouts last{Whereabouts::Kind::kAfter, nullptr};
+    bool any_open = false;
+    while (const Call* call = reader.next()) {
+      call->for_each_transfer([&](const trace::Event& event) { add_transfer(*call, event); });
+      last_ns_ = std::max(last_ns_, call->end_ns);
+      if (call->state == CallState::kResultsOnly) continue;
+      ++records_;
+      if (call->state == CallState::kOpen) {
+        any_open = true;
+        if (!process_.finished) keep({Whereabouts::Kind::kInside, &process_, *call});
+        continue;
+      }
+      if (call->point >= points_.size()) points_.resize(call->point + 1);
+      Point& point = points_[call->point];
+      point = {call->function,
+               call->site,
+               {point.totals.count + call->count, point.totals.time_ns + call->time_ns}};
+      if (call->depth == 0) traced_ns_ += call->time_ns;
+      if (unfinished_)
+        last = {call->empty_polls ? Whereabouts::Kind::kPolling : Whereabouts::Kind::kAfter, &process_,
+                *call};
+    }
+    // Of the threads that are outside any call, most have simply ended.
+    const bool is_main = process_.threads[thread].tid == process_.pid;
+    if (last.process != nullptr && !any_open && (is_main || last.kind == Whereabouts::Kind::kPolling))
+      keep(last);
+  }
+
+  void keep(Whereabouts where) {
+    where.call.notes = {};
+    where.call.depth = 0;
+    whereabouts_.push_back(where);
+  }
+
+  void add_cell(const format::TotalsCell& cell) {
+    const trace::Function* function = process_.function(cell.shape);
+    if (cell.kind == TotalsKind::kLost || function == nullptr) {
+      totals_lost_ |= cell.count != 0 || cell.bytes_sent != 0 || cell.bytes_received != 0;
+      dropped_ += cell.kind == TotalsKind::kLost ? cell.count : 0;
+    } else if (cell.kind == TotalsKind::kTrafficOut || cell.kind == TotalsKind::kTrafficIn) {
+      add_flow(function->layer, cell.kind == TotalsKind::kTrafficOut, cell.subject,
+               {cell.count, cell.bytes_sent});
+    } else if (!function->hidden) {
+      const int64_t time_ns = process_.timebase.duration_ns(cell.ticks);
+      functions_[function->index] += {0, 0, cell.bytes_sent, cell.bytes_received};
+      if (cell.count != 0)
+        total_points_.push_back({function, process_.site(cell.subject), {cell.count, time_ns}});
+      if (cell.kind == TotalsKind::kCalls) traced_ns_ += time_ns;
+      dropped_ += cell.count;
+    }
+  }
+
+  static void add_site(RankProfile& rank, Profile& profile, const Point& point) {
+    rank.functions[{point.function->layer, point.function->name}] += point.totals;
+    rank.sites[{point.function->name, point.site}] += point.totals;
+    profile.calls += point.totals.count;
+  }
+
+  void add_traffic(Profile& profile, const Layer& layer) const {
+    const auto self = static_cast<int32_t>(process_.rank);
+    for (const bool outward : {true, false}) {
+      int32_t other = 0;
+      for (const auto& [messages, bytes] : outward ? layer.out : layer.in) {
+        if (messages != 0)
+          profile.traffic.push_back(
+              {layer.name, outward ? self : other, outward ? other : self, messages, bytes});
+        ++other;
+      }
+    }
+  }
+
+  void add_problems(Profile& profile) const {
+    if (const uint64_t lost = process_.missing_chunks + state_.damaged_chunks) {
+      profile.problems.push_back(
+          {process_.rank,
+           fmt::format("the log is damaged or cut short: {} of {} lost, with the calls in {}", lost,
+                       format_count(process_.chunk_count, "chunk"), lost == 1 ? "it" : "them")});
+    }
+    if (totals_lost_)
+      profile.problems.push_back({process_.rank, "even the totals ran out of room, and are too low"});
+  }
+
+  const trace::Recording& recording_;
+  const trace::Process& process_;
+  trace::ReadState state_;
+  bool unfinished_ = false;
+  std::vector<Totals> functions_;  // bytes, by Function::index
+  std::vector<Point> points_;      // by Call::point
+  std::vector<Point> total_points_;
+  std::vector<Layer> layers_;
+  std::vector<Whereabouts> whereabouts_;
+  std::vector<OpenRequest> open_requests_;
+  int64_t traced_ns_ = 0;
+  int64_t last_ns_ = 0;
+  uint64_t records_ = 0;
+  uint64_t dropped_ = 0;
+  bool totals_lost_ = false;
+};
+
+// A pair can be counted at both ends: sends at one, fetches at the other.
+void combine_traffic(std::vector<Traffic>& traffic) {
+  const auto key = [](const Traffic& t) { return std::tie(t.layer, t.from, t.to); };
+  std::sort(traffic.begin(), traffic.end(),
+            [&](const Traffic& a, const Traffic& b) { return key(a) < key(b); });
+  size_t kept = 0;
+  for (const Traffic& next : traffic) {
+    if (kept != 0 && key(traffic[kept - 1]) == key(next)) {
+      traffic[kept - 1].messages += next.messages;
+      traffic[kept - 1].bytes += next.bytes;
+    } else {
+      traffic[kept++] = next;
+    }
+  }
+  traffic.resize(kept);
+}
+
+}  // namespace
+
+int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
+                       int64_t last_call_ns) {
+  const format::RankEnd* end = recording.end_of(process);
+  return std::max(
+      {process.start_ns, last_call_ns, end != nullptr ? end->end_unix_ns - recording.origin_unix_ns : 0});
+}
+
+Profile make_profile(const trace::Recording& recording, Progress* progress) {
+  Profile profile;
+  std::map<int64_t, RankProfile> ranks;
+  std::mutex merging;
+  parallel::for_each(recording.processes.size(), [&](size_t index) {
+    const trace::Process& process = recording.processes[index];
+    ProcessSums sums(recording, process, progress);
+    const std::lock_guard lock(merging);
+    sums.merge_into(profile, ranks[process.rank]);
+  });
+  for (auto& [number, rank] : ranks) {
+    rank.rank = number;
+    profile.end_ns = std::max(profile.end_ns, rank.end_ns);
+    profile.ranks.push_back(std::move(rank));
+  }
+  combine_traffic(profile.traffic);
+  profile.world_size = world_size_of(recording);
+  add_launch_problems(recording, profile);
+  return profile;
+}
+
+}  // namespace strait::analysis

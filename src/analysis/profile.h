@@ -1,0 +1,93 @@
+// One pass over a recording: time and bytes by function and call site, traffic, and where unfinished ranks
+// are.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "analysis/requests.h"
+#include "base/console.h"
+#include "trace/call.h"
+
+namespace strait::analysis {
+
+struct Totals {
+  uint64_t count = 0;
+  int64_t time_ns = 0;
+  uint64_t bytes_sent = 0;
+  uint64_t bytes_received = 0;
+
+  Totals& operator+=(const Totals& other) {
+    count += other.count;
+    time_ns += other.time_ns;
+    bytes_sent += other.bytes_sent;
+    bytes_received += other.bytes_received;
+    return *this;
+  }
+};
+
+struct FunctionKey {
+  trace::StringId layer;
+  trace::StringId name;
+  auto operator<=>(const FunctionKey&) const = default;
+};
+
+struct Traffic {
+  trace::StringId layer;
+  int32_t from;
+  int32_t to;
+  uint64_t messages;
+  uint64_t bytes;
+};
+
+// What a thread of an unfinished process was doing when its log ends.
+struct Whereabouts {
+  enum class Kind : uint8_t { kInside, kPolling, kAfter };
+
+  Kind kind;
+  const trace::Process* process;
+  trace::Call call;  // without its notes and ancestors
+};
+
+struct RankProfile {
+  int64_t rank = 0;
+  const trace::Process* process = nullptr;  // the one that joined the job, if the rank had several
+  std::map<FunctionKey, Totals> functions;
+  std::map<std::pair<trace::StringId, uint32_t>, Totals> sites;  // by function name and site; without bytes
+  int64_t start_ns = INT64_MAX;
+  int64_t end_ns = 0;
+  int64_t traced_ns = 0;  // inside outermost calls, summed over threads
+  uint64_t threads = 0;
+  std::vector<Whereabouts> whereabouts;
+  std::vector<OpenRequest> open_requests;  // of the ranks that have whereabouts
+
+  [[nodiscard]] int64_t wall_ns() const { return end_ns - start_ns; }
+};
+
+struct Problem {
+  int64_t rank;  // -1: the recording as a whole
+  std::string text;
+};
+
+struct Profile {
+  int64_t world_size = 0;
+  std::vector<RankProfile> ranks;
+  std::vector<Traffic> traffic;  // sorted by layer, sender and receiver
+  uint64_t calls = 0;
+  uint64_t records = 0;  // slices on a timeline: open calls count, and a run of polls counts once
+  uint64_t dropped = 0;  // calls that are only in the totals
+  int64_t end_ns = 0;
+  std::vector<Problem> problems;  // why the recording is not complete
+
+  [[nodiscard]] bool complete() const { return problems.empty(); }
+};
+
+Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr);
+
+// When the process was last known to run, given the end of its last call.
+int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
+                       int64_t last_call_ns);
+
+}  // namespace strait::analysis

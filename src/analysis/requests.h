@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "trace/call.h"
+
+namespace strait::analysis {
+
+struct OpenRequest {
+  const trace::Process* process;
+  const trace::Function* started_by;
+  uint32_t site;
+  trace::Event event;  // the call or the note that started it
+};
+
+// The requests that a process started and never saw end, oldest first. It takes a pass over the process.
+std::vector<OpenRequest> find_open_requests(const trace::Process& process);
+
+}  // namespace strait::analysis

@@ -1,0 +1,41 @@
+// Creates an empty rocpd database of schema 3, and fills its small tables through SQLite.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/files.h"
+
+struct sqlite3;
+
+namespace strait::exports {
+
+class RocpdDatabase {
+ public:
+  using Value = std::variant<int64_t, std::string>;
+
+  // `file` is empty. Errors name `shown_as`.
+  RocpdDatabase(const fs::path& file, fs::path shown_as, std::string guid);
+
+  // `table` is without "rocpd_" and the suffix; `columns` are separated by commas.
+  void insert(std::string_view table, std::string_view columns, std::initializer_list<Value> values);
+  [[nodiscard]] uint32_t root_page(std::string_view table);
+  void close();
+
+ private:
+  // Returns the first column of the first row, or 0.
+  int64_t run(const std::string& sql, std::initializer_list<Value> values = {});
+  [[nodiscard]] std::string full_name(std::string_view table) const;
+  [[noreturn]] void fail() const;
+
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  fs::path shown_as_;
+  std::string guid_;
+  std::string suffix_;
+};
+
+}  // namespace strait::exports

@@ -1,0 +1,1 @@
+strait_library(parallel for_each.cpp USES Threads::Threads)

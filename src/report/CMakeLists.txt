@@ -1,0 +1,1 @@
+strait_library(report json.cpp table.cpp terminal.cpp USES strait_analysis)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdio>
+#include <span>
+#include <string>
+
+#include "analysis/profile.h"
+#include "trace/symbols.h"
+
+namespace strait::report {
+
+struct Subject {
+  const trace::Recording& recording;
+  const analysis::Profile& profile;
+  std::span<const trace::Location> locations;
+};
+
+// Plain ASCII apart from the program's own names. Its length does not grow with the number of ranks.
+std::string render_terminal(const Subject& subject);
+
+// docs/outputs.md lists the keys.
+void write_json(const Subject& subject, std::FILE* out);
+
+}  // namespace strait::report

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "trace/recording.h"
+
+namespace strait::trace {
+
+// A function with its arguments, or a note with its values.
+struct Event {
+  const Function* function = nullptr;
+  std::array<int64_t, format::kMaxFields> values{};
+
+  [[nodiscard]] bool has(format::FieldKind kind) const { return function->at.has(kind); }
+  [[nodiscard]] int64_t get(format::FieldKind kind, int64_t absent = 0) const {
+    return function->at.get(kind, values.data(), absent);
+  }
+  [[nodiscard]] format::Volume volume() const { return format::volume_of(function->at, values.data()); }
+};
+
+enum class CallState : uint8_t {
+  kReturned,
+  kFailed,       // returned an error, and moved no data
+  kOpen,         // had not returned when the log ends
+  kResultsOnly,  // only its notes count: the call was filtered, or is in the totals
+};
+
+// Readers deliver a call when it ends, so children come before their parent.
+struct Call : Event {
+  CallState state = CallState::kReturned;
+  uint32_t site = 0;    // index into Recording::sites
+  uint32_t point = 0;   // numbers the pairs of function and site densely, for one reader
+  uint32_t thread = 0;  // index into Process::threads
+  uint32_t depth = 0;
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;  // of an open call: the last time in its thread's log
+  uint64_t count = 1;  // more for a run of empty polls
+  bool empty_polls = false;
+  int64_t time_ns = 0;  // spent inside; for a run of polls that is less than its span
+  int64_t children_ns = 0;
+  int64_t error = 0;
+  int64_t cpu_ns = 0;
+  int64_t peak_rss_bytes = 0;
+  std::span<const Event> notes;
+
+  [[nodiscard]] bool returned() const { return state == CallState::kReturned || state == CallState::kFailed; }
+  // A reader's calls lie in one array, by depth.
+  [[nodiscard]] std::span<const Call> ancestors() const { return {this - depth, depth}; }
+
+  // Visits the call, if its own data moved, and then its notes.
+  template <class Visit>
+  void for_each_transfer(Visit visit) const {
+    if (state == CallState::kReturned) visit(static_cast<const Event&>(*this));
+    for (const Event& note : notes) visit(note);
+  }
+};
+
+}  // namespace strait::trace

@@ -1,0 +1,151 @@
+#include "trace/definitions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "format/varint.h"
+
+namespace strait::trace {
+namespace {
+
+using format::Definition;
+using format::take_varint;
+
+// Ids are handed out in order, so one far ahead of the others is damage and must not size a table.
+template <class Value>
+void store(std::vector<Value>& table, int64_t id, Value value) {
+  constexpr size_t kLargestStep = size_t{1} << 16U;
+  const auto index = static_cast<size_t>(id);
+  if (index >= table.size() + kLargestStep) return;
+  if (index >= table.size()) table.resize(index + 1);
+  table[index] = value;
+}
+
+// Adds the value to `table` unless `known` has its key.
+template <class Known, class Table>
+uint32_t intern_in(Known& known, const typename Known::key_type& key, Table& table,
+                   typename Table::value_type value) {
+  const auto [entry, is_new] = known.try_emplace(key, static_cast<uint32_t>(table.size()));
+  if (is_new) table.push_back(std::move(value));
+  return entry->second;
+}
+
+std::string communicator_label(std::string_view name, uint64_t identity) {
+  if (name == "MPI_COMM_WORLD" || name == "MPI_COMM_SELF") return std::string(name);
+  return fmt::format("{}#{:08x}", name, identity >> 32U);
+}
+
+}  // namespace
+
+DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording) {
+  for (const std::string& word : recording.strings)
+    strings_.emplace(word, static_cast<StringId>(strings_.size()));
+}
+
+StringId DefinitionReader::intern(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  return intern_in(strings_, valid, recording_.strings, valid);
+}
+
+const Function* DefinitionReader::intern_function(const Entry& entry) {
+  if (entry.numbers.size() < 2 || entry.numbers.size() > 2 + format::kMaxFields) return nullptr;
+  std::vector<int64_t> key(entry.numbers.begin() + 1, entry.numbers.end());
+  for (const std::string_view text : entry.texts) key.push_back(intern(text));
+  const Function*& known = functions_[key];
+  if (known != nullptr) return known;
+  Function function{.index = static_cast<uint32_t>(recording_.functions.size()),
+                    .name = intern(entry.text(0)),
+                    .layer = intern(entry.text(1)),
+                    .hidden = (entry.number(1) & format::kHiddenShape) != 0};
+  for (size_t i = 2; i < entry.numbers.size(); ++i) {
+    const auto kind = static_cast<format::FieldKind>(entry.numbers[i]);
+    function.at.add(kind, function.fields.size());
+    function.fields.push_back({intern(entry.text(i)), kind});
+  }
+  known = &recording_.functions.emplace_back(std::move(function));
+  return known;
+}
+
+void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings& clock) {
+  const int64_t id = entry.number(0);
+  const auto word = [&](size_t index) { return static_cast<uint64_t>(entry.number(index)); };
+  switch (entry.kind) {
+    case Definition::kProcess:
+      process.pid = static_cast<uint32_t>(id);
+      process.parent_pid = static_cast<uint32_t>(entry.number(1));
+      clock.kind = static_cast<format::ClockKind>(entry.number(3));
+      clock.start = {word(4), word(5)};
+      clock.unix_minus_boot_ns = entry.number(6);
+      process.measured_usage = entry.number(7) != 0;
+      process.host = valid_utf8(entry.text(0));
+      process.boot_id = valid_utf8(trim(entry.text(1)));
+      process.command = split(valid_utf8(entry.text(2)), std::string_view("\0", 1));
+      process.kernel = valid_utf8(entry.text(3));
+      process.machine = valid_utf8(entry.text(4));
+      break;
+    case Definition::kShape:
+      if (word(0) < format::kMaxShapes) store(process.functions, id, intern_function(entry));
+      break;
+    case Definition::kText: store(process.texts, id, intern(entry.text(0))); break;
+    case Definition::kModule: {
+      const Module module{std::string(entry.text(0)), std::string(entry.text(1))};
+      own_modules_[id] = intern_in(modules_, {module.path, module.build_id}, recording_.modules, module);
+      break;
+    }
+    case Definition::kSite: {
+      const Site site{own_modules_[entry.number(1)], word(2)};
+      store(process.sites, id, intern_in(sites_, {site.module, site.address}, recording_.sites, site));
+      break;
+    }
+    case Definition::kThread: own_thread_names_[id] = valid_utf8(entry.text(0)); break;
+    case Definition::kCommunicator:
+      store(process.communicators, id,
+            Communicator{word(1), intern(communicator_label(entry.text(0), word(1)))});
+      break;
+    case Definition::kRank:
+      if (id < 0 || id >= entry.number(1) || entry.number(1) > kMaxRanks) break;
+      process.rank = id;
+      process.world_size = entry.number(1);
+      process.must_finish = entry.number(2) == 0;
+      process.finished = false;
+      process.library = join(split(valid_utf8(entry.text(0)), " \t"), " ");
+      break;
+    case Definition::kFinished: process.finished = true; break;
+    case Definition::kClock: clock.pairs.push_back({word(0), word(1)}); break;
+    case Definition::kGap: clock.gap_ticks = std::min(clock.gap_ticks, word(0)); break;
+  }
+}
+
+bool DefinitionReader::read(std::span<const uint8_t> payload, Process& process, ClockReadings& clock) {
+  const uint8_t* in = payload.data();
+  const uint8_t* const end = in + payload.size() - format::kPayloadPadding;
+  Entry entry{};
+  while (in < end) {
+    entry.kind = static_cast<Definition>(take_varint(in));
+    entry.numbers.clear();
+    entry.texts.clear();
+    for (uint64_t count = take_varint(in); count > 0 && in <= end; --count) {
+      entry.numbers.push_back(format::unzigzag(take_varint(in)));
+    }
+    for (uint64_t count = take_varint(in); count > 0 && in <= end; --count) {
+      const uint64_t length = take_varint(in);
+      if (in > end || length > static_cast<uint64_t>(end - in)) return false;
+      entry.texts.emplace_back(reinterpret_cast<const char*>(in), length);
+      in += length;
+    }
+    if (in > end) return false;
+    apply(entry, process, clock);
+  }
+  return true;
+}
+
+void DefinitionReader::finish(Process& process) {
+  for (Thread& thread : process.threads)
+    thread.name = own_thread_names_[thread.chunks.front().header().thread];
+  own_thread_names_.clear();
+  own_modules_.clear();
+}
+
+}  // namespace strait::trace

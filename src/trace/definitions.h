@@ -1,0 +1,58 @@
+// Reads a process's definitions into the recording's shared tables.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/recording.h"
+
+namespace strait::trace {
+
+// What is known of a process's clock before its host is calibrated.
+struct ClockReadings {
+  format::ClockKind kind = format::ClockKind::kSystem;
+  format::ClockPair start{};
+  int64_t unix_minus_boot_ns = 0;
+  std::vector<format::ClockPair> pairs;
+  uint64_t gap_ticks = UINT64_MAX;
+};
+
+class DefinitionReader {
+ public:
+  explicit DefinitionReader(Recording& recording);
+
+  // `payload` is padded as read_payload leaves it. False if it is malformed; what came before still counts.
+  bool read(std::span<const uint8_t> payload, Process& process, ClockReadings& clock);
+  // Names the threads, and forgets the ids of the process that was read.
+  void finish(Process& process);
+
+ private:
+  struct Entry {
+    format::Definition kind;
+    std::vector<int64_t> numbers;
+    std::vector<std::string_view> texts;
+
+    [[nodiscard]] int64_t number(size_t index) const { return index < numbers.size() ? numbers[index] : 0; }
+    [[nodiscard]] std::string_view text(size_t index) const {
+      return index < texts.size() ? texts[index] : "";
+    }
+  };
+
+  void apply(const Entry& entry, Process& process, ClockReadings& clock);
+  const Function* intern_function(const Entry& entry);
+  StringId intern(std::string_view text);
+
+  Recording& recording_;
+  std::unordered_map<std::string, StringId> strings_;
+  std::map<std::vector<int64_t>, const Function*> functions_;
+  std::map<std::pair<std::string, std::string>, uint32_t> modules_;
+  std::map<std::pair<uint32_t, uint64_t>, uint32_t> sites_;
+  std::unordered_map<int64_t, uint32_t> own_modules_;
+  std::unordered_map<int64_t, std::string> own_thread_names_;
+};
+
+}  // namespace strait::trace

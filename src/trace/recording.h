@@ -1,0 +1,182 @@
+// A recording's tables and the index of its chunks. Events stay on disk until a reader streams them.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/files.h"
+#include "format/chunk_file.h"
+#include "format/manifest.h"
+#include "format/shape.h"
+
+namespace strait::trace {
+
+// Larger ranks are damage. The limit keeps a bad number from sizing a table.
+inline constexpr int64_t kMaxRanks = int64_t{1} << 24U;
+
+// An index into Recording::strings, which starts with these.
+using StringId = uint32_t;
+enum Word : StringId { kEmptyWord, kNoneWord, kAnyWord, kUnknownWord };
+
+struct Field {
+  StringId name;
+  format::FieldKind kind;
+};
+
+// A traced function or a kind of note. Processes that define it alike share one.
+struct Function {
+  uint32_t index;  // in Recording::functions
+  StringId name;
+  StringId layer;
+  bool hidden;
+  std::vector<Field> fields;
+  format::FieldPositions at;
+};
+
+struct Module {
+  std::string path;
+  std::string build_id;
+};
+
+struct Site {
+  uint32_t module;
+  uint64_t address;  // the return address, as the module's file has it
+};
+
+struct Communicator {
+  uint64_t identity = 0;
+  StringId label = 0;
+};
+
+struct Chunk {
+  // Places where the chunk can be read, best first.
+  std::vector<std::pair<uint32_t, format::StoredChunk>> copies;
+
+  [[nodiscard]] const format::ChunkHeader& header() const { return copies.front().second.header; }
+};
+
+struct Thread {
+  uint32_t tid = 0;
+  int32_t unique_tid = 0;  // the same, unless another thread or process of the recording has it
+  std::string name;
+  std::vector<Chunk> chunks;
+};
+
+// Converts a process's ticks to nanoseconds since the recording's origin.
+struct Timebase {
+  uint64_t ticks = 0;
+  int64_t ns = 0;
+  double ns_per_tick = 1;
+
+  [[nodiscard]] int64_t duration_ns(uint64_t span) const {
+    return static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(span)) * ns_per_tick);
+  }
+  [[nodiscard]] int64_t time_ns(uint64_t at) const { return ns + duration_ns(at - ticks); }
+};
+
+struct Process {
+  int64_t slot = 0;
+  int64_t rank = 0;        // in its MPI job, or else the slot
+  int64_t world_size = 0;  // 0 unless it joined an MPI job
+  uint32_t launch = 0;     // which of the MPI jobs that a script started one after another
+  bool must_finish = false;
+  bool finished = false;
+  bool measured_usage = false;
+
+  uint32_t pid = 0;
+  uint32_t parent_pid = 0;
+  int32_t unique_pid = 0;
+  std::string host;
+  std::string boot_id;
+  std::string kernel;
+  std::string machine;
+  std::string library;
+  std::vector<std::string> command;
+
+  Timebase timebase;
+  int64_t start_ns = 0;
+  int64_t last_reading_ns = 0;  // of its clock; it ran at least until then
+  // From here on a message may be missing from the log, so counting no longer matches them up.
+  int64_t gap_ns = INT64_MAX;
+  uint64_t chunk_count = 0;
+  uint64_t missing_chunks = 0;
+  uint64_t event_bytes = 0;  // before compression
+
+  std::vector<fs::path> files;
+  std::vector<Thread> threads;
+  std::vector<Chunk> totals;
+
+  // By the ids that the log uses.
+  std::vector<const Function*> functions;
+  std::vector<uint32_t> sites;  // indexes into Recording::sites
+  std::vector<StringId> texts;
+  std::vector<Communicator> communicators;
+
+  [[nodiscard]] std::string program() const { return command.empty() ? "" : fs::path(command[0]).filename(); }
+  [[nodiscard]] const Function* function(uint64_t id) const {
+    return id < functions.size() ? functions[id] : nullptr;
+  }
+  [[nodiscard]] uint32_t site(uint64_t id) const { return id < sites.size() ? sites[id] : 0; }
+  [[nodiscard]] StringId text(int64_t id) const {
+    return static_cast<uint64_t>(id) < texts.size() ? texts[id] : 0;
+  }
+  [[nodiscard]] Communicator communicator(int64_t id) const {
+    return static_cast<uint64_t>(id) < communicators.size() ? communicators[id] : Communicator{};
+  }
+};
+
+// What a rank's launcher reported.
+struct Launch {
+  std::optional<format::RankStart> start;
+  std::optional<format::RankEnd> end;
+  bool spool_elsewhere =
+      false;  // its live logs were on a host, or in a folder, that cannot be seen from here
+};
+
+struct Recording {
+  fs::path folder;  // the one that holds `recording`
+  format::JobManifest job;
+  int64_t origin_unix_ns = 0;
+  std::map<int64_t, Launch> launches;  // by slot
+  std::vector<Process> processes;      // by rank, then by start
+  std::vector<std::string> problems;   // files that could not be used
+
+  std::vector<std::string> strings{"", "none", "any", "unknown"};
+  std::deque<Function> functions;
+  std::vector<Module> modules{{}};
+  std::vector<Site> sites{{}};  // 0 is the unknown site
+
+  // Stands in for a program that made no traced call, and so left no log.
+  void add_idle_process(int64_t slot, int64_t pid, const std::vector<std::string>& command);
+
+  [[nodiscard]] uint64_t event_bytes() const;
+  // What the launcher of the process's rank saw at the end.
+  [[nodiscard]] const format::RankEnd* end_of(const Process& process) const;
+};
+
+// Accepts an output folder, its `recording`, or a folder of time-stamped runs, of which it takes the newest.
+// Throws Error when there is no recording.
+fs::path locate_recording(const fs::path& path);
+
+// Damage is noted and never fatal. With `only_slot`, the other ranks are not read.
+Recording open_recording(const fs::path& folder, std::optional<int64_t> only_slot = {});
+
+// Reads chunks, trying each copy in turn. Keeps one file open.
+class ChunkLoader {
+ public:
+  explicit ChunkLoader(const Process& process) : process_(process) {}
+
+  // The header of the copy that was read, or null if every copy is damaged.
+  const format::ChunkHeader* load(const Chunk& chunk, std::vector<uint8_t>& payload);
+
+ private:
+  const Process& process_;
+  File file_;
+  uint32_t file_index_ = UINT32_MAX;
+};
+
+}  // namespace strait::trace

@@ -1,0 +1,105 @@
+#include "trace/symbols.h"
+
+#include <cxxabi.h>
+#include <elfutils/libdwfl.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/text.h"
+
+namespace strait::trace {
+namespace {
+
+using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
+
+std::string function_name(const char* symbol) {
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      std::string_view(symbol).starts_with("_Z") ? abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr)
+                                                 : nullptr,
+      std::free);
+  if (!demangled) return std::string(symbol, std::strcspn(symbol, ".@"));
+  // The parameter list is the last pair of parentheses.
+  const std::string name = demangled.get();
+  int open = 0;
+  for (size_t at = name.rfind(')'); at != std::string::npos; --at) {
+    open += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
+    if (open == 0) return name.substr(0, at);
+  }
+  return name;
+}
+
+Dwfl_Module* open_module(Dwfl* session, const Module& module) {
+  std::error_code ignored;
+  if (session == nullptr || !fs::is_regular_file(module.path, ignored)) return nullptr;
+  Dwfl_Module* opened = dwfl_report_elf(session, "", module.path.c_str(), -1, 0, true);
+  dwfl_report_end(session, nullptr, nullptr);
+  if (opened == nullptr) return nullptr;
+  const unsigned char* bits = nullptr;
+  GElf_Addr address = 0;
+  const int length = std::max(0, dwfl_module_build_id(opened, &bits, &address));
+  const bool same_build =
+      module.build_id.empty() ||
+      module.build_id == std::string_view(reinterpret_cast<const char*>(bits), static_cast<size_t>(length));
+  return same_build ? opened : nullptr;
+}
+
+// Clang writes no .debug_aranges, which libdw's own look-up needs, so the units are searched instead.
+void find_line(Dwfl_Module* module, Dwarf_Addr address, Location& location) {
+  Dwarf_Addr bias = 0;
+  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
+  if (unit != nullptr && dwarf_haspc(unit, address - bias) <= 0) unit = nullptr;
+  for (Dwarf_Die* next = nullptr;
+       unit == nullptr && (next = dwfl_module_nextcu(module, next, &bias)) != nullptr;) {
+    if (dwarf_haspc(next, address - bias) > 0) unit = next;
+  }
+  Dwarf_Line* line = unit != nullptr ? dwarf_getsrc_die(unit, address - bias) : nullptr;
+  const char* file = line != nullptr ? dwarf_linesrc(line, nullptr, nullptr) : nullptr;
+  if (file == nullptr) return;
+  location.file = valid_utf8(file);
+  dwarf_lineno(line, &location.line);
+}
+
+Location locate(Dwfl_Module* module, const Module& described, uint64_t return_address) {
+  Location location;
+  if (module != nullptr) {
+    // The return address may already belong to the next line.
+    const Dwarf_Addr call = return_address - 1;
+    if (const char* symbol = dwfl_module_addrname(module, call))
+      location.function = valid_utf8(function_name(symbol));
+    find_line(module, call, location);
+  }
+  location.label =
+      location.file.empty()
+          ? fmt::format("{}+{:#x}", valid_utf8(fs::path(described.path).filename().string()), return_address)
+          : fmt::format("{}:{}", fs::path(location.file).filename().string(), location.line);
+  if (!location.function.empty()) location.label += " (" + location.function + ")";
+  return location;
+}
+
+}  // namespace
+
+std::vector<Location> symbolise(const Recording& recording) {
+  // libdw would otherwise wait on a debuginfod server, from a compute node that cannot reach one.
+  unsetenv("DEBUGINFOD_URLS");
+  static constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_build_id_find_elf,
+                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .section_address = dwfl_offline_section_address};
+  std::vector<std::vector<size_t>> sites_by_module(recording.modules.size());
+  for (size_t site = 1; site < recording.sites.size(); ++site)
+    sites_by_module[recording.sites[site].module].push_back(site);
+
+  std::vector<Location> locations(recording.sites.size());
+  locations[0].label = "unknown";
+  for (size_t index = 0; index < recording.modules.size(); ++index) {
+    const Session session(dwfl_begin(&kCallbacks), dwfl_end);
+    Dwfl_Module* module = open_module(session.get(), recording.modules[index]);
+    for (const size_t site : sites_by_module[index]) {
+      locations[site] = locate(module, recording.modules[index], recording.sites[site].address);
+    }
+  }
+  return locations;
+}
+
+}  // namespace strait::trace

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "trace/recording.h"
+
+namespace strait::trace {
+
+struct Location {
+  std::string function;  // without its parameters; each of these is empty or 0 when unknown
+  std::string file;
+  int line = 0;
+  std::string label;  // "halo.c:88 (exchange)", or as much of that as is known; at worst "app+0x1a2b"
+};
+
+// One Location for each of the recording's sites. A module that is gone or was rebuilt gives only offsets.
+std::vector<Location> symbolise(const Recording& recording);
+
+}  // namespace strait::trace

@@ -1,0 +1,235 @@
+#include "trace/thread_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "format/varint.h"
+
+namespace strait::trace {
+namespace {
+
+using format::Extended;
+using format::Head;
+using format::take_varint;
+
+template <class Value>
+Value take(const uint8_t*& in) {
+  Value value;
+  std::memcpy(&value, in, sizeof value);
+  in += sizeof value;
+  return value;
+}
+
+}  // namespace
+
+ThreadReader::ThreadReader(ReadState& state, uint32_t thread)
+    : state_(state), timebase_(state.process.timebase), thread_(thread) {}
+
+void ThreadReader::note_damage(const format::ChunkHeader& header) {
+  ++state_.damaged_chunks;
+  state_.gap_ns = std::min(state_.gap_ns, timebase_.time_ns(header.first_ticks));
+  chunk_ = nullptr;
+  in_ = end_;
+  depth_ = 0;
+}
+
+bool ThreadReader::load_next_chunk() {
+  const std::vector<Chunk>& chunks = state_.process.threads[thread_].chunks;
+  while (next_chunk_ < chunks.size()) {
+    const Chunk& chunk = chunks[next_chunk_++];
+    if (state_.progress != nullptr) state_.progress->advance(chunk.header().length);
+    chunk_ = state_.loader.load(chunk, payload_);
+    if (chunk_ == nullptr) {
+      note_damage(chunk.header());
+      continue;
+    }
+    // A thread that was killed between getting a chunk and its first commit leaves it empty.
+    end_ = payload_.data() + chunk_->length;
+    in_ = payload_.data() + std::min<size_t>(chunk_->length, sizeof(format::PendingCall));
+    ticks_ = chunk_->first_ticks;
+    resumable_depth_ = std::exchange(depth_, 0);
+    slots_.clear();
+    return true;
+  }
+  return false;
+}
+
+bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
+  slot = {{state_.process.function(shape)}, state_.process.site(site)};
+  if (slot.function == nullptr) return false;
+  const uint64_t key = uint64_t{slot.function->index} << 32U | slot.site;
+  slot.point = state_.points.try_emplace(key, static_cast<uint32_t>(state_.points.size())).first->second;
+  return true;
+}
+
+[[gnu::always_inline]] inline ThreadReader::Slot* ThreadReader::slot_at(uint64_t index) {
+  return index < slots_.size() ? &slots_[index] : nullptr;
+}
+
+[[gnu::always_inline]] inline bool ThreadReader::read_changes(Slot& slot) {
+  const uint8_t* in = in_;
+  uint64_t mask = take_varint(in);
+  if (mask >> format::kMaxFields != 0) return false;
+  for (; mask != 0; mask &= mask - 1) {
+    int64_t& value = slot.values[static_cast<size_t>(std::countr_zero(mask))];
+    value = format::wrapping_add(value, format::unzigzag(take_varint(in)));
+  }
+  in_ = in;
+  return true;
+}
+
+[[gnu::always_inline]] inline bool ThreadReader::push(const Slot& slot, uint64_t start_ticks) {
+  if (depth_ == stack_.size()) [[unlikely]] {
+    if (depth_ > format::kMaxDepth) return false;
+    stack_.emplace_back();
+  }
+  Call& call = stack_[depth_];
+  static_cast<Event&>(call) = slot;
+  call.state = slot.function->hidden ? CallState::kResultsOnly : CallState::kReturned;
+  call.site = slot.site;
+  call.point = slot.point;
+  call.thread = thread_;
+  // Viewers need calls to nest properly even where the clock is too coarse to order them. This also lays the
+  // members of a run of polls, which took turns, end to end.
+  call.start_ns = std::max(timebase_.time_ns(start_ticks), depth_ != 0 ? stack_[depth_ - 1].start_ns + 1 : 0);
+  call.start_ns = std::max(call.start_ns, last_end_ns_);
+  call.depth = depth_++;
+  call.count = 1;
+  call.empty_polls = false;
+  call.children_ns = call.error = call.cpu_ns = call.peak_rss_bytes = 0;
+  return true;
+}
+
+[[gnu::always_inline]] inline const Call* ThreadReader::pop(int64_t end_ns) {
+  Call& call = stack_[--depth_];
+  call.end_ns = last_end_ns_ = std::max({end_ns, call.start_ns, last_end_ns_});
+  if (!call.empty_polls) call.time_ns = call.end_ns - call.start_ns;
+  if (depth_ != 0) stack_[depth_ - 1].children_ns += call.time_ns;
+  call.notes = notes_;
+  notes_delivered_ = true;
+  return &call;
+}
+
+ThreadReader::Step ThreadReader::read_resume() {
+  Slot slot;
+  const uint64_t shape = take_varint(in_);
+  if (!define(slot, shape, take_varint(in_))) return Step::kMalformed;
+  const uint64_t start_ticks = take_varint(in_);
+  for (size_t i = 0; i < slot.function->fields.size(); ++i)
+    slot.values[i] = format::unzigzag(take_varint(in_));
+  // If the previous chunk ended in this very call, what was gathered of it there still holds.
+  if (depth_ < resumable_depth_ && stack_[depth_].point == slot.point &&
+      stack_[depth_].start_ns >= timebase_.time_ns(start_ticks)) {
+    ++depth_;
+    return Step::kNothing;
+  }
+  resumable_depth_ = 0;
+  notes_.clear();
+  return push(slot, start_ticks) ? Step::kNothing : Step::kMalformed;
+}
+
+ThreadReader::Step ThreadReader::read_polls(bool measured) {
+  Slot* slot = slot_at(take_varint(in_));
+  if (slot == nullptr || !read_changes(*slot)) return Step::kMalformed;
+  ticks_ += take_varint(in_);
+  const auto run = take<format::PollRun>(in_);
+  const auto usage = measured ? take<format::PollUsage>(in_) : format::PollUsage{};
+  if (!push(*slot, ticks_)) return Step::kMalformed;
+  Call& call = stack_[depth_ - 1];
+  call.empty_polls = true;
+  call.count = run.count;
+  call.time_ns = timebase_.duration_ns(run.ticks_inside);
+  call.cpu_ns = static_cast<int64_t>(usage.cpu_ns);
+  call.peak_rss_bytes = static_cast<int64_t>(usage.peak_rss_bytes);
+  pop(timebase_.time_ns(ticks_ + run.span_ticks));
+  return Step::kCall;
+}
+
+ThreadReader::Step ThreadReader::read_extended(uint64_t code) {
+  if (code >= static_cast<uint64_t>(Extended::kFirstNote)) {
+    Slot* slot = slot_at(code - static_cast<uint64_t>(Extended::kFirstNote));
+    if (slot == nullptr || depth_ == 0 || !read_changes(*slot)) return Step::kMalformed;
+    notes_.push_back(*slot);
+    return Step::kNothing;
+  }
+  switch (static_cast<Extended>(code)) {
+    case Extended::kDefine: {
+      const uint64_t index = take_varint(in_);
+      const uint64_t shape = take_varint(in_);
+      if (index > slots_.size() || index >= format::kMaxSlots) return Step::kMalformed;
+      if (index == slots_.size()) slots_.emplace_back();
+      return define(slots_[index], shape, take_varint(in_)) ? Step::kNothing : Step::kMalformed;
+    }
+    case Extended::kResume: return read_resume();
+    case Extended::kPolls: return read_polls(false);
+    case Extended::kMeasuredPolls: return read_polls(true);
+    case Extended::kFailed:
+      if (depth_ == 0) return Step::kMalformed;
+      stack_[depth_ - 1].error = format::unzigzag(take_varint(in_));
+      if (stack_[depth_ - 1].state == CallState::kReturned) stack_[depth_ - 1].state = CallState::kFailed;
+      return Step::kNothing;
+    case Extended::kUsage:
+      if (depth_ == 0) return Step::kMalformed;
+      stack_[depth_ - 1].cpu_ns = static_cast<int64_t>(take_varint(in_));
+      stack_[depth_ - 1].peak_rss_bytes = static_cast<int64_t>(take_varint(in_));
+      return Step::kNothing;
+    case Extended::kCut:
+      if (depth_ == 0) return Step::kNothing;
+      stack_[0] = stack_[depth_ - 1];
+      stack_[0].state = CallState::kResultsOnly;
+      stack_[0].depth = 0;
+      depth_ = 1;
+      pop(timebase_.time_ns(ticks_));
+      return Step::kCall;
+    default: return Step::kMalformed;
+  }
+}
+
+const Call* ThreadReader::next_open_call() {
+  // With a chunk gone, the end of the call may be all that is missing.
+  if (chunk_ == nullptr || state_.process.missing_chunks != 0) return nullptr;
+  if (!payload_.empty()) {
+    const uint8_t* start = payload_.data();
+    const auto pending = take<format::PendingCall>(start);
+    payload_.clear();
+    Slot slot;
+    if (pending.shape != 0 && define(slot, pending.shape, pending.site)) {
+      slot.values = pending.values;
+      push(slot, pending.start_ticks);
+    }
+  }
+  if (depth_ == 0) return nullptr;
+  notes_.clear();
+  if (!stack_[depth_ - 1].function->hidden) stack_[depth_ - 1].state = CallState::kOpen;
+  return pop(0);
+}
+
+const Call* ThreadReader::next() {
+  if (std::exchange(notes_delivered_, false)) notes_.clear();
+  while (true) {
+    while (in_ == end_) {
+      if (!load_next_chunk()) return next_open_call();
+    }
+    const uint64_t head = take_varint(in_);
+    const auto kind = static_cast<Head>(head & 3U);
+    Step step = Step::kMalformed;
+    if (kind == Head::kLeave) {
+      ticks_ += head >> 2U;
+      if (depth_ != 0 && in_ <= end_) return pop(timebase_.time_ns(ticks_));
+    } else if (kind == Head::kExtended) {
+      step = read_extended(head >> 2U);
+    } else if (Slot* slot = slot_at(head >> 2U);
+               slot != nullptr && (kind != Head::kEnter || read_changes(*slot))) {
+      ticks_ += take_varint(in_);
+      notes_.clear();
+      if (push(*slot, ticks_)) step = Step::kNothing;
+    }
+    if (step == Step::kMalformed || in_ > end_) [[unlikely]] {
+      note_damage(*chunk_);
+    } else if (step == Step::kCall) {
+      return &stack_[depth_];
+    }
+  }
+}
+
+}  // namespace strait::trace

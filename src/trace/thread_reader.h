@@ -1,0 +1,72 @@
+// Decodes the events of one thread, a chunk at a time. format/layout.h describes the records.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+#include <vector>
+
+#include "base/console.h"
+#include "trace/call.h"
+
+namespace strait::trace {
+
+// What the readers of one process's threads share.
+struct ReadState {
+  explicit ReadState(const Process& read, Progress* shown = nullptr)
+      : process(read), progress(shown), loader(read), gap_ns(read.gap_ns) {}
+
+  const Process& process;
+  Progress* progress;  // advanced by Process::event_bytes in all
+  ChunkLoader loader;
+  std::unordered_map<uint64_t, uint32_t> points;
+  uint64_t damaged_chunks = 0;
+  int64_t gap_ns;  // Process::gap_ns, or earlier once damage has been met
+};
+
+class ThreadReader {
+ public:
+  ThreadReader(ReadState& state, uint32_t thread);
+
+  // Null at the end. The call is valid until the next one is asked for.
+  const Call* next();
+
+ private:
+  struct Slot : Event {
+    uint32_t site = 0;
+    uint32_t point = 0;
+  };
+
+  // kNothing: the record completed no call.
+  enum class Step : uint8_t { kNothing, kCall, kMalformed };
+
+  bool load_next_chunk();
+  void note_damage(const format::ChunkHeader& header);
+  Step read_extended(uint64_t code);
+  Step read_polls(bool measured);
+  Step read_resume();
+  bool define(Slot& slot, uint64_t shape, uint64_t site);
+  Slot* slot_at(uint64_t index);
+  bool read_changes(Slot& slot);
+  bool push(const Slot& slot, uint64_t start_ticks);
+  const Call* pop(int64_t end_ns);
+  const Call* next_open_call();
+
+  ReadState& state_;
+  const Timebase timebase_;
+  const uint32_t thread_;
+  size_t next_chunk_ = 0;
+  std::vector<uint8_t> payload_;
+  const uint8_t* in_ = nullptr;
+  const uint8_t* end_ = nullptr;
+  const format::ChunkHeader* chunk_ = nullptr;  // null unless it has decoded without fault so far
+  uint64_t ticks_ = 0;
+  int64_t last_end_ns_ = 0;
+  uint32_t depth_ = 0;
+  uint32_t resumable_depth_ = 0;  // the depth at the end of the previous chunk
+  bool notes_delivered_ = false;
+  std::vector<Slot> slots_;
+  std::vector<Call> stack_;
+  std::vector<Event> notes_;
+};
+
+}  // namespace strait::trace
