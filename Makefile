@@ -1,0 +1,40 @@
+# CMake does the building. These targets add the set-up around it.
+
+PYTHON ?= /usr/bin/python3
+PRESET ?= test
+# Lets ccache share its results between checkouts.
+export CCACHE_BASEDIR := $(CURDIR)
+
+.PHONY: all demo test lint bench install clean
+
+all:
+	scripts/dependencies.sh build
+	cmake --preset default
+	cmake --build build
+
+demo: all
+	scripts/dependencies.sh demo
+	scripts/demo.sh
+
+test:
+	scripts/dependencies.sh build demo test
+	cmake --preset $(PRESET)
+	cmake --build build
+	ctest --test-dir build --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+lint:
+	scripts/dependencies.sh build demo test lint
+	cmake --preset $(PRESET)
+	cmake --build build --target src/probes/mpi/mpi_exports.inc
+	scripts/lint.sh
+
+bench: all
+	scripts/dependencies.sh demo bench
+	$(PYTHON) bench/run.py $(BENCH_FLAGS)
+
+install: all
+	cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
+
+clean:
+	rm -rf build

@@ -1,0 +1,56 @@
+# Compiler settings, and the three kinds of target: libraries outside the user's process, libraries inside it,
+# and the probes that are made of those.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# The build tree has the layout of an installation, and programs find each other by relative paths.
+set(STRAIT_PROBE_FOLDER lib/strait)
+set(STRAIT_COMPAT_FOLDER libexec/strait/compat)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+add_library(strait_options INTERFACE)
+target_include_directories(strait_options INTERFACE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(strait_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
+  -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
+  $<$<BOOL:${STRAIT_WARNINGS_AS_ERRORS}>:-Werror>)
+target_link_options(strait_options INTERFACE LINKER:--as-needed,--gc-sections)
+
+function(strait_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
+  add_library(strait_${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(strait_${name} PUBLIC strait_options ${ARG_USES})
+endfunction()
+
+# Code that runs in the user's process needs no C++ runtime and exports nothing by accident.
+function(_strait_in_process target)
+  target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
+                                           -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
+                                             VISIBILITY_INLINES_HIDDEN ON)
+endfunction()
+
+function(strait_in_process_library name)
+  strait_library(${name} ${ARGN})
+  _strait_in_process(strait_${name})
+endfunction()
+
+function(strait_probe layer)
+  set(target strait_probe_${layer})
+  set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  add_library(${target} MODULE ${ARGN})
+  _strait_in_process(${target})
+  target_link_libraries(${target} PRIVATE strait_record strait_interpose)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--no-undefined,-z,nodelete)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME strait-${layer} LINK_DEPENDS ${exports}
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${STRAIT_PROBE_FOLDER})
+  install(TARGETS ${target} DESTINATION ${STRAIT_PROBE_FOLDER})
+endfunction()

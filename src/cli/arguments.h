@@ -1,0 +1,41 @@
+// The command line of a command that takes a few options of its own and no program.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/commands.h"
+
+namespace strait::cli {
+
+struct Option {
+  std::string_view name;
+  char letter;
+  std::string_view value_name;  // empty for a switch; ending in "..." for one or more values
+  std::string_view help;
+};
+
+class Arguments {
+ public:
+  // Prints the help and exits if it is asked for. Throws UsageError.
+  Arguments(Words words, std::string_view usage, std::vector<Option> options);
+
+  [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  // Empty when the option is absent. Several values are joined by commas.
+  [[nodiscard]] std::string value(std::string_view name) const;
+  // Throws UsageError unless there are from `least` to `most`.
+  [[nodiscard]] const std::vector<std::string>& operands(size_t least, size_t most) const;
+
+ private:
+  [[nodiscard]] const Option& find(const std::string& flag) const;
+  [[noreturn]] void show_help() const;
+
+  std::string_view usage_;
+  std::vector<Option> options_;
+  std::map<std::string_view, std::vector<std::string>> values_;
+  std::vector<std::string> operands_;
+};
+
+}  // namespace strait::cli

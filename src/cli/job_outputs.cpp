@@ -1,0 +1,224 @@
+#include "cli/job_outputs.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <algorithm>
+
+#include "analysis/problems.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "format/probe_environment.h"
+#include "report/report.h"
+
+namespace strait::cli {
+namespace {
+
+using settings::Key;
+
+// The summary reads a recording about this many times faster than the slowest format is written.
+constexpr uint64_t kSummaryFactor = 32;
+
+// The kernel enforces the cap, exactly and for any format. SIGXFSZ is held back, so a write just fails.
+class FileSizeLimit {
+ public:
+  explicit FileSizeLimit(uint64_t bytes) {
+    getrlimit(RLIMIT_FSIZE, &previous_);
+    const rlimit lowered{std::min<rlim_t>(bytes, previous_.rlim_cur), previous_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &lowered);
+  }
+  ~FileSizeLimit() { setrlimit(RLIMIT_FSIZE, &previous_); }
+  FileSizeLimit(const FileSizeLimit&) = delete;
+  FileSizeLimit& operator=(const FileSizeLimit&) = delete;
+
+ private:
+  rlimit previous_{};
+};
+
+bool wants_files(const settings::Outputs& outputs) {
+  return outputs.perfetto || outputs.rocpd || outputs.text || outputs.json;
+}
+
+}  // namespace
+
+JobOutputs::JobOutputs(const launch::JobFolder& folder, const settings::Settings& settings,
+                       settings::TokenContext tokens, const Console& console)
+    : folder_(folder),
+      settings_(settings),
+      tokens_(std::move(tokens)),
+      console_(console),
+      outputs_(settings::chosen_outputs(settings)) {
+  tokens_.launch_unix_ns = folder.job().start_unix_ns;
+}
+
+void JobOutputs::guarded(const std::function<void()>& work) const {
+  try {
+    work();
+  } catch (const std::exception& error) {
+    if (launch::is_first_to_say(folder_.recording(), format::probe_environment::kDiskTopic, true)) {
+      console_.error(
+          fmt::format("{}. The recording is kept; `strait export` can convert it later.", error.what()));
+    }
+  }
+}
+
+bool JobOutputs::is_too_large(const trace::Recording& recording, uint64_t factor) const {
+  const uint64_t limit = settings_.size_bytes(Key::kExportLimit);
+  return limit != 0 && recording.event_bytes() / factor > limit;
+}
+
+void JobOutputs::print_later_commands(bool with_report) const {
+  if (!console_.shows(0)) return;
+  const std::string folder = printable(shell_word(display_path(folder_.path())));
+  std::string commands = with_report ? fmt::format("  strait report {}\n", folder) : "";
+  for (const auto& [wanted, format] : {std::pair{outputs_.perfetto, "perfetto"},
+                                       {outputs_.rocpd, "rocpd"},
+                                       {outputs_.text, "text"},
+                                       {outputs_.json, "json"}}) {
+    if (wanted) commands += fmt::format("  strait export {} --format {}\n", folder, format);
+  }
+  write_to_stderr(
+      fmt::format("strait: the recording is above the export limit of {}, so the job does not wait for this. "
+                  "Run later:\n{}",
+                  format_bytes(settings_.size_bytes(Key::kExportLimit)), commands));
+}
+
+fs::path JobOutputs::path_for(const fs::path& name, const Naming& naming) const {
+  const std::string file = name.stem().string() + naming.suffix + name.extension().string();
+  const std::string pattern = settings_.text(Key::kOutputPrefix) + (name.parent_path() / file).string();
+  fs::path path =
+      folder_.path() / fs::path(expand_tokens(pattern, naming.tokens, settings_).text).relative_path();
+  make_folders(path.parent_path());
+  return path;
+}
+
+void JobOutputs::write_capped(exports::Source source, const Naming& naming,
+                              const std::vector<fs::path>& paths,
+                              const std::function<void(const exports::Source&)>& write) const {
+  const uint64_t cap = settings_.size_bytes(Key::kMaxSize);
+  const uint64_t room = cap == 0 ? RLIM_INFINITY
+                                 : (cap - std::min(cap, disk_usage_bytes(folder_.path()))) /
+                                       (static_cast<uint64_t>(naming.sharers) * paths.size());
+  try {
+    // Ranks that write at the same time would fight over the line.
+    Progress progress(
+        {.verbosity = naming.sharers == 1 ? console_.verbosity : -1, .silenced = console_.silenced},
+        "writing " + display_path(paths[0]), source.recording.event_bytes());
+    source.progress = &progress;
+    const FileSizeLimit limit(room);
+    write(source);
+  } catch (const Error& error) {
+    if (cap == 0 || std::string_view(error.what()).find(std::strerror(EFBIG)) == std::string_view::npos)
+      throw;
+    console_.info(
+        0, fmt::format("{} would exceed --max-size, so it was not written. `strait export {}` makes it.",
+                       paths[0].filename().string(), shell_word(display_path(folder_.path()))));
+    return;
+  }
+  for (const fs::path& path : paths) {
+    const bool is_trace = path.extension() == ".pftrace" || path.extension() == ".proto";
+    console_.info(
+        0, fmt::format("wrote {}{}", display_path(path),
+                       is_trace && naming.suffix.empty() ? " (open it at https://ui.perfetto.dev)" : ""));
+  }
+}
+
+void JobOutputs::write_files(const exports::Source& source, const settings::Outputs& wanted,
+                             const Naming& naming) const {
+  if (wanted.perfetto) {
+    const bool beside_ranks = naming.suffix.empty() && settings_.is_on(Key::kUsePid);
+    const fs::path name = settings_.text(Key::kPerfettoFile);
+    const fs::path path =
+        path_for(beside_ranks ? fs::path("merged").replace_extension(name.extension()) : name, naming);
+    write_capped(source, naming, {path}, [&](const auto& from) { exports::write_perfetto(from, path); });
+  }
+  if (wanted.rocpd) {
+    const fs::path path = path_for("rocpd.db", naming);
+    const bool one_of_several = !naming.suffix.empty() && source.processes.front().world_size > 1;
+    write_capped(source, naming, {path},
+                 [&](const auto& from) { exports::write_rocpd(from, path, one_of_several); });
+  }
+  std::vector<exports::ProfileRequest> requests;
+  std::vector<fs::path> paths;
+  for (const std::string& component : settings::chosen_components(settings_)) {
+    for (const bool json : {false, true}) {
+      if (!(json ? wanted.json : wanted.text)) continue;
+      paths.push_back(path_for(component + (json ? ".json" : ".txt"), naming));
+      requests.push_back({{component}, json, paths.back()});
+    }
+  }
+  if (requests.empty()) return;
+  write_capped(source, naming, paths, [&](const auto& from) {
+    exports::write_timemory(from, settings_.is_on(Key::kFlatProfile), requests);
+  });
+}
+
+void JobOutputs::write_metadata(const trace::Process& process, const Naming& naming) const {
+  std::string text = render_settings(settings_, settings::table(), SettingsForm::kConfigJson);
+  text.insert(text.find("\"settings\""),
+              fmt::format(R"("metadata": {{"command": {}, "host": {}, "pid": {}, "rank": {}, "mpi": {}}}, )",
+                          json_string(shell_command(tokens_.command)), json_string(process.host), process.pid,
+                          process.rank, json_string(process.library)));
+  write_file(path_for("metadata.json", naming), text);
+}
+
+void JobOutputs::write_for_rank(int64_t slot, int64_t ranks) const {
+  if (!settings_.is_on(Key::kUsePid) || !wants_files(outputs_)) return;
+  guarded([&] {
+    trace::Recording recording = trace::open_recording(folder_.path(), slot);
+    if (is_too_large(recording, 1)) return;
+    // A program that made no traced call still gets its files, since scripts look for them.
+    if (recording.processes.empty()) recording.add_idle_process(slot, tokens_.pid, tokens_.command);
+    const std::vector<trace::Location> locations = trace::symbolise(recording);
+    for (std::span<const trace::Process> rest(recording.processes); !rest.empty();) {
+      const trace::Process& first = rest[0];
+      const auto count = static_cast<size_t>(
+          std::count_if(rest.begin(), rest.end(), [&](const auto& p) { return p.rank == first.rank; }));
+      Naming naming{.tokens = tokens_, .sharers = std::max<int64_t>(ranks, 1)};
+      if (tokens_.rank || first.world_size != 0) naming.tokens.rank = first.rank;
+      naming.suffix = fmt::format("-{}", naming.tokens.rank.value_or(tokens_.pid));
+      write_files({recording, rest.first(count), locations}, outputs_, naming);
+      if (settings_.flavour() == settings::Flavour::kRocm) write_metadata(first, naming);
+      rest = rest.subspan(count);
+    }
+  });
+}
+
+void JobOutputs::write_for_job(bool summary, bool files) const {
+  if (!outputs_.summary && !wants_files(outputs_)) {
+    if (summary) console_.info(0, "recorded " + display_path(folder_.path()));
+    return;
+  }
+  guarded([&] {
+    const trace::Recording recording = trace::open_recording(folder_.path());
+    if (is_too_large(recording, kSummaryFactor)) return summary ? print_later_commands(true) : void();
+    const std::vector<trace::Location> locations = trace::symbolise(recording);
+    if (summary && console_.shows(0)) {
+      const analysis::Profile profile = [&] {
+        Progress progress(console_, "reading the recording", recording.event_bytes());
+        return analysis::make_profile(recording, &progress);
+      }();
+      write_to_stderr("\n" + report::render_terminal({recording, profile, locations}) + "\n");
+      console_.info(0, "recorded " + display_path(folder_.path()));
+    }
+    if (!wants_files(outputs_)) return;
+    if (is_too_large(recording, 1)) return summary ? print_later_commands(false) : void();
+    if (!files) return;
+    // Where each rank has its own files, only the trace is merged as well.
+    settings::Outputs merged = outputs_;
+    if (settings_.is_on(Key::kUsePid))
+      merged = {.perfetto = outputs_.perfetto && analysis::world_size_of(recording) > 1};
+    Naming naming{.tokens = tokens_};
+    // Which rank merges is chance, and must not show in a name.
+    naming.tokens.rank = 0;
+    write_files({recording, recording.processes, locations}, merged, naming);
+    if (settings_.flavour() == settings::Flavour::kRocm && !settings_.is_on(Key::kUsePid) &&
+        !recording.processes.empty()) {
+      write_metadata(recording.processes[0], naming);
+    }
+  });
+}
+
+}  // namespace strait::cli

@@ -1,0 +1,48 @@
+// What `strait run` makes of a recording once the program has ended. A failure here is reported, never
+// thrown: the program's exit status must come through.
+#pragma once
+
+#include <functional>
+
+#include "base/console.h"
+#include "export/export.h"
+#include "launch/job_folder.h"
+#include "settings/outputs.h"
+
+namespace strait::cli {
+
+class JobOutputs {
+ public:
+  JobOutputs(const launch::JobFolder& folder, const settings::Settings& settings,
+             settings::TokenContext tokens, const Console& console);
+
+  // The files of one rank, under USE_PID. `ranks` share the size cap.
+  void write_for_rank(int64_t slot, int64_t ranks) const;
+  // The summary and the merged files, or either alone.
+  void write_for_job(bool summary, bool files) const;
+
+ private:
+  struct Naming {
+    std::string suffix;  // "-3", or empty for the whole job
+    settings::TokenContext tokens;
+    int64_t sharers = 1;
+  };
+
+  void guarded(const std::function<void()>& work) const;
+  [[nodiscard]] bool is_too_large(const trace::Recording& recording, uint64_t factor) const;
+  void print_later_commands(bool with_report) const;
+  [[nodiscard]] fs::path path_for(const fs::path& name, const Naming& naming) const;
+  void write_files(const exports::Source& source, const settings::Outputs& wanted,
+                   const Naming& naming) const;
+  void write_capped(exports::Source source, const Naming& naming, const std::vector<fs::path>& paths,
+                    const std::function<void(const exports::Source&)>& write) const;
+  void write_metadata(const trace::Process& process, const Naming& naming) const;
+
+  const launch::JobFolder& folder_;
+  const settings::Settings& settings_;
+  settings::TokenContext tokens_;
+  const Console& console_;
+  settings::Outputs outputs_;
+};
+
+}  // namespace strait::cli

@@ -1,0 +1,87 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <vector>
+
+#include "base/console.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "report/table.h"
+
+namespace strait::cli {
+namespace {
+
+struct Command {
+  std::string_view name;
+  int (*function)(Words);
+  std::string_view job;
+};
+
+constexpr std::array<Command, 5> kCommands{{
+    {"run", [](Words words) { return run(words, settings::Flavour::kStrait, "strait run"); },
+     "record a program, on either side of mpirun"},
+    {"report", report, "show where the time went, also for a killed or running job"},
+    {"export", export_recording, "convert a recording to Perfetto, rocpd or timemory"},
+    {"collect", collect, "salvage the logs that a killed job left on this host"},
+    {"settings", list_settings, "list the settings and their values"},
+}};
+
+std::string usage() {
+  report::Table table("<");
+  for (const Command& command : kCommands) table.add({std::string(command.name), std::string(command.job)});
+  return "Strait finds where an MPI program loses time moving data.\n\n"
+         "usage: strait COMMAND [--help]\n\n" +
+         table.render() + "\nexample: mpirun -n 4 strait run -- ./app\n";
+}
+
+int dispatch(const std::string& called_as, Words words) {
+  if (words.size() == 1 && words[0] == "--version") {
+    print("strait " STRAIT_VERSION "\n");
+    return 0;
+  }
+  if (called_as == "rocprof-sys-run" || called_as == "rocprof-sys-sample")
+    return run(words, settings::Flavour::kRocm, called_as);
+  if (called_as == "rocprof-sys-avail") return avail(words);
+  if (words.empty()) {
+    write_to_stderr(usage());
+    return 2;
+  }
+  if (words[0] == "-h" || words[0] == "--help" || words[0] == "help") {
+    print(usage());
+    return 0;
+  }
+  if (words[0] == kInsertedCommand) return run_inserted(words.subspan(1));
+  std::vector<std::string> names;
+  for (const Command& command : kCommands) {
+    if (command.name == words[0]) return command.function(words.subspan(1));
+    names.emplace_back(command.name);
+  }
+  throw UsageError(fmt::format("'{}' is not a command.{} `strait --help` lists them.", words[0],
+                               suggestion(words[0], names)));
+}
+
+}  // namespace
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw_errno("write", "standard output");
+}
+
+}  // namespace strait::cli
+
+int main(int argc, char** argv) {
+  try {
+    const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
+    return strait::cli::dispatch(argc > 0 ? strait::fs::path(argv[0]).filename() : "", words);
+  } catch (const strait::UsageError& error) {
+    strait::Console().error(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    strait::Console().error(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,14 @@
+import pytest
+
+from support.stacks import STACKS
+
+
+@pytest.fixture(autouse=True)
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(params=STACKS, ids=str)
+def stack(request):
+    """Runs the test on each of the five MPI stacks."""
+    return request.param
