@@ -31,9 +31,11 @@ function(strait_library name)
 endfunction()
 
 # Code that runs in the user's process needs no C++ runtime and exports nothing by accident.
+# Vectorising would reload arguments that were just stored as words, a stall that costs as much as a clock read.
 function(_strait_in_process target)
   target_compile_options(${target} PRIVATE -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-plt
-                                           -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS)
+                                           -fasynchronous-unwind-tables -U_GLIBCXX_ASSERTIONS
+                                           -fno-tree-vectorize -fno-tree-slp-vectorize)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden
                                              VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

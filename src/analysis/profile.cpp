@@ -18,17 +18,26 @@ using format::TotalsKind;
 using trace::Call;
 using trace::CallState;
 
+enum class Depth : uint8_t { kChecksums, kCalls };
+
 // Sums one process. Its tables are arrays, since this runs once for every call of the recording.
 class ProcessSums {
  public:
-  ProcessSums(const trace::Recording& recording, const trace::Process& process, Progress* progress)
+  ProcessSums(const trace::Recording& recording, const trace::Process& process, Depth depth,
+              Progress* progress)
       : recording_(recording),
         process_(process),
         state_(process, progress),
         functions_(recording.functions.size()) {
     const format::RankEnd* end = recording.end_of(process);
     unfinished_ = !process.finished && (process.must_finish || end == nullptr || end->signal != 0);
-    for (uint32_t thread = 0; thread < process.threads.size(); ++thread) add_thread(thread);
+    for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
+      if (depth == Depth::kCalls) {
+        add_thread(thread);
+      } else {
+        verify_thread(thread);
+      }
+    }
     for (const format::TotalsCell& cell : trace::read_totals(state_)) add_cell(cell);
     if (!whereabouts_.empty()) open_requests_ = find_open_requests(process);
   }
@@ -75,8 +84,8 @@ class ProcessSums {
 
   void add_flow(trace::StringId name, bool outward, int64_t rank, Flow flow) {
     if (rank < 0 || rank >= trace::kMaxRanks) return;
-    auto layer =
-        std::find_if(layers_.begin(), layers_.end(), [&](const Layer& known) { return known.name == name; });
+    auto layer = layers_.begin();
+    while (layer != layers_.end() && layer->name != name) ++layer;
     if (layer == layers_.end()) layer = layers_.insert(layer, {name});
     std::vector<Flow>& flows = outward ? layer->out : layer->in;
     if (static_cast<size_t>(rank) >= flows.size()) flows.resize(rank + 1);
@@ -100,7 +109,9 @@ class ProcessSums {
     Whereabouts last{Whereabouts::Kind::kAfter, nullptr};
     bool any_open = false;
     while (const Call* call = reader.next()) {
-      call->for_each_transfer([&](const trace::Event& event) { add_transfer(*call, event); });
+      call->for_each_transfer([&](const trace::Event& event) {
+        if (event.function->has_volume) add_transfer(*call, event);
+      });
       last_ns_ = std::max(last_ns_, call->end_ns);
       if (call->state == CallState::kResultsOnly) continue;
       ++records_;
@@ -125,10 +136,17 @@ class ProcessSums {
       keep(last);
   }
 
-  void keep(Whereabouts where) {
-    where.call.notes = {};
-    where.call.depth = 0;
-    whereabouts_.push_back(where);
+  void verify_thread(uint32_t thread) {
+    std::vector<uint8_t> payload;
+    for (const trace::Chunk& chunk : process_.threads[thread].chunks) {
+      if (state_.loader.load(chunk, payload) == nullptr) ++state_.damaged_chunks;
+    }
+  }
+
+  void keep(const Whereabouts& where) {
+    Call& kept = whereabouts_.emplace_back(where).call;
+    kept.notes = {};
+    kept.depth = 0;
   }
 
   void add_cell(const format::TotalsCell& cell) {
@@ -213,22 +231,13 @@ void combine_traffic(std::vector<Traffic>& traffic) {
   traffic.resize(kept);
 }
 
-}  // namespace
-
-int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
-                       int64_t last_call_ns) {
-  const format::RankEnd* end = recording.end_of(process);
-  return std::max(
-      {process.start_ns, last_call_ns, end != nullptr ? end->end_unix_ns - recording.origin_unix_ns : 0});
-}
-
-Profile make_profile(const trace::Recording& recording, Progress* progress) {
+Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* progress) {
   Profile profile;
   std::map<int64_t, RankProfile> ranks;
   std::mutex merging;
   parallel::for_each(recording.processes.size(), [&](size_t index) {
     const trace::Process& process = recording.processes[index];
-    ProcessSums sums(recording, process, progress);
+    ProcessSums sums(recording, process, depth, progress);
     const std::lock_guard lock(merging);
     sums.merge_into(profile, ranks[process.rank]);
   });
@@ -241,6 +250,23 @@ Profile make_profile(const trace::Recording& recording, Progress* progress) {
   profile.world_size = world_size_of(recording);
   add_launch_problems(recording, profile);
   return profile;
+}
+
+}  // namespace
+
+int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
+                       int64_t last_call_ns) {
+  const format::RankEnd* end = recording.end_of(process);
+  return std::max(
+      {process.start_ns, last_call_ns, end != nullptr ? end->end_unix_ns - recording.origin_unix_ns : 0});
+}
+
+Profile make_profile(const trace::Recording& recording, Progress* progress) {
+  return sum_processes(recording, Depth::kCalls, progress);
+}
+
+Profile check_recording(const trace::Recording& recording) {
+  return sum_processes(recording, Depth::kChecksums, nullptr);
 }
 
 }  // namespace strait::analysis

@@ -86,6 +86,9 @@ struct Profile {
 
 Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr);
 
+// Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
+Profile check_recording(const trace::Recording& recording);
+
 // When the process was last known to run, given the end of its last call.
 int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
                        int64_t last_call_ns);

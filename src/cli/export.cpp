@@ -88,7 +88,7 @@ int export_recording(Words words) {
       exports::write_timemory(source, arguments.has("flat") || chosen.is_on(Key::kFlatProfile), requests);
     }
   }
-  const analysis::Profile profile = analysis::make_profile(recording);
+  const analysis::Profile profile = analysis::check_recording(recording);
   for (const std::string& problem : analysis::describe_problems(profile))
     Console().warning("the recording is incomplete: " + problem);
   if (profile.dropped != 0 && (outputs.perfetto || outputs.rocpd)) {

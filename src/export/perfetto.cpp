@@ -106,7 +106,7 @@ class ProcessWriter {
     fill(declarations_);
   }
 
-  void declare_string(Table table, uint32_t id) {
+  [[gnu::noinline]] void declare_string(Table table, uint32_t id) {
     declare(packet::kInterned, string_at(id).size(), [&](Protobuf& out) {
       const auto entry = out.message(static_cast<uint32_t>(table));
       out.number(1, id + 1);
@@ -114,7 +114,7 @@ class ProcessWriter {
     });
   }
 
-  uint64_t intern(Table table, uint32_t id) {
+  [[gnu::always_inline]] uint64_t intern(Table table, uint32_t id) {
     const auto bit = static_cast<uint8_t>(1U << (static_cast<unsigned>(table) & 7U));
     if ((interned_[id] & bit) == 0) [[unlikely]] {
       interned_[id] |= bit;
@@ -158,7 +158,7 @@ class ProcessWriter {
     fill();
   }
 
-  void write_argument(uint32_t field, const trace::Argument& argument) {
+  [[gnu::always_inline]] void write_argument(uint32_t field, const trace::Argument& argument) {
     const auto whole = events_.message(field, 1);
     events_.number(annotation::kName, intern(Table::kArgumentNames, argument.name));
     if (argument.text != trace::kEmptyWord) {

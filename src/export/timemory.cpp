@@ -191,7 +191,18 @@ void write_json(const File& file, const Component& component,
   separator = "\n";
   for (const auto& [rank, entries] : ranks) {
     std::span<const Entry> rest(entries);
-    file.write(std::exchange(separator, ",\n") + tree_form(component, rest, 0).dump());
+    // hatchet looks through a root whose hash is 0, and would skip any other root that has no children.
+    const Json root{{"node",
+                     {{"hash", 0},
+                      {"prefix", ""},
+                      {"depth", -1},
+                      {"is_dummy", true},
+                      {"tid", Json::array()},
+                      {"pid", Json::array()},
+                      {"inclusive", measurement(component, {}, 0)},
+                      {"exclusive", measurement(component, {}, 0)}}},
+                    {"children", tree_form(component, rest, 0)}};
+    file.write(std::exchange(separator, ",\n") + Json::array({root}).dump());
   }
   file.write("]}");
 }

@@ -95,6 +95,12 @@ struct Volume {
   int64_t from = kNoPeer;
 };
 
+constexpr bool has_volume(const FieldPositions& at) {
+  using enum FieldKind;
+  return at.has(kBytesSent) || at.has(kBytesReceived) || at.has(kBytesWritten) || at.has(kBytesRead) ||
+         at.has(kDestination) || at.has(kTarget);
+}
+
 constexpr Volume volume_of(const FieldPositions& at, const int64_t* values) {
   const auto bytes = [&](FieldKind kind) { return static_cast<uint64_t>(at.get(kind, values)); };
   Volume volume{.sent = bytes(FieldKind::kBytesSent) + bytes(FieldKind::kBytesWritten),

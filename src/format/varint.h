@@ -1,6 +1,6 @@
 // Variable-length integers whose first byte holds the length: n - 1 zero bits, a one, then 7n bits of value.
-// A first byte of 0 is followed by all 64 bits. Unlike LEB128, both directions are one unaligned word access
-// with no branch on the length, which matters because time deltas straddle length boundaries at random.
+// A first byte of 0 is followed by all 64 bits. Unlike LEB128, a value is one unaligned access, with no
+// branch between the common lengths. That matters because time deltas straddle a length boundary at random.
 #pragma once
 
 #include <bit>
@@ -14,6 +14,13 @@ namespace strait::format {
 inline constexpr size_t kMaxVarintBytes = 9;
 
 [[gnu::always_inline]] inline uint8_t* put_varint(uint8_t* out, uint64_t value) {
+  // Nearly every value takes one byte or two, and a comparison is cheaper than a bit scan.
+  if (value < uint64_t{1} << 14U) [[likely]] {
+    const unsigned second_byte = value >= 128 ? 1 : 0;
+    const auto pair = static_cast<uint16_t>((value * 2 + 1) << second_byte);
+    std::memcpy(out, &pair, sizeof pair);
+    return out + second_byte + 1;
+  }
   if (value >> 56U != 0) [[unlikely]] {
     *out = 0;
     std::memcpy(out + 1, &value, sizeof value);
@@ -29,6 +36,11 @@ inline constexpr size_t kMaxVarintBytes = 9;
 [[gnu::always_inline]] inline uint64_t take_varint(const uint8_t*& in) {
   uint64_t word = 0;
   std::memcpy(&word, in, sizeof word);
+  if ((word & 3U) != 0) [[likely]] {
+    const uint64_t second_byte = ~word & 1U;
+    in += 1 + second_byte;
+    return second_byte != 0 ? (word & 0xffffU) >> 2U : (word & 0xffU) >> 1U;
+  }
   if ((word & 0xffU) == 0) [[unlikely]] {
     std::memcpy(&word, in + 1, sizeof word);
     in += kMaxVarintBytes;

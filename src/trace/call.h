@@ -27,8 +27,9 @@ enum class CallState : uint8_t {
   kResultsOnly,  // only its notes count: the call was filtered, or is in the totals
 };
 
-// Readers deliver a call when it ends, so children come before their parent.
-struct Call : Event {
+// Readers deliver a call when it ends, so children come before their parent. They rewrite one Call for every
+// record, and the alignment keeps it from straddling two pages, which makes some of those stores very slow.
+struct alignas(256) Call : Event {
   CallState state = CallState::kReturned;
   uint32_t site = 0;    // index into Recording::sites
   uint32_t point = 0;   // numbers the pairs of function and site densely, for one reader

@@ -64,6 +64,7 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
     function.at.add(kind, function.fields.size());
     function.fields.push_back({intern(entry.text(i)), kind});
   }
+  function.has_volume = format::has_volume(function.at);
   known = &recording_.functions.emplace_back(std::move(function));
   return known;
 }

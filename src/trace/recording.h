@@ -35,6 +35,7 @@ struct Function {
   bool hidden;
   std::vector<Field> fields;
   format::FieldPositions at;
+  bool has_volume = false;
 };
 
 struct Module {

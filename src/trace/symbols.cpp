@@ -4,6 +4,7 @@
 #include <elfutils/libdwfl.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 
@@ -30,6 +31,17 @@ std::string function_name(const char* symbol) {
   return name;
 }
 
+// By build id, or beside the module. libdw's standard search goes on to ask debuginfod servers, which loads a
+// network stack and then waits, on a compute node that cannot reach them.
+int find_debug_file(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base, const char* file,
+                    const char* link, GElf_Word checksum, char** found) {
+  const int fd = dwfl_build_id_find_debuginfo(module, data, name, base, file, link, checksum, found);
+  if (fd >= 0 || file == nullptr || link == nullptr) return fd;
+  const fs::path folder = fs::path(file).parent_path();
+  if (!path_exists(folder / link) && !path_exists(folder / ".debug" / link)) return -1;
+  return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
+}
+
 Dwfl_Module* open_module(Dwfl* session, const Module& module) {
   std::error_code ignored;
   if (session == nullptr || !fs::is_regular_file(module.path, ignored)) return nullptr;
@@ -44,6 +56,39 @@ Dwfl_Module* open_module(Dwfl* session, const Module& module) {
       module.build_id == std::string_view(reinterpret_cast<const char*>(bits), static_cast<size_t>(length));
   return same_build ? opened : nullptr;
 }
+
+// libdw's own look-up walks the whole symbol table for each address.
+class FunctionTable {
+ public:
+  explicit FunctionTable(Dwfl_Module* module) {
+    const int count = module != nullptr ? dwfl_module_getsymtab(module) : 0;
+    for (int i = 1; i < count; ++i) {
+      GElf_Sym symbol;
+      GElf_Addr address = 0;
+      const char* name = dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
+      if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size != 0) {
+        functions_.push_back({address, symbol.st_size, name});
+      }
+    }
+    std::sort(functions_.begin(), functions_.end(),
+              [](const auto& a, const auto& b) { return a.address < b.address; });
+  }
+
+  [[nodiscard]] std::string name_at(uint64_t address) const {
+    auto after = std::partition_point(functions_.begin(), functions_.end(),
+                                      [&](const auto& f) { return f.address <= address; });
+    if (after == functions_.begin() || address - after[-1].address >= after[-1].size) return "";
+    return valid_utf8(function_name(after[-1].name));
+  }
+
+ private:
+  struct Function {
+    uint64_t address;
+    uint64_t size;
+    const char* name;
+  };
+  std::vector<Function> functions_;
+};
 
 // Clang writes no .debug_aranges, which libdw's own look-up needs, so the units are searched instead.
 void find_line(Dwfl_Module* module, Dwarf_Addr address, Location& location) {
@@ -61,13 +106,13 @@ void find_line(Dwfl_Module* module, Dwarf_Addr address, Location& location) {
   dwarf_lineno(line, &location.line);
 }
 
-Location locate(Dwfl_Module* module, const Module& described, uint64_t return_address) {
+Location locate(Dwfl_Module* module, const FunctionTable& functions, const Module& described,
+                uint64_t return_address) {
   Location location;
   if (module != nullptr) {
     // The return address may already belong to the next line.
     const Dwarf_Addr call = return_address - 1;
-    if (const char* symbol = dwfl_module_addrname(module, call))
-      location.function = valid_utf8(function_name(symbol));
+    location.function = functions.name_at(call);
     find_line(module, call, location);
   }
   location.label =
@@ -81,10 +126,8 @@ Location locate(Dwfl_Module* module, const Module& described, uint64_t return_ad
 }  // namespace
 
 std::vector<Location> symbolise(const Recording& recording) {
-  // libdw would otherwise wait on a debuginfod server, from a compute node that cannot reach one.
-  unsetenv("DEBUGINFOD_URLS");
   static constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_build_id_find_elf,
-                                             .find_debuginfo = dwfl_standard_find_debuginfo,
+                                             .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};
   std::vector<std::vector<size_t>> sites_by_module(recording.modules.size());
   for (size_t site = 1; site < recording.sites.size(); ++site)
@@ -95,8 +138,9 @@ std::vector<Location> symbolise(const Recording& recording) {
   for (size_t index = 0; index < recording.modules.size(); ++index) {
     const Session session(dwfl_begin(&kCallbacks), dwfl_end);
     Dwfl_Module* module = open_module(session.get(), recording.modules[index]);
+    const FunctionTable functions(module);
     for (const size_t site : sites_by_module[index]) {
-      locations[site] = locate(module, recording.modules[index], recording.sites[site].address);
+      locations[site] = locate(module, functions, recording.modules[index], recording.sites[site].address);
     }
   }
   return locations;

@@ -66,43 +66,64 @@ bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
   return index < slots_.size() ? &slots_[index] : nullptr;
 }
 
-[[gnu::always_inline]] inline bool ThreadReader::read_changes(Slot& slot) {
+// `event` is a copy of the slot. Copying after the update would wait on the stores that were just made.
+[[gnu::always_inline]] inline bool ThreadReader::read_changes(Slot& slot, Event& event) {
   const uint8_t* in = in_;
   uint64_t mask = take_varint(in);
   if (mask >> format::kMaxFields != 0) return false;
   for (; mask != 0; mask &= mask - 1) {
-    int64_t& value = slot.values[static_cast<size_t>(std::countr_zero(mask))];
-    value = format::wrapping_add(value, format::unzigzag(take_varint(in)));
+    const auto i = static_cast<size_t>(std::countr_zero(mask));
+    event.values[i] = slot.values[i] =
+        format::wrapping_add(slot.values[i], format::unzigzag(take_varint(in)));
   }
   in_ = in;
   return true;
 }
 
-[[gnu::always_inline]] inline bool ThreadReader::push(const Slot& slot, uint64_t start_ticks) {
-  if (depth_ == stack_.size()) [[unlikely]] {
-    if (depth_ > format::kMaxDepth) return false;
-    stack_.emplace_back();
+[[gnu::always_inline]] inline Call* ThreadReader::push(const Slot* slot) {
+  if (slot == nullptr || depth_ > format::kMaxDepth) return nullptr;
+  if (depth_ == stack_size_) [[unlikely]] {
+    stack_.resize(++stack_size_);
   }
   Call& call = stack_[depth_];
-  static_cast<Event&>(call) = slot;
-  call.state = slot.function->hidden ? CallState::kResultsOnly : CallState::kReturned;
-  call.site = slot.site;
-  call.point = slot.point;
+  static_cast<Event&>(call) = *slot;
+  call.state = slot->function->hidden ? CallState::kResultsOnly : CallState::kReturned;
+  call.site = slot->site;
+  call.point = slot->point;
   call.thread = thread_;
-  // Viewers need calls to nest properly even where the clock is too coarse to order them. This also lays the
-  // members of a run of polls, which took turns, end to end.
-  call.start_ns = std::max(timebase_.time_ns(start_ticks), depth_ != 0 ? stack_[depth_ - 1].start_ns + 1 : 0);
-  call.start_ns = std::max(call.start_ns, last_end_ns_);
   call.depth = depth_++;
   call.count = 1;
   call.empty_polls = false;
   call.children_ns = call.error = call.cpu_ns = call.peak_rss_bytes = 0;
-  return true;
+  return &call;
+}
+
+// Viewers need calls to nest properly even where the clock is too coarse to order them. This also lays the
+// members of a run of polls, which took turns, end to end.
+[[gnu::always_inline]] inline void ThreadReader::set_start(Call& call, uint64_t ticks) const {
+  const int64_t earliest_ns = call.depth != 0 ? stack_[call.depth - 1].start_ns + 1 : 0;
+  call.start_ns = std::max(std::max(timebase_.time_ns(ticks), earliest_ns), last_end_ns_);
+}
+
+[[gnu::always_inline]] inline Call* ThreadReader::read_enter(uint64_t slot_index, bool has_changes) {
+  Slot* slot = slot_at(slot_index);
+  Call* call = push(slot);
+  if (call == nullptr || (has_changes && !read_changes(*slot, *call))) return nullptr;
+  ticks_ += take_varint(in_);
+  set_start(*call, ticks_);
+  notes_.clear();
+  return call;
+}
+
+[[gnu::always_inline]] inline ThreadReader::Step ThreadReader::read_note(uint64_t slot_index) {
+  Slot* slot = slot_at(slot_index);
+  if (slot == nullptr || depth_ == 0) return Step::kMalformed;
+  return read_changes(*slot, notes_.emplace_back(*slot)) ? Step::kNothing : Step::kMalformed;
 }
 
 [[gnu::always_inline]] inline const Call* ThreadReader::pop(int64_t end_ns) {
   Call& call = stack_[--depth_];
-  call.end_ns = last_end_ns_ = std::max({end_ns, call.start_ns, last_end_ns_});
+  call.end_ns = last_end_ns_ = std::max(std::max(end_ns, call.start_ns), last_end_ns_);
   if (!call.empty_polls) call.time_ns = call.end_ns - call.start_ns;
   if (depth_ != 0) stack_[depth_ - 1].children_ns += call.time_ns;
   call.notes = notes_;
@@ -125,16 +146,16 @@ ThreadReader::Step ThreadReader::read_resume() {
   }
   resumable_depth_ = 0;
   notes_.clear();
-  return push(slot, start_ticks) ? Step::kNothing : Step::kMalformed;
+  Call* call = push(&slot);
+  if (call == nullptr) return Step::kMalformed;
+  set_start(*call, start_ticks);
+  return Step::kNothing;
 }
 
 ThreadReader::Step ThreadReader::read_polls(bool measured) {
-  Slot* slot = slot_at(take_varint(in_));
-  if (slot == nullptr || !read_changes(*slot)) return Step::kMalformed;
-  ticks_ += take_varint(in_);
+  if (read_enter(take_varint(in_), true) == nullptr) return Step::kMalformed;
   const auto run = take<format::PollRun>(in_);
   const auto usage = measured ? take<format::PollUsage>(in_) : format::PollUsage{};
-  if (!push(*slot, ticks_)) return Step::kMalformed;
   Call& call = stack_[depth_ - 1];
   call.empty_polls = true;
   call.count = run.count;
@@ -146,12 +167,6 @@ ThreadReader::Step ThreadReader::read_polls(bool measured) {
 }
 
 ThreadReader::Step ThreadReader::read_extended(uint64_t code) {
-  if (code >= static_cast<uint64_t>(Extended::kFirstNote)) {
-    Slot* slot = slot_at(code - static_cast<uint64_t>(Extended::kFirstNote));
-    if (slot == nullptr || depth_ == 0 || !read_changes(*slot)) return Step::kMalformed;
-    notes_.push_back(*slot);
-    return Step::kNothing;
-  }
   switch (static_cast<Extended>(code)) {
     case Extended::kDefine: {
       const uint64_t index = take_varint(in_);
@@ -195,7 +210,7 @@ const Call* ThreadReader::next_open_call() {
     Slot slot;
     if (pending.shape != 0 && define(slot, pending.shape, pending.site)) {
       slot.values = pending.values;
-      push(slot, pending.start_ticks);
+      if (Call* call = push(&slot)) set_start(*call, pending.start_ticks);
     }
   }
   if (depth_ == 0) return nullptr;
@@ -212,17 +227,16 @@ const Call* ThreadReader::next() {
     }
     const uint64_t head = take_varint(in_);
     const auto kind = static_cast<Head>(head & 3U);
+    const uint64_t payload = head >> 2U;
     Step step = Step::kMalformed;
     if (kind == Head::kLeave) {
-      ticks_ += head >> 2U;
+      ticks_ += payload;
       if (depth_ != 0 && in_ <= end_) return pop(timebase_.time_ns(ticks_));
-    } else if (kind == Head::kExtended) {
-      step = read_extended(head >> 2U);
-    } else if (Slot* slot = slot_at(head >> 2U);
-               slot != nullptr && (kind != Head::kEnter || read_changes(*slot))) {
-      ticks_ += take_varint(in_);
-      notes_.clear();
-      if (push(*slot, ticks_)) step = Step::kNothing;
+    } else if (kind != Head::kExtended) {
+      if (read_enter(payload, kind == Head::kEnter) != nullptr) step = Step::kNothing;
+    } else {
+      constexpr auto kFirstNote = static_cast<uint64_t>(Extended::kFirstNote);
+      step = payload >= kFirstNote ? read_note(payload - kFirstNote) : read_extended(payload);
     }
     if (step == Step::kMalformed || in_ > end_) [[unlikely]] {
       note_damage(*chunk_);

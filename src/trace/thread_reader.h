@@ -46,8 +46,11 @@ class ThreadReader {
   Step read_resume();
   bool define(Slot& slot, uint64_t shape, uint64_t site);
   Slot* slot_at(uint64_t index);
-  bool read_changes(Slot& slot);
-  bool push(const Slot& slot, uint64_t start_ticks);
+  bool read_changes(Slot& slot, Event& event);
+  Call* read_enter(uint64_t slot_index, bool has_changes);
+  Step read_note(uint64_t slot_index);
+  Call* push(const Slot* slot);
+  void set_start(Call& call, uint64_t ticks) const;
   const Call* pop(int64_t end_ns);
   const Call* next_open_call();
 
@@ -63,6 +66,7 @@ class ThreadReader {
   int64_t last_end_ns_ = 0;
   uint32_t depth_ = 0;
   uint32_t resumable_depth_ = 0;  // the depth at the end of the previous chunk
+  uint32_t stack_size_ = 0;
   bool notes_delivered_ = false;
   std::vector<Slot> slots_;
   std::vector<Call> stack_;
