@@ -1,0 +1,77 @@
+"""Starts the benchmark's jobs under each tool, in a scratch folder."""
+
+import os
+import shutil
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+ENVIRONMENT = {name: value for name, value in os.environ.items()
+               if not name.startswith(("STRAIT_", "ROCPROFSYS_"))} | {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "UCX_TLS": "sm,self"}
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    seconds: float
+    peak_mb: float
+
+
+def open_mpi(program: str) -> str:
+    return shutil.which(f"{program}.openmpi") or program
+
+
+class Jobs:
+    def __init__(self, strait: Path, scratch: Path) -> None:
+        self.strait = str(strait)
+        self.folder = scratch / "run"
+        self.calls = str(scratch / "calls")
+        bare = str(scratch / "bare.so")
+        subprocess.run([open_mpi("mpicc"), "-O2", "-g", BENCH / "calls.c", "-o", self.calls], check=True)
+        subprocess.run([open_mpi("mpicc"), "-O2", "-shared", "-fPIC", BENCH / "bare_wrapper.c", "-o", bare],
+                       check=True)
+        # Each is what goes between mpirun and the program.
+        tools = {
+            "none": [],
+            "Strait": [self.strait, "run", "-o", "out", "--output-format", "raw", "--"],
+            "bare": ["env", f"LD_PRELOAD={bare}"],
+            "uftrace": ["sh", "-c", 'exec uftrace record -d uftrace.$$ "$@"', "sh", "--force", "-F", "^MPI_",
+                        "-A", "^MPI_(Send|Recv|Isend|Irecv)$@arg2,arg4,arg5"],
+            "EZTrace": ["eztrace", "-t", "openmpi"],
+        }
+        absent = {name for name in ("uftrace", "EZTrace") if not shutil.which(name.lower())}
+        self.tools = {name: words for name, words in tools.items() if name not in absent}
+
+    def clear(self) -> None:
+        shutil.rmtree(self.folder, ignore_errors=True)
+        self.folder.mkdir()
+
+    def run(self, *command: str) -> Finished:
+        start = time.perf_counter()
+        process = subprocess.Popen(command, cwd=self.folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
+                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{output}")
+        return Finished(output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+
+    def mpirun(self, ranks: int, tool: str, *command: str) -> Finished:
+        """Runs in an emptied folder, with one rank on each core."""
+        self.clear()
+        return self.run(open_mpi("mpirun"), "--bind-to", "core", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
+                        "--mca", "oob_tcp_if_include", "lo", "-n", str(ranks), *self.tools[tool], *command)
+
+    def loop(self, tool: str, name: str, count: int) -> tuple[float, float]:
+        """The nanoseconds for one turn of a loop of calls.c, and the process's peak memory in MB."""
+        output = self.mpirun(2 if name == "ping" else 1, tool, self.calls, name, str(count)).output
+        each_ns, peak_kib = output.split("RESULT ")[1].split()[:2]
+        return float(each_ns), int(peak_kib) * 1024 / 1e6
+
+    def bytes_written(self) -> int:
+        return sum(path.stat().st_size for path in self.folder.rglob("*") if path.is_file())

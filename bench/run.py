@@ -1,0 +1,137 @@
+"""Measures Strait beside a bare wrapper, uftrace and EZTrace. docs/benchmarks.md gives the method."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from jobs import BENCH, Jobs
+
+Figures = dict[str, float]
+
+
+class Table:
+    """Prints each row as soon as it is measured."""
+
+    def __init__(self, tools: list[str]) -> None:
+        self.tools = [tool for tool in tools if tool != "none"]
+        self.missed = 0
+        print(f"{'':44}" + "".join(f"{tool:>10}" for tool in self.tools) + "  target")
+
+    def row(self, title: str, figures: Figures, target: str = "", met: bool = True) -> None:
+        cells = "".join(f"{figures[tool]:10.1f}" if tool in figures else f"{'':10}" for tool in self.tools)
+        self.missed += not met
+        print(f"{title:44}{cells}  {target}{(': met' if met else ': MISSED') if target else ''}", flush=True)
+
+    def ratios(self, title: str, figures: Figures, limits: Figures) -> None:
+        """Holds Strait to a multiple of each peer that is installed."""
+        ratios = {peer: figures["Strait"] / figures[peer] for peer in limits if peer in figures}
+        target = ", ".join(f"{ratio:.2f} x {peer} (at most {limits[peer]:.2f})" for peer, ratio in ratios.items())
+        self.row(title, figures, target, all(ratio <= limits[peer] for peer, ratio in ratios.items()))
+
+    def limit(self, title: str, figures: Figures, most: float) -> None:
+        self.row(title, figures, f"at most {most:g}", figures["Strait"] <= most)
+
+
+def added(jobs: Jobs, rounds: int, measure: Callable[[str], float]) -> Figures:
+    """Each tool's median less the median without a tool. The tools take turns, so that drift hits all alike."""
+    samples = [{tool: measure(tool) for tool in jobs.tools} for _ in range(rounds)]
+    medians = {tool: statistics.median(sample[tool] for sample in samples) for tool in jobs.tools}
+    return {tool: median - medians["none"] for tool, median in medians.items()}
+
+
+def count_calls(jobs: Jobs) -> int:
+    return sum(call["count"] for call in json.loads(jobs.run(jobs.strait, "report", "out", "--json").output)["calls"])
+
+
+def time_per_call(jobs: Jobs, table: Table, rounds: int) -> None:
+    for title, loop, count, limits in (
+        ("MPI_Send to MPI_PROC_NULL, added ns", "null", 2_000_000, {"bare": 1.25, "EZTrace": 1 / 4}),
+        ("Irecv + Isend + Waitall, added ns", "exchange", 500_000, {"EZTrace": 1 / 3}),
+        ("8-byte ping-pong, added ns one way", "ping", 500_000, {"EZTrace": 1 / 3}),
+    ):
+        table.ratios(title, added(jobs, rounds, lambda tool: jobs.loop(tool, loop, count)[0]), limits)
+
+
+def memory(jobs: Jobs, table: Table, rounds: int) -> None:
+    for count in (1, 1_000_000):
+        figures = added(jobs, min(rounds, 3), lambda tool: jobs.loop(tool, "null", count)[1])
+        table.limit(f"Added MB in the process, {count:,} calls", figures, 4)
+    # The peers would write gigabytes.
+    longest = jobs.loop("Strait", "null", 100_000_000)[1] - jobs.loop("none", "null", 1)[1]
+    table.limit("Added MB in the process, 100,000,000 calls", {"Strait": longest}, 4)
+
+
+def start_and_end(jobs: Jobs, table: Table, rounds: int) -> None:
+    figures = added(jobs, 2 * rounds + 1, lambda tool: 1e3 * jobs.mpirun(1, tool, jobs.calls, "empty", "1").seconds)
+    table.limit("Start and end of an empty job, added ms", figures, 15)
+
+
+def lammps(steps: int) -> list[str]:
+    return ["lmp", "-in", str(BENCH / "melt.lammps"), "-var", "steps", str(steps), "-log", "none", "-screen", "none"]
+
+
+def size(jobs: Jobs, table: Table, rounds: int) -> None:
+    figures = {}
+    for tool in table.tools:
+        jobs.loop(tool, "null", 1_000_000)
+        figures[tool] = jobs.bytes_written() / 1_000_000
+    table.limit("Bytes per call, the MPI_Send loop", figures, 5)
+    if not shutil.which("lmp"):
+        return
+    # The shell outlives LAMMPS, so it sees the live log at its largest, before the launcher packs it.
+    live = 'set -e; "$@"; stat -c "LIVE %s" out/recording/rank-$OMPI_COMM_WORLD_RANK.spool/*.live'
+    output = jobs.mpirun(2, "Strait", "sh", "-c", live, "sh", *lammps(5000)).output
+    calls = count_calls(jobs)
+    live_bytes = sum(int(line.split()[1]) for line in output.splitlines() if line.startswith("LIVE"))
+    table.limit("Bytes per call on LAMMPS, while running", {"Strait": live_bytes / calls}, 20)
+    figures = {"Strait": jobs.bytes_written() / calls}
+    if "EZTrace" in jobs.tools:
+        jobs.mpirun(2, "EZTrace", *lammps(5000))
+        figures["EZTrace"] = jobs.bytes_written() / calls
+    table.limit("Bytes per call on LAMMPS, finished", figures, 8)
+
+
+def conversion(jobs: Jobs, table: Table, rounds: int) -> None:
+    if not shutil.which("lmp"):
+        return
+    jobs.mpirun(2, "Strait", *lammps(50_000))
+    calls = count_calls(jobs)
+    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), jobs.strait]
+    for name, least, arguments in (
+        ("Report", 20, ["report", "out"]),
+        ("Perfetto", 3, ["export", "out", "--format", "perfetto", "-o", "converted"]),
+        ("rocpd", 0.4, ["export", "out", "--format", "rocpd", "-o", "converted"]),
+    ):
+        runs = []
+        for _ in range(min(rounds, 3)):
+            runs.append(jobs.run(*one_core, *arguments))
+            (jobs.folder / "converted").unlink(missing_ok=True)
+        rate = calls / statistics.median(run.seconds for run in runs) / 1e6
+        table.row(f"{name}, million calls a second on one core", {"Strait": rate}, f"at least {least}", rate >= least)
+        table.limit(f"{name}, peak MB", {"Strait": max(run.peak_mb for run in runs)}, 200)
+
+
+PARTS = {"time": time_per_call, "size": size, "memory": memory, "start": start_and_end, "conversion": conversion}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--only", choices=PARTS, action="append", help="run one part; may be repeated")
+    parser.add_argument("--strait", type=Path, default=BENCH.parent / "build/bin/strait")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="strait-bench-") as scratch:
+        jobs = Jobs(options.strait.resolve(), Path(scratch))
+        table = Table(list(jobs.tools))
+        for name in options.only or PARTS:
+            PARTS[name](jobs, table, options.rounds)
+    print(f"Targets missed: {table.missed}")
+
+
+if __name__ == "__main__":
+    main()
