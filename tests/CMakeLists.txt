@@ -1,0 +1,16 @@
+# The unit tests. Those that run whole jobs are the test_*.py beside them, which pytest runs.
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# A process of its own, because the recorder is configured once, when it loads.
+add_executable(record_script record/record_script.cpp)
+target_link_libraries(record_script PRIVATE strait_record)
+
+add_executable(unit_tests
+  base/text_test.cpp export/sqlite_pages_test.cpp format/varint_test.cpp record/round_trip_test.cpp)
+target_link_libraries(unit_tests PRIVATE strait_export GTest::gtest_main rapidcheck)
+target_compile_definitions(unit_tests PRIVATE RECORD_SCRIPT="$<TARGET_FILE:record_script>")
+add_dependencies(unit_tests record_script)
+add_test(NAME unit_tests COMMAND unit_tests)
+set_tests_properties(unit_tests PROPERTIES ENVIRONMENT "RC_PARAMS=seed=1 max_success=2000")

@@ -1,0 +1,47 @@
+import re
+import shutil
+from pathlib import Path
+
+from support.stacks import OPEN_MPI_4
+from support.tools import ROOT, STRAIT, run
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def rows(text):
+    return [re.split(r"\s{2,}", line.strip()) for line in text.splitlines()]
+
+
+def test_a_small_job_gets_its_whole_traffic_matrix():
+    table = rows(run(STRAIT, "report", FIXTURES / "version-1").stdout)
+    assert table[1][0].startswith("3 ranks on 1 host, ") and table[1][0].endswith(", 3,198 calls")
+    assert next(row for row in table if row[0] == "MPI_Isend")[3:] == ["60", "4.92 KiB"]
+    assert table[-4:] == [["to 0", "to 1", "to 2"], ["from 0", "-", "1.64 KiB", "-"], ["from 1", "-", "-", "1.64 KiB"],
+                          ["from 2", "1.64 KiB", "-", "-"]]
+
+
+def test_a_larger_job_gets_its_extremes():
+    text = OPEN_MPI_4.record(10, "out", OPEN_MPI_4.compile(ROOT / "examples/halo.c"), flags=["--output-format", "summary"]).stderr
+    assert "the busiest of 18 pairs" in text
+    assert len(re.findall(r"rank \d to rank \d +1\.17 MiB +300 messages", text)) == 10
+    assert len(re.findall(r"rank \d .*% +[#.]{40}", text)) == 8
+
+
+def test_a_hung_job_shows_what_each_rank_waits_for():
+    text = run(STRAIT, "report", FIXTURES / "version-1-killed").stdout
+    assert "ranks 0-1: no end was recorded" in text
+    assert "rank 0: inside MPI_Barrier(communicator=MPI_COMM_WORLD" in text
+    assert re.search(r"rank 1: inside MPI_Wait\(\).*\n +not completed: MPI_Irecv\(.*peer=0, tag=2\)", text)
+
+
+def test_a_rebuilt_program_gives_offsets_instead_of_wrong_lines():
+    shutil.copy(OPEN_MPI_4.compile(ROOT / "examples/halo.c"), "app")
+    OPEN_MPI_4.record(1, "out", Path("app").resolve())
+    assert re.search(r"MPI_Init .* halo\.c:\d+ \(main\)", run(STRAIT, "report", "out").stdout)
+    shutil.copy(OPEN_MPI_4.compile(ROOT / "examples/deadlock.c"), "app")
+    assert re.search(r"MPI_Init .* app\+0x[0-9a-f]+\n", run(STRAIT, "report", "out").stdout)
+
+
+def test_control_characters_in_a_command_do_not_reach_the_terminal():
+    text = run(STRAIT, "run", "-o", "out", "--", "true", "\033]0;title\a").stderr
+    assert "Strait: true '?]0;title?'" in text
