@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -36,7 +37,7 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 size_t utf8_length(std::string_view text) {
   const auto lead = static_cast<unsigned char>(text[0]);
   if (lead < 0x80) return 1;
-  const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
+  const auto length = static_cast<size_t>(std::countl_one(lead));
   if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
   uint32_t code = lead & (0x7fU >> length);
   for (const char c : text.substr(1, length - 1)) {

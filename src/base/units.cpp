@@ -15,7 +15,8 @@ namespace {
 std::string scaled(double value, double step, std::span<const char* const> units) {
   size_t unit = 0;
   for (; value >= 999.5 && unit + 1 < units.size(); ++unit) value /= step;
-  const int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  int decimals = value >= 9.995 ? 1 : 2;
+  if (unit == 0 || value >= 99.95) decimals = 0;
   return fmt::format("{:.{}f} {}", value, decimals, units[unit]);
 }
 

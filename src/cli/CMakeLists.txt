@@ -1,5 +1,6 @@
 add_executable(strait
-  arguments.cpp avail.cpp collect.cpp export.cpp job_outputs.cpp main.cpp report.cpp run.cpp settings.cpp)
+  arguments.cpp avail.cpp collect.cpp export.cpp job_outputs.cpp main.cpp report.cpp run.cpp
+  run_job.cpp run_rank.cpp settings.cpp)
 target_link_libraries(strait PRIVATE strait_launch strait_export strait_report)
 target_compile_definitions(strait PRIVATE STRAIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(strait strait_probe_mpi)

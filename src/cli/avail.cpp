@@ -23,6 +23,34 @@ bool matches(const std::string& pattern, const std::string& text) {
   return found;
 }
 
+constexpr std::string_view kPathTokens =
+    "%tag% %argv% %argt% %args% %argN% %tag_hash% %argv_hash% %argt_hash% %args_hash% %argN_hash% "
+    "%pid% %ppid% %pgid% %psid% %psize% %job% %rank% %size% %nid% %launch_time% %env{NAME}% "
+    "%cfg{NAME}% $env{NAME} $cfg{NAME} %m %p %j %r %s";
+
+SettingsForm config_form(const std::string& name) {
+  if (name == "txt") return SettingsForm::kConfig;
+  if (name == "json") return SettingsForm::kConfigJson;
+  if (name == "xml") return SettingsForm::kConfigXml;
+  throw UsageError(fmt::format("--config-format: '{}' is not one of txt, json, xml.", name));
+}
+
+SettingsForm listing_form(const Arguments& arguments) {
+  if (arguments.has("markdown")) return SettingsForm::kMarkdown;
+  if (arguments.has("csv")) return SettingsForm::kCsv;
+  return arguments.has("all") || arguments.has("description") ? SettingsForm::kText : SettingsForm::kBrief;
+}
+
+void list(const Arguments& arguments, const settings::Settings& settings,
+          std::span<const settings::Row> rows) {
+  const bool all = arguments.has("all");
+  const bool asked_for_others = arguments.has("components") || arguments.has("hw-counters");
+  if (all || arguments.has("components")) print("wall_clock\ncpu_clock\npeak_rss\n");
+  if (arguments.has("hw-counters")) Console().info(0, "no hardware counters are available");
+  if (all || arguments.has("settings") || !asked_for_others)
+    print(render_settings(settings, rows, listing_form(arguments)));
+}
+
 void generate_configs(const Arguments& arguments, const settings::Settings& settings,
                       std::vector<settings::Row> rows) {
   // A file that named these would fix what otherwise follows from other settings, or include itself.
@@ -33,18 +61,16 @@ void generate_configs(const Arguments& arguments, const settings::Settings& sett
   fs::path path = arguments.value("generate-config");
   std::vector<std::string> forms = settings::split_list(to_lower(arguments.value("config-format")));
   const bool named_in_full = forms.size() <= 1 && path.has_extension();
-  if (forms.empty())
-    forms = {path.extension() == ".json" ? "json" : path.extension() == ".xml" ? "xml" : "txt"};
+  if (forms.empty()) {
+    const bool named_by_form = path.extension() == ".json" || path.extension() == ".xml";
+    forms = {named_by_form ? path.extension().string().substr(1) : "txt"};
+  }
   for (const std::string& form : forms) {
-    if (form != "txt" && form != "json" && form != "xml")
-      throw UsageError(fmt::format("--config-format: '{}' is not one of txt, json, xml.", form));
+    const std::string text = render_settings(settings, rows, config_form(form));
     if (!named_in_full) path.replace_extension(form == "txt" ? "cfg" : form);
     if (path_exists(path) && !arguments.has("force"))
       throw Error(path.string() + " exists. Add --force to replace it.");
-    write_file(path, render_settings(settings, rows,
-                                     form == "txt"    ? SettingsForm::kConfig
-                                     : form == "json" ? SettingsForm::kConfigJson
-                                                      : SettingsForm::kConfigXml));
+    write_file(path, text);
     Console().info(0, "wrote " + path.string());
   }
 }
@@ -81,29 +107,14 @@ int avail(Words words) {
       rows.push_back(row);
   }
 
-  const bool all = arguments.has("all");
   if (arguments.has("generate-config")) {
     generate_configs(arguments, settings, rows);
   } else if (arguments.has("list-categories")) {
     for (const std::string& category : categories) print(category + "\n");
   } else if (arguments.has("list-keys")) {
-    print(
-        "%tag%\n%argv%\n%argt%\n%args%\n%argN%\n%tag_hash%\n%argv_hash%\n%argt_hash%\n%args_hash%\n%argN_"
-        "hash%\n%pid%\n%ppid%\n"
-        "%pgid%\n%psid%\n%psize%\n%job%\n%rank%\n%size%\n%nid%\n%launch_time%\n%env{NAME}%\n%cfg{NAME}%\n$"
-        "env{NAME}\n"
-        "$cfg{NAME}\n%m\n%p\n%j\n%r\n%s\n");
+    print(join(split(kPathTokens, " "), "\n") + "\n");
   } else {
-    if (all || arguments.has("components")) print("wall_clock\ncpu_clock\npeak_rss\n");
-    if (arguments.has("hw-counters")) Console().info(0, "no hardware counters are available");
-    if (all || arguments.has("settings") || !(arguments.has("components") || arguments.has("hw-counters"))) {
-      const bool described = all || arguments.has("description");
-      print(render_settings(settings, rows,
-                            arguments.has("markdown") ? SettingsForm::kMarkdown
-                            : arguments.has("csv")    ? SettingsForm::kCsv
-                            : described               ? SettingsForm::kText
-                                                      : SettingsForm::kBrief));
-    }
+    list(arguments, settings, rows);
   }
   return 0;
 }

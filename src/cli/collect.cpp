@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
+#include "base/console.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
-#include "launch/rank.h"
+#include "launch/placement.h"
+#include "launch/salvage.h"
 #include "trace/recording.h"
 
 namespace strait::cli {

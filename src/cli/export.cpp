@@ -47,15 +47,17 @@ std::vector<std::string> components_for(const trace::Recording& recording, const
   return components;
 }
 
+const char* usual_name(const settings::Outputs& outputs) {
+  if (outputs.perfetto) return "perfetto-trace.pftrace";
+  if (outputs.rocpd) return "rocpd.db";
+  return outputs.text ? "wall_clock.txt" : "wall_clock.json";
+}
+
 fs::path destination(const std::string& named, const trace::Recording& recording,
                      const settings::Outputs& outputs) {
-  const char* usual = outputs.perfetto ? "perfetto-trace.pftrace"
-                      : outputs.rocpd  ? "rocpd.db"
-                      : outputs.text   ? "wall_clock.txt"
-                                       : "wall_clock.json";
   fs::path path = named.empty() ? recording.folder : fs::path(named);
   std::error_code ignored;
-  if (!path.has_filename() || fs::is_directory(path, ignored)) path /= usual;
+  if (!path.has_filename() || fs::is_directory(path, ignored)) path /= usual_name(outputs);
   if (fs::weakly_canonical(path, ignored).parent_path() == recording.folder / format::kRecordingFolder) {
     throw UsageError(fmt::format("{} is inside the recording. Name a place outside it.", path.string()));
   }

@@ -21,7 +21,7 @@ using settings::Key;
 // The summary reads a recording about this many times faster than the slowest format is written.
 constexpr uint64_t kSummaryFactor = 32;
 
-// The kernel enforces the cap, exactly and for any format. SIGXFSZ is held back, so a write just fails.
+// The kernel enforces the cap, exactly and for any format. SIGXFSZ is caught, so a write just fails.
 class FileSizeLimit {
  public:
   explicit FileSizeLimit(uint64_t bytes) {
@@ -186,37 +186,48 @@ void JobOutputs::write_for_rank(int64_t slot, int64_t ranks) const {
   });
 }
 
-void JobOutputs::write_for_job(bool summary, bool files) const {
+void JobOutputs::print_summary(const trace::Recording& recording,
+                               const std::vector<trace::Location>& locations) const {
+  const analysis::Profile profile = [&] {
+    Progress progress(console_, "reading the recording", recording.event_bytes());
+    return analysis::make_profile(recording, &progress);
+  }();
+  write_to_stderr("\n" + report::render_terminal({recording, profile, locations}) + "\n");
+  console_.info(0, "recorded " + display_path(folder_.path()));
+}
+
+void JobOutputs::write_merged(const trace::Recording& recording,
+                              const std::vector<trace::Location>& locations) const {
+  const bool ranks_have_files = settings_.is_on(Key::kUsePid);
+  // Where each rank has its own files, only the trace is merged as well.
+  settings::Outputs merged = outputs_;
+  if (ranks_have_files) merged = {.perfetto = outputs_.perfetto && analysis::world_size_of(recording) > 1};
+  Naming naming{.tokens = tokens_};
+  // Which rank merges is chance, and must not show in a name.
+  naming.tokens.rank = 0;
+  write_files({recording, recording.processes, locations}, merged, naming);
+  if (settings_.flavour() == settings::Flavour::kRocm && !ranks_have_files && !recording.processes.empty())
+    write_metadata(recording.processes[0], naming);
+}
+
+void JobOutputs::write_for_job(Parts parts) const {
   if (!outputs_.summary && !wants_files(outputs_)) {
-    if (summary) console_.info(0, "recorded " + display_path(folder_.path()));
+    if (parts.summary) console_.info(0, "recorded " + display_path(folder_.path()));
     return;
   }
   guarded([&] {
     const trace::Recording recording = trace::open_recording(folder_.path());
-    if (is_too_large(recording, kSummaryFactor)) return summary ? print_later_commands(true) : void();
-    const std::vector<trace::Location> locations = trace::symbolise(recording);
-    if (summary && console_.shows(0)) {
-      const analysis::Profile profile = [&] {
-        Progress progress(console_, "reading the recording", recording.event_bytes());
-        return analysis::make_profile(recording, &progress);
-      }();
-      write_to_stderr("\n" + report::render_terminal({recording, profile, locations}) + "\n");
-      console_.info(0, "recorded " + display_path(folder_.path()));
+    if (is_too_large(recording, kSummaryFactor)) {
+      if (parts.summary) print_later_commands(true);
+      return;
     }
+    const std::vector<trace::Location> locations = trace::symbolise(recording);
+    if (parts.summary && console_.shows(0)) print_summary(recording, locations);
     if (!wants_files(outputs_)) return;
-    if (is_too_large(recording, 1)) return summary ? print_later_commands(false) : void();
-    if (!files) return;
-    // Where each rank has its own files, only the trace is merged as well.
-    settings::Outputs merged = outputs_;
-    if (settings_.is_on(Key::kUsePid))
-      merged = {.perfetto = outputs_.perfetto && analysis::world_size_of(recording) > 1};
-    Naming naming{.tokens = tokens_};
-    // Which rank merges is chance, and must not show in a name.
-    naming.tokens.rank = 0;
-    write_files({recording, recording.processes, locations}, merged, naming);
-    if (settings_.flavour() == settings::Flavour::kRocm && !settings_.is_on(Key::kUsePid) &&
-        !recording.processes.empty()) {
-      write_metadata(recording.processes[0], naming);
+    if (is_too_large(recording, 1)) {
+      if (parts.summary) print_later_commands(false);
+    } else if (parts.files) {
+      write_merged(recording, locations);
     }
   });
 }

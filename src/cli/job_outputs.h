@@ -13,13 +13,17 @@ namespace strait::cli {
 
 class JobOutputs {
  public:
+  struct Parts {
+    bool summary = false;
+    bool files = false;  // the merged ones
+  };
+
   JobOutputs(const launch::JobFolder& folder, const settings::Settings& settings,
              settings::TokenContext tokens, const Console& console);
 
   // The files of one rank, under USE_PID. `ranks` share the size cap.
   void write_for_rank(int64_t slot, int64_t ranks) const;
-  // The summary and the merged files, or either alone.
-  void write_for_job(bool summary, bool files) const;
+  void write_for_job(Parts parts) const;
 
  private:
   struct Naming {
@@ -36,6 +40,8 @@ class JobOutputs {
                    const Naming& naming) const;
   void write_capped(exports::Source source, const Naming& naming, const std::vector<fs::path>& paths,
                     const std::function<void(const exports::Source&)>& write) const;
+  void print_summary(const trace::Recording& recording, const std::vector<trace::Location>& locations) const;
+  void write_merged(const trace::Recording& recording, const std::vector<trace::Location>& locations) const;
   void write_metadata(const trace::Process& process, const Naming& naming) const;
 
   const launch::JobFolder& folder_;

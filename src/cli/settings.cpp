@@ -119,10 +119,10 @@ int list_settings(Words words) {
   }
   if (rows.empty())
     throw UsageError(fmt::format("no setting has '{}' in its name.{}", word, suggestion(wanted, names)));
-  print(render_settings(settings, rows,
-                        arguments.has("json")       ? SettingsForm::kJson
-                        : arguments.has("markdown") ? SettingsForm::kMarkdown
-                                                    : SettingsForm::kText));
+  SettingsForm form = SettingsForm::kText;
+  if (arguments.has("markdown")) form = SettingsForm::kMarkdown;
+  if (arguments.has("json")) form = SettingsForm::kJson;
+  print(render_settings(settings, rows, form));
   return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "format/layout.h"
 #include "format/probe_environment.h"
+#include "launch/placement.h"
 
 namespace strait::launch {
 namespace {
@@ -31,9 +32,25 @@ fs::path absolute_folder(const std::string& text) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+// Of several processes that believe they are the same rank, one succeeds. Its launcher then fills in the
+// file.
+bool take_slot(const fs::path& recording, int64_t slot) {
+  const fs::path start_file = recording / format::rank_file(slot, format::kStartSuffix);
+  try {
+    return create_file_if_absent(start_file, format::to_json(format::RankStart{.host = host_name()}));
+  } catch (const Error&) {
+    // The next write fails too, and that one is reported once for the whole job.
+    return !path_exists(start_file);
+  }
+}
+
 }  // namespace
 
 bool JobFolder::try_take(const Request& request) {
+  return holds_job(request) && (!request.slot || take_slot(recording(), *request.slot));
+}
+
+bool JobFolder::holds_job(const Request& request) {
   const fs::path job_file = recording() / format::kJobFile;
   // Outputs appear after the job file, so outputs without one are not this job's.
   if (!path_exists(job_file) && holds_outputs(path_) && !path_exists(job_file)) return false;
@@ -50,8 +67,7 @@ bool JobFolder::try_take(const Request& request) {
     text = read_file(job_file).value_or("?");
   }
   job_ = format::parse_job(text).value_or(format::JobManifest{});
-  if (job_.id != valid_utf8(request.job_id)) return false;
-  return !request.slot || !path_exists(recording() / format::rank_file(*request.slot, format::kStartSuffix));
+  return job_.id == valid_utf8(request.job_id);
 }
 
 JobFolder JobFolder::claim(const Request& request, const settings::Settings& settings,
@@ -103,10 +119,8 @@ bool JobFolder::all_ended(const settings::RankList& ranks, int64_t size, int64_t
   return true;
 }
 
-bool JobFolder::claim_merge() const {
-  if (!is_first_to_say(recording(), "summary", true)) return false;
+void JobFolder::forget_launch_time() const {
   if (!launch_time_file_.empty()) unlink(launch_time_file_.c_str());
-  return true;
 }
 
 bool is_first_to_say(const fs::path& recording, std::string_view topic, bool fallback) {

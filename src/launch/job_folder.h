@@ -36,11 +36,12 @@ class JobFolder {
 
   // Whether every rank of `ranks` below `size` has ended.
   [[nodiscard]] bool all_ended(const settings::RankList& ranks, int64_t size, int64_t own_slot) const;
-  // True for exactly one caller in the job.
-  [[nodiscard]] bool claim_merge() const;
+  // Removes the file through which the ranks agreed on a launch time. Call it once all have started.
+  void forget_launch_time() const;
 
  private:
   bool try_take(const Request& request);
+  bool holds_job(const Request& request);
 
   fs::path path_;
   fs::path launch_time_file_;

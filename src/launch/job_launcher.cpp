@@ -9,41 +9,45 @@
 namespace strait::launch {
 namespace {
 
-// Options are listed without their dashes. One that is missing here still works unless its value happens to
-// name an executable.
+// Options are listed without their dashes. One that is missing here is taken to have a value unless the next
+// word names an executable.
 struct Dialect {
+  std::string_view no_value;
   std::string_view one_value;
   std::string_view two_values;
   std::string_view programs_in_file;
 };
 
 constexpr Dialect kMpirun{
+    .no_value =
+        "oversubscribe nooversubscribe allow-run-as-root use-hwthread-cpus report-bindings display-map "
+        "display-allocation tag-output timestamp-output merge-stderr-to-stdout nolocal pernode bynode "
+        "byslot q quiet v verbose l prepend-rank genvall genvnone envall envnone print-all-exitcodes "
+        "disable-auto-cleanup",
     .one_value =
         "n np c N H host hosts hostfile machinefile machine f default-hostfile rankfile rf x wdir wd path "
-        "prefix "
-        "map-by rank-by bind-to npernode npersocket ppn perhost grr cpus-per-proc cpus-per-rank cpu-set "
-        "cpu-list "
-        "slot-list ppr timeout stdin output output-filename xml-file xterm tune am launch-agent debugger "
-        "preload-files report-pid report-uri ompi-server personality runtime-options display with-ft "
-        "launcher "
-        "launcher-exec bootstrap bootstrap-exec rmk iface demux genvlist envlist genvexcl envexcl outfile "
-        "errfile "
-        "outfile-pattern errfile-pattern prepend-pattern membind topolib localhost nameserver usize pmi-port "
-        "gpus-per-proc d depth cpu-bind mem-bind pmi arch soft",
+        "prefix map-by rank-by bind-to npernode npersocket ppn perhost grr cpus-per-proc cpus-per-rank "
+        "cpu-set cpu-list slot-list ppr timeout stdin output output-filename xml-file xterm tune am "
+        "launch-agent debugger preload-files report-pid report-uri ompi-server personality "
+        "runtime-options display with-ft launcher launcher-exec bootstrap bootstrap-exec rmk iface demux "
+        "genvlist envlist genvexcl envexcl outfile errfile outfile-pattern errfile-pattern "
+        "prepend-pattern membind topolib localhost nameserver usize pmi-port gpus-per-proc depth cpu-bind "
+        "mem-bind pmi arch soft",
     .two_values = "mca gmca omca prtemca pmixmca gpmixmca env genv",
     .programs_in_file = "app configfile"};
 
-constexpr Dialect kSrun{.one_value =
-                            "A account B b begin C constraint c cpus-per-task D chdir d dependency e error F "
-                            "nodefile G gpus gres "
-                            "gpus-per-node gpus-per-task gpu-bind cpu-bind mem-bind hint i input J job-name "
-                            "jobid L licenses M clusters m "
-                            "distribution mem mem-per-cpu mem-per-gpu mpi N nodes n ntasks ntasks-per-node "
-                            "ntasks-per-socket o output p "
-                            "partition q qos r relative reservation S signal T threads t time W wait w "
-                            "nodelist x exclude export prolog "
-                            "epilog task-prolog task-epilog comment container het-group network",
-                        .programs_in_file = "multi-prog"};
+constexpr Dialect kSrun{
+    .no_value =
+        "l label u unbuffered v verbose Q quiet K kill-on-bad-exit k no-kill O overcommit s oversubscribe "
+        "E preserve-env exclusive exact overlap pty contiguous",
+    .one_value =
+        "A account B b begin C constraint c cpus-per-task D chdir d dependency e error F nodefile G gpus "
+        "gres gpus-per-node gpus-per-task gpu-bind cpu-bind mem-bind hint i input J job-name jobid L "
+        "licenses M clusters m distribution mem mem-per-cpu mem-per-gpu mpi N nodes n ntasks "
+        "ntasks-per-node ntasks-per-socket o output p partition q qos r relative reservation S signal T "
+        "threads t time W wait w nodelist x exclude export prolog epilog task-prolog task-epilog comment "
+        "container het-group network",
+    .programs_in_file = "multi-prog"};
 
 const Dialect* dialect_of(const std::string& program) {
   // Distributions add a suffix: mpirun.openmpi, mpiexec.hydra, mpiexec-mpich.
@@ -74,6 +78,8 @@ size_t count_values(const Dialect& dialect, const std::string& option, const std
   if (is_listed(dialect.two_values, name))
     return name.ends_with("env") && next.find('=') != std::string::npos ? 1 : 2;
   if (is_listed(dialect.one_value, name)) return 1;
+  const bool value_attached = name.size() > 1 && parse_integer(name.substr(1));  // -n4
+  if (value_attached || is_listed(dialect.no_value, name)) return 0;
   return next.starts_with('-') || could_be_program(next) ? 0 : 1;
 }
 

@@ -41,8 +41,16 @@ std::string pack_chunks(const File& source, std::span<const StoredChunk> chunks)
 
 void append(const fs::path& path, const format::FileHeader& header, std::string_view chunks, uint64_t& size) {
   File out(path, O_WRONLY | O_CREAT);
-  out.write_at(0, bytes_of(header));
-  out.write_at(size, chunks);
+  try {
+    out.write_at(0, bytes_of(header));
+    out.write_at(size, chunks);
+  } catch (const Error&) {
+    // Readers would take half a write for damage, though the spool still has all of it.
+    std::error_code ignored;
+    fs::resize_file(path, size, ignored);
+    if (size == sizeof header) fs::remove(path, ignored);
+    throw;
+  }
   out.close();
   size += chunks.size();
 }
@@ -134,10 +142,6 @@ bool Packer::pack_all(bool program_ended) {
 
 void Packer::flush() { pack_all(false); }
 
-bool Packer::finish() {
-  if (!pack_all(true)) return false;
-  spool_.remove();
-  return true;
-}
+bool Packer::finish() { return pack_all(true); }
 
 }  // namespace strait::launch

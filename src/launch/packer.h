@@ -20,7 +20,7 @@ class Packer {
 
   // While the program runs: moves the sealed chunks, and copies the others to a tail file. Throws Error.
   void flush();
-  // Moves everything and removes the spool. It stays, and the result is false, if a process is still writing.
+  // Moves everything. False if a process is still writing.
   bool finish();
   // The live files that it has come across.
   [[nodiscard]] size_t log_count() const { return seen_.size(); }

@@ -109,6 +109,7 @@ std::string unique_job_id() {
 
 Placement detect_placement() {
   Placement placement = place_by_launcher();
+  placement.several_programs = rank_in("OMPI_NUM_APP_CTX").value_or(1) > 1;
   for (const char* variable : {"LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
                                "PALS_LOCAL_RANKID", "SLURM_LOCALID"}) {
     if (!rank_in(variable) || !placement.launcher_known) continue;

@@ -13,6 +13,7 @@ struct Placement {
   bool has_rank = false;
   bool launcher_known = false;
   bool first_on_node = true;
+  bool several_programs = false;  // `mpirun a : b`, which only Open MPI reveals
 };
 
 Placement detect_placement();

@@ -46,6 +46,8 @@ void preload(const char* library, Variables& variables) {
   const fs::path path = own_executable().parent_path().parent_path() / STRAIT_PROBE_FOLDER / library;
   if (!path_exists(path))
     throw Error(fmt::format("{} is missing, so Strait's installation is incomplete", path.string()));
+  if (path.string().find(':') != std::string::npos)
+    throw Error(fmt::format("{} cannot be preloaded, because its path has a colon", path.string()));
   // LD_PRELOAD is split at spaces, and the search path is not.
   const bool has_space = path.string().find(' ') != std::string::npos;
   if (has_space)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <optional>
 
 #include "base/error.h"
@@ -12,6 +11,7 @@
 #include "launch/job_folder.h"
 #include "launch/packer.h"
 #include "launch/probe_setup.h"
+#include "launch/salvage.h"
 #include "launch/spool.h"
 
 namespace strait::launch {
@@ -30,17 +30,6 @@ void write_end(const RankPlan& plan, const fs::path& recording, const format::Ra
   write_file(recording / format::rank_file(plan.placement.slot, format::kEndSuffix), format::to_json(end));
 }
 
-// Hydra ends a job by sending SIGKILL to each rank's process group, with no warning. This runs in a session
-// of its own, sleeps on the spool's lock, and finishes the copy if the launcher dies holding it.
-void stand_by(const fs::path& spool_path) {
-  setsid();
-  const std::optional<Spool> spool = Spool::adopt(spool_path, true);
-  if (!spool) return;
-  Packer packer(*spool, spool->recording());
-  // The program dies a moment after its launcher.
-  for (int attempt = 0; !packer.finish() && attempt < 20; ++attempt) usleep(50'000);
-}
-
 Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Settings& settings,
                   const Console& console) {
   try {
@@ -52,6 +41,16 @@ Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Sett
     spool.remove();
     throw;
   }
+}
+
+void complain(const Error& error, const RankPlan& plan, const Spool& spool, const Console& console) {
+  if (!is_first_to_say(spool.recording(), format::probe_environment::kDiskTopic,
+                       plan.placement.first_on_node))
+    return;
+  console.error(
+      fmt::format("{}. The program is not affected. Its logs stay in {} on {}; "
+                  "once there is room, run `strait collect` there.",
+                  error.what(), spool.path().string(), host_name()));
 }
 
 }  // namespace
@@ -66,14 +65,10 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   const auto attempt = [&](const std::function<void()>& step) {
     try {
       step();
+      return true;
     } catch (const Error& error) {
-      if (std::exchange(complained, true)) return;
-      if (!is_first_to_say(recording, format::probe_environment::kDiskTopic, plan.placement.first_on_node))
-        return;
-      console.error(
-          fmt::format("{}. The program is not affected. Its logs stay in {} on {}; once there is room, run "
-                      "`strait collect` there.",
-                      error.what(), spool.path().string(), host_name()));
+      if (!std::exchange(complained, true)) complain(error, plan, spool, console);
+      return false;
     }
   };
 
@@ -81,13 +76,19 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   std::optional<Helper> keeper;
   std::function<void()> flush;
   if (!spool.is_in_recording()) {
-    keeper.emplace("log-keeper", -1, [&] { stand_by(spool.path()); });
+    keeper.emplace("log-keeper", -1, [&] { keep_logs(spool.path()); });
     flush = [&] { attempt([&] { packer.flush(); }); };
   }
   format::RankEnd end = program.wait(settings.number(Key::kFlushInterval), flush);
-  attempt([&] { packer.finish(); });
+  bool moved = false;
+  attempt([&] { moved = packer.finish(); });
   end.logs = static_cast<int64_t>(packer.log_count());
-  attempt([&] { write_end(plan, recording, end); });
+  if (!attempt([&] { write_end(plan, recording, end); })) {
+    // `strait collect` delivers it with the logs.
+    attempt([&] { write_file(spool.end_file(), format::to_json(end)); });
+  } else if (moved) {
+    spool.remove();
+  }
   return {end, program.pid(), program.was_interrupted()};
 }
 
@@ -98,23 +99,14 @@ RankResult skip_rank(const RankPlan& plan, const fs::path& recording) {
   return {program.wait(), program.pid(), program.was_interrupted()};
 }
 
-Collected collect(const fs::path& recording, const std::string& temporary_folder) {
-  Collected collected;
-  for (const fs::path& path : find_spools(recording, temporary_folder)) {
-    const std::optional<Spool> spool = Spool::adopt(path, false);
-    if (!spool) {
-      collected.in_use += path_exists(path) ? 1 : 0;
-      continue;
-    }
-    // The recording may have been moved, or be mounted elsewhere on this host.
-    const fs::path& into = recording.empty() ? spool->recording() : recording;
-    make_folders(into);
-    ++(Packer(*spool, into).finish() ? collected.finished : collected.in_use);
-    if (std::count(collected.recordings.begin(), collected.recordings.end(), into) == 0) {
-      collected.recordings.push_back(into);
-    }
+void give_up_rank(const RankPlan& plan, const fs::path& recording) {
+  try {
+    write_start(plan, recording, "");
+    write_end(plan, recording, {.logs = 1});
+  } catch (const Error&) {
+    // The user has been told why, and readers report a rank without an end.
+    return;
   }
-  return collected;
 }
 
 }  // namespace strait::launch

@@ -33,13 +33,7 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
 // Runs a rank that the filter excludes, and leaves a marker, for when the other ranks cannot work that out.
 RankResult skip_rank(const RankPlan& plan, const fs::path& recording);
 
-struct Collected {
-  int finished = 0;
-  int in_use = 0;
-  std::vector<fs::path> recordings;
-};
-
-// Moves what killed launchers left on this host into their recordings: one of them, or all if it is empty.
-Collected collect(const fs::path& recording, const std::string& temporary_folder);
+// For a rank that cannot be recorded: marks it as ended with its log missing, so that the others still merge.
+void give_up_rank(const RankPlan& plan, const fs::path& recording);
 
 }  // namespace strait::launch

@@ -24,6 +24,8 @@ class Spool {
   [[nodiscard]] const fs::path& recording() const { return recording_; }
   [[nodiscard]] int64_t slot() const { return slot_; }
   [[nodiscard]] bool is_in_recording() const { return path_.parent_path() == recording_; }
+  // Where the launcher leaves the rank's end marker if the recording cannot take it.
+  [[nodiscard]] fs::path end_file() const { return path_ / "end"; }
 
   void set_budget(uint64_t bytes) const;
   void remove() const;

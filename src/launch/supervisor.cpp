@@ -30,6 +30,23 @@ sigset_t only(int signal) {
   return set;
 }
 
+void retitle(const char* name) {
+  prctl(PR_SET_NAME, name);
+  const size_t length = read_file("/proc/self/cmdline").value_or("").size();
+  if (length == 0) return;
+  std::memset(program_invocation_name, 0, length);
+  std::strncpy(program_invocation_name, name, length - 1);
+}
+
+int64_t to_ns(const timeval& time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
+
+timespec time_until(Clock::time_point deadline) {
+  const int64_t ns = std::max<int64_t>(0, std::chrono::nanoseconds(deadline - Clock::now()).count());
+  return {ns / 1'000'000'000, ns % 1'000'000'000};
+}
+
+}  // namespace
+
 // Terminals, mpirun and schedulers signal a whole process group, and then the program has the signal already.
 // A signal does not say whom else it went to, so an idle process in the same group is asked if it got one
 // too.
@@ -73,27 +90,11 @@ class Witness {
   Helper helper_;
 };
 
-void retitle(const char* name) {
-  prctl(PR_SET_NAME, name);
-  const size_t length = read_file("/proc/self/cmdline").value_or("").size();
-  if (length == 0) return;
-  std::memset(program_invocation_name, 0, length);
-  std::strncpy(program_invocation_name, name, length - 1);
-}
-
-int64_t to_ns(const timeval& time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
-
-timespec time_until(Clock::time_point deadline) {
-  const int64_t ns = std::max<int64_t>(0, std::chrono::nanoseconds(deadline - Clock::now()).count());
-  return {ns / 1'000'000'000, ns % 1'000'000'000};
-}
-
-}  // namespace
-
 int check_runnable(const std::string& program) {
   const auto check = [](const fs::path& path) {
     std::error_code ignored;
-    return access(path.c_str(), X_OK) != 0 ? errno : fs::is_directory(path, ignored) ? EISDIR : 0;
+    if (access(path.c_str(), X_OK) != 0) return errno;
+    return fs::is_directory(path, ignored) ? EISDIR : 0;
   };
   if (program.find('/') != std::string::npos) return check(program);
   const std::string path = std::getenv("PATH") != nullptr ? environment("PATH") : "/bin:/usr/bin";
@@ -156,13 +157,19 @@ Supervisor::Supervisor(const Command& command, const Variables& variables) {
   sigprocmask(SIG_BLOCK, &held_, &inherited);
   const auto inherited_child_action = std::signal(SIGCHLD, SIG_DFL);
 
+  // Started first, so that it sees every signal that the program does.
+  witness_ = std::make_unique<Witness>();
+
   const pid_t launcher = getpid();
   pid_ = fork();
   if (pid_ < 0) {
     sigprocmask(SIG_SETMASK, &inherited, nullptr);
     throw_errno("start", command[0]);
   }
-  if (pid_ != 0) return;
+  if (pid_ != 0) {
+    sigpending(&early_);
+    return;
+  }
   // SIGKILL cannot be forwarded, and was meant for the program.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != launcher) _exit(128 + SIGKILL);
@@ -172,8 +179,18 @@ Supervisor::Supervisor(const Command& command, const Variables& variables) {
   replace_process(command);
 }
 
+Supervisor::~Supervisor() = default;
+
+void Supervisor::forward(const siginfo_t& info) {
+  const int signal = info.si_signo;
+  const bool from_us = info.si_code == SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
+  const bool to_whole_group = witness_->also_got(signal);
+  const bool in_group = getpgid(pid_) == getpgrp() && sigismember(&early_, signal) != 1;
+  sigdelset(&early_, signal);
+  if (!from_us && !(to_whole_group && in_group)) kill(pid_, signal);
+}
+
 format::RankEnd Supervisor::wait(double interval_s, const std::function<void()>& tick) {
-  const Witness witness;
   const auto interval =
       std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(interval_s, 1e6)));
   Clock::time_point next_tick = Clock::now() + interval;
@@ -185,17 +202,14 @@ format::RankEnd Supervisor::wait(double interval_s, const std::function<void()>&
     const int signal = sigtimedwait(&held_, &info, tick ? &timeout : nullptr);
     const bool stops = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
     interrupted_ |= stops;
-    if (signal > 0 && signal != SIGCHLD) {
-      const bool from_us = info.si_code == SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
-      const bool delivered = witness.also_got(signal) && getpgid(pid_) == getpgrp();
-      if (!delivered && !from_us) kill(pid_, signal);
-    }
+    if (signal > 0 && signal != SIGCHLD) forward(info);
     // SIGKILL may follow a request to stop, so that is a reason to tick now.
     if (tick && (stops || Clock::now() >= next_tick)) {
       tick();
       next_tick = Clock::now() + interval;
     }
   }
+  witness_.reset();
   sigset_t pending;
   sigpending(&pending);
   interrupted_ |= sigismember(&pending, SIGTERM) == 1 || sigismember(&pending, SIGINT) == 1;

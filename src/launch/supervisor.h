@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <functional>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -38,10 +39,15 @@ class Helper {
   pid_t pid_;
 };
 
+class Witness;
+
 class Supervisor {
  public:
   // Starts the program. From here on the launcher holds back signals, so that none can cut its work short.
   Supervisor(const Command& command, const Variables& variables);
+  ~Supervisor();
+  Supervisor(const Supervisor&) = delete;
+  Supervisor& operator=(const Supervisor&) = delete;
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   // Forwards signals until the program ends. `tick` is called every `interval_s` seconds, if there is one.
@@ -50,7 +56,11 @@ class Supervisor {
   [[nodiscard]] bool was_interrupted() const { return interrupted_; }
 
  private:
+  void forward(const siginfo_t& info);
+
+  std::unique_ptr<Witness> witness_;
   sigset_t held_{};
+  sigset_t early_{};  // those that may have arrived before the program existed
   pid_t pid_ = 0;
   bool interrupted_ = false;
 };

@@ -90,6 +90,11 @@ class TextParser {
     for (size_t dollar = 0; (dollar = text.find('$')) != std::string_view::npos;) {
       result += text.substr(0, dollar);
       text.remove_prefix(dollar + 1);
+      // Left as it is, the shell's spelling would end up in a folder's name.
+      if (text.starts_with('{')) {
+        throw UsageError(fmt::format(
+            "{}: ${{NAME}} is not understood. Write $NAME, or $env:NAME for the environment.", place_));
+      }
       const bool from_environment = to_lower(text.substr(0, 4)) == "env:";
       if (from_environment) text.remove_prefix(4);
       const std::string name(text.substr(0, name_length(text)));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "settings/outputs.h"
+#include "settings/rank_filter.h"
 #include "settings/unsupported.h"
 
 namespace strait::settings {
@@ -153,6 +154,7 @@ CommandLine read_all_sources(std::span<const std::string> arguments, Settings& s
   settings.read_environment();
   settings.read_config_files();
   settle_outputs(settings);
+  check_rank_filter(settings);
   return line;
 }
 

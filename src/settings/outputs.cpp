@@ -26,7 +26,8 @@ void apply_switches(const Settings& settings, Source weakest, Outputs& outputs) 
       settings.source(Key::kFlatProfile) == Source::kFlag && settings.is_on(Key::kFlatProfile);
   if (counts(Key::kProfile) || flat_flag) {
     const bool unset = settings.source(Key::kProfile) == Source::kDefault;
-    const bool profile = flat_flag || (unset ? !settings.is_on(Key::kTrace) : settings.is_on(Key::kProfile));
+    const bool instead_of_trace = unset && !settings.is_on(Key::kTrace);
+    const bool profile = flat_flag || instead_of_trace || settings.is_on(Key::kProfile);
     outputs.text = profile && settings.is_on(Key::kTextOutput);
     outputs.json = profile && settings.is_on(Key::kJsonOutput);
   }

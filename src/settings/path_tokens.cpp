@@ -38,7 +38,9 @@ class Expander {
 
   Expansion expand(std::string_view rest) {
     while (!rest.empty()) {
-      const size_t length = rest[0] == '%' ? percent_token(rest) : rest[0] == '$' ? dollar_token(rest) : 0;
+      size_t length = 0;
+      if (rest[0] == '%') length = percent_token(rest);
+      if (rest[0] == '$') length = dollar_token(rest);
       if (length == 0) result_.text += rest[0];
       rest.remove_prefix(std::max<size_t>(length, 1));
     }

@@ -41,6 +41,10 @@ RankList within_job(const Settings& settings, Key key, std::optional<int64_t> si
   return inside;
 }
 
+bool has_filter(const Settings& settings) {
+  return !settings.text(Key::kRankFilterOutput).empty() || !settings.text(Key::kRankFilterLogs).empty();
+}
+
 }  // namespace
 
 RankList RankList::parse(std::string_view text) {
@@ -110,18 +114,19 @@ std::optional<int64_t> detect_world_size() {
   return std::nullopt;
 }
 
+void check_rank_filter(Settings& settings) {
+  if (trim(settings.text(Key::kRankFilterId)).empty() || has_filter(settings)) return;
+  const std::string message =
+      fmt::format("{} does nothing without --rank-filter-output or --rank-filter-logs.",
+                  settings.name(Key::kRankFilterId));
+  if (settings.source(Key::kRankFilterId) == Source::kFlag) throw UsageError(message);
+  settings.add_warning(message);
+}
+
 RankFilter make_rank_filter(const Settings& settings) {
   RankFilter filter;
-  const bool filtering =
-      !trim(settings.text(Key::kRankFilterOutput) + settings.text(Key::kRankFilterLogs)).empty();
+  const bool filtering = has_filter(settings);
   const std::string variable(trim(settings.text(Key::kRankFilterId)));
-  if (!variable.empty() && !filtering) {
-    const std::string message =
-        fmt::format("{} does nothing without --rank-filter-output or --rank-filter-logs.",
-                    settings.name(Key::kRankFilterId));
-    if (settings.source(Key::kRankFilterId) == Source::kFlag) throw UsageError(message);
-    filter.warnings.push_back(message);
-  }
   if (!variable.empty() && filtering) filter.rank = rank_in(variable);
   filter.custom_rank = filter.rank.has_value();
   if (!filter.rank) filter.rank = detect_rank();

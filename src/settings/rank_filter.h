@@ -43,6 +43,8 @@ struct RankFilter {
   [[nodiscard]] bool speaks_for_job() const { return rank.value_or(0) == logs.first(); }
 };
 
+// A custom variable without a filter is an error as a flag, and otherwise a warning.
+void check_rank_filter(Settings& settings);
 RankFilter make_rank_filter(const Settings& settings);
 
 }  // namespace strait::settings

@@ -27,6 +27,12 @@ void check_choice(const Row& row, const std::string& word) {
   throw Error(fmt::format("'{}' is not one of {}.{}", word, join(choices, ", "), suggestion(word, choices)));
 }
 
+// No shell does this for a config file, or after `--output=`.
+std::string expand_home(std::string_view path) {
+  const bool in_home = (path == "~" || path.starts_with("~/")) && !environment("HOME").empty();
+  return in_home ? environment("HOME").append(path.substr(1)) : std::string(path);
+}
+
 // Returns the value in the one spelling that the getters read.
 std::string normalise(const Row& row, std::string_view value) {
   const auto require = [&](bool valid, std::string_view expected) {
@@ -45,8 +51,8 @@ std::string normalise(const Row& row, std::string_view value) {
       if (row.choices.empty()) break;
       for (const std::string& word : split_list(to_lower(value))) check_choice(row, word);
       return to_lower(trim(value));
-    case Type::kText:
-    case Type::kPath: return std::string(value);
+    case Type::kText: return std::string(value);
+    case Type::kPath: return expand_home(value);
   }
   return std::string(trim(value));
 }
@@ -102,7 +108,7 @@ void Settings::set_by_name(std::string_view name, std::string_view value, Source
   if (known_to_rocm || (!meant && prefix == prefix_of(Flavour::kRocm))) {
     note_unsupported(prefix + bare);
   } else {
-    unknown_.push_back(
+    add_warning(
         fmt::format("{} is not a setting, and is ignored. {}", origin,
                     meant ? "Did you mean " + prefix + *meant + "?" : "`strait settings` lists them."));
   }
@@ -156,7 +162,7 @@ std::string Settings::name(Key key) const {
 }
 
 std::vector<std::string> Settings::warnings() const {
-  std::vector<std::string> all = unknown_;
+  std::vector<std::string> all = warnings_;
   if (!unsupported_.empty()) {
     all.push_back(fmt::format("not supported by Strait, and ignored: {}", join(unsupported_, ", ")));
   }

@@ -26,6 +26,7 @@ class Settings {
   // Replaces a value with one worked out from other settings, and keeps its source.
   void derive(Key key, std::string value) { values_[static_cast<size_t>(key)].text = std::move(value); }
   void note_unsupported(const std::string& name);
+  void add_warning(std::string text) { warnings_.push_back(std::move(text)); }
 
   void read_environment();
   // The files of CONFIG_FILE, or else those in the home folder.
@@ -51,7 +52,7 @@ class Settings {
 
   Flavour flavour_;
   std::array<Value, kKeyCount> values_;
-  std::vector<std::string> unknown_;
+  std::vector<std::string> warnings_;
   std::vector<std::string> unsupported_;
 };
 

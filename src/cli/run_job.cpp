@@ -1,0 +1,73 @@
+// `strait run` before mpirun, mpiexec or srun.
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/commands.h"
+#include "cli/job_outputs.h"
+#include "cli/run_roles.h"
+#include "launch/job_launcher.h"
+#include "launch/placement.h"
+#include "launch/probe_setup.h"
+#include "launch/salvage.h"
+#include "settings/flags.h"
+
+namespace strait::cli {
+namespace {
+
+using launch::Command;
+using launch::JobFolder;
+using settings::Settings;
+
+Command rank_launcher(const Settings& settings, const std::string& job_id, const std::string& folder) {
+  Command words{launch::own_executable(), kInsertedCommand,
+                std::string(settings::prefix_of(settings.flavour())), job_id, folder};
+  for (std::string& flag : settings::as_flags(settings)) words.push_back(std::move(flag));
+  words.emplace_back("--");
+  return words;
+}
+
+void collect_killed_ranks(const JobFolder& folder, const Console& console) {
+  try {
+    launch::collect(folder.recording(), "");
+  } catch (const Error& error) {
+    // The ranks have told the user already, and their spools can be read where they are.
+    console.info(1, error.what());
+  }
+}
+
+}  // namespace
+
+void run_job(const Settings& settings, const Command& command, const std::vector<size_t>& programs) {
+  const Console console = console_for(settings);
+  warn_about_settings(settings, console);
+  if (launch::check_runnable(command[0]) != 0) launch::replace_process(command);
+
+  const settings::TokenContext tokens{.command = launch::program_at(command, programs[0]),
+                                      .size = launch::requested_ranks(command, programs),
+                                      .pid = getpid(),
+                                      .launch_unix_ns = unix_time_ns()};
+  const JobFolder::Request request{launch::unique_job_id(), tokens};
+  const auto with_launchers = [&](const std::string& folder) {
+    Command whole = launch::insert_before(command, programs, rank_launcher(settings, request.job_id, folder));
+    console.info(1, "running " + shell_command(whole));
+    return whole;
+  };
+  if (expand_tokens(settings.text(settings::Key::kOutputPath), tokens, settings).varies_by_rank)
+    launch::replace_process(with_launchers(kNoSharedFolder));
+
+  JobFolder folder;
+  try {
+    folder = JobFolder::claim(request, settings, console);
+  } catch (const Error& error) {
+    say_unrecorded(error, console);
+    launch::replace_process(command);
+  }
+  const format::RankEnd end = launch::Supervisor(with_launchers(folder.path()), {}).wait();
+  launch::allow_interrupt();
+  collect_killed_ranks(folder, console);
+  JobOutputs(folder, settings, tokens, console).write_for_job({.summary = true, .files = true});
+  launch::exit_like(end);
+}
+
+}  // namespace strait::cli

@@ -1,0 +1,231 @@
+// `strait run` before a program: the launcher of one rank.
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "analysis/problems.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/job_outputs.h"
+#include "cli/run_roles.h"
+#include "format/probe_environment.h"
+#include "launch/rank.h"
+
+namespace strait::cli {
+namespace {
+
+using launch::JobFolder;
+using settings::Key;
+
+std::string describe_failure(const format::RankEnd& end) {
+  if (end.signal != 0) return "by " + analysis::signal_name(end.signal);
+  return fmt::format("with status {}", end.exit_code);
+}
+
+class RankRun {
+ public:
+  RankRun(const settings::Settings& settings, const launch::Command& command, std::optional<OuterRun> outer)
+      : settings_(settings), outer_(std::move(outer)), filter_(settings::make_rank_filter(settings)) {
+    if (outer_) outer_folder_ = outer_->folder;
+    plan_.command = command;
+    plan_.placement = find_placement();
+    tokens_ = {.command = command,
+               .size = std::max<int64_t>(placement().size, 1),
+               .pid = getpid(),
+               .launch_unix_ns = unix_time_ns()};
+    job_console_ = console_for(settings);
+    job_console_.silenced = !filter_.prints();
+    console_ = job_console_;
+    if (placement().has_rank) {
+      tokens_.rank = placement().slot;
+      console_.label = fmt::format("strait [rank {}]", placement().slot);
+    }
+    plan_sharing();
+  }
+
+  [[noreturn]] void run() {
+    warn();
+    if (launch::check_runnable(plan_.command[0]) != 0) find_in_working_directory();
+    if (!filter_.records()) {
+      console_.info(1, "not recorded, because of the rank filter");
+      if (!marks_skipped_) launch::replace_process(plan_.command);
+    }
+    take_folder();
+    const launch::RankResult result = run_program();
+    launch::allow_interrupt();
+    finish(result);
+    launch::exit_like(result.end);
+  }
+
+ private:
+  [[nodiscard]] const launch::Placement& placement() const { return plan_.placement; }
+  [[nodiscard]] bool has_job_id() const { return !settings_.text(Key::kJobId).empty(); }
+
+  [[nodiscard]] launch::Placement find_placement() const {
+    launch::Placement found = launch::detect_placement();
+    // Between them, these two settings describe a launcher that Strait does not know.
+    if (!found.has_rank && filter_.custom_rank && has_job_id())
+      found = {.slot = filter_.rank.value_or(0), .size = 0, .has_rank = true};
+    if (has_job_id()) found.job_id = settings_.text(Key::kJobId);
+    if (outer_) found.job_id = outer_->job_id;
+    return found;
+  }
+
+  // Which ranks this one expects in its folder, and its share of the size cap.
+  void plan_sharing() {
+    const bool folder_varies =
+        !outer_folder_ &&
+        expand_tokens(settings_.text(Key::kOutputPath), tokens_, settings_).varies_by_process;
+    const bool peers_unknown = filter_.custom_rank && !placement().launcher_known && !has_job_id();
+    alone_ = folder_varies || peers_unknown;
+    if (alone_) {
+      plan_.recorded.ranges = {{placement().slot, placement().slot}};
+    } else if (filter_.custom_rank) {
+      // No rank can tell which others the filter excludes, so those leave a marker.
+      marks_skipped_ = placement().size != 0 || placement().launcher_known;
+    } else {
+      plan_.recorded = filter_.output;
+    }
+    const auto sharers = static_cast<uint64_t>(std::max<int64_t>(filter_.output.count(placement().size), 1));
+    if (const uint64_t cap = settings_.size_bytes(Key::kMaxSize))
+      plan_.budget_bytes = std::max<uint64_t>(cap / sharers, 1);
+  }
+
+  void warn() const {
+    // Ranks of an unknown launcher cannot count on another being there to speak.
+    if (placement().launcher_known && !filter_.speaks_for_job()) return;
+    if (!outer_) warn_about_settings(settings_, job_console_);
+    for (const std::string& warning : filter_.warnings) job_console_.warning(warning);
+  }
+
+  // `mpirun app` finds ./app, so `mpirun strait run app` should too.
+  void find_in_working_directory() {
+    const std::string local = "./" + plan_.command[0];
+    const bool found = placement().launcher_known && launch::check_runnable(local) == 0;
+    if (!found) launch::replace_process(plan_.command);
+    plan_.command[0] = local;
+  }
+
+  // Who reports a fault that every rank is likely to meet, when there is no folder to agree through.
+  [[nodiscard]] bool reports_shared_faults() const {
+    if (!placement().launcher_known) return true;
+    if (plan_.recorded.ranges.empty()) return placement().first_on_node;
+    return placement().slot == plan_.recorded.first();
+  }
+
+  void take_folder() {
+    JobFolder::Request request{placement().job_id, tokens_, placement().has_rank, placement().slot};
+    // The programs of one job have to arrive at one folder name.
+    if (placement().several_programs) request.tokens.command = {"mpmd"};
+    try {
+      folder_ = outer_folder_ ? JobFolder::join(*outer_folder_, request)
+                              : JobFolder::claim(request, settings_, job_console_);
+    } catch (const Error& error) {
+      if (reports_shared_faults()) say_unrecorded(error, console_);
+      launch::replace_process(plan_.command);
+    }
+  }
+
+  [[nodiscard]] launch::RankResult run_program() const {
+    const fs::path recording = folder_.recording();
+    try {
+      if (!filter_.records()) return launch::skip_rank(plan_, recording);
+      return launch::record_rank(plan_, recording, settings_, console_);
+    } catch (const Error& error) {
+      if (launch::is_first_to_say(recording, format::probe_environment::kDiskTopic, reports_shared_faults()))
+        say_unrecorded(error, console_);
+      launch::give_up_rank(plan_, recording);
+      launch::replace_process(plan_.command);
+    }
+  }
+
+  // If the launcher does not say, MPI may have. 0 if neither did.
+  [[nodiscard]] int64_t job_size() const {
+    int64_t size = placement().size;
+    if (size != 0) return size;
+    try {
+      for (const trace::Process& process : trace::open_recording(folder_.path(), placement().slot).processes)
+        size = std::max(size, process.world_size);
+    } catch (const Error& error) {
+      console_.error(error.what());
+    }
+    return size > placement().slot ? size : 0;
+  }
+
+  void finish(const launch::RankResult& result) {
+    const int64_t size = job_size();
+    tokens_.pid = result.pid;
+    if (filter_.records()) {
+      JobOutputs(folder_, settings_, tokens_, console_)
+          .write_for_rank(placement().slot, plan_.recorded.count(size));
+    }
+    if (outer_folder_) return;
+
+    const JobOutputs::Parts parts = claim_parts(size);
+    if (parts.summary || parts.files) {
+      JobOutputs(folder_, settings_, tokens_, job_console_).write_for_job(parts);
+      return;
+    }
+    // mpirun is about to kill the other ranks, and perhaps none will be left to summarise.
+    const bool failed = (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted;
+    if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false))
+      point_to_report(fmt::format("rank {} ended {}", placement().slot, describe_failure(result.end)));
+  }
+
+  [[nodiscard]] JobOutputs::Parts claim_parts(int64_t size) const {
+    // A rank that cannot count the others may be the last, whoever has merged before.
+    if (alone_ || size == 0) {
+      if (alone_) folder_.forget_launch_time();
+      return {.summary = filter_.records(), .files = filter_.records()};
+    }
+    const auto all_ended = [&] { return folder_.all_ended(plan_.recorded, size, placement().slot); };
+    // The last rank may be one that must not print. Ranks leave MPI_Finalize together, so the first of those
+    // that may print lingers for a moment.
+    const bool lingers = !filter_.logs.ranges.empty() && is_first_that_prints();
+    for (int attempt = 0; lingers && attempt < 100 && !all_ended(); ++attempt) usleep(20'000);
+    if (!all_ended()) {
+      if (lingers) point_to_report("other ranks are still running");
+      return {};
+    }
+    folder_.forget_launch_time();
+    const bool merges = launch::is_first_to_say(folder_.recording(), "merge", true);
+    if (filter_.logs.ranges.empty()) return {.summary = merges, .files = merges};
+    return {.summary = filter_.prints() && launch::is_first_to_say(folder_.recording(), "summary", true),
+            .files = merges};
+  }
+
+  [[nodiscard]] bool is_first_that_prints() const {
+    if (filter_.custom_rank) return filter_.speaks_for_job();
+    for (const auto& [first, last] : filter_.logs.ranges) {
+      for (int64_t rank = first; rank <= std::min(last, placement().slot); ++rank) {
+        if (plan_.recorded.contains(rank)) return rank == placement().slot;
+      }
+    }
+    return false;
+  }
+
+  void point_to_report(const std::string& reason) const {
+    job_console_.info(0, fmt::format("{}. `strait report {}` shows what was recorded.", reason,
+                                     shell_word(display_path(folder_.path()))));
+  }
+
+  const settings::Settings& settings_;
+  std::optional<OuterRun> outer_;
+  std::optional<fs::path> outer_folder_;
+  settings::RankFilter filter_;
+  launch::RankPlan plan_;
+  settings::TokenContext tokens_;
+  Console job_console_;
+  Console console_;  // labelled with the rank
+  JobFolder folder_;
+  bool alone_ = false;  // it expects no other rank in its folder
+  bool marks_skipped_ = false;
+};
+
+}  // namespace
+
+void run_rank(const settings::Settings& settings, const launch::Command& command,
+              const std::optional<OuterRun>& outer) {
+  RankRun(settings, command, outer).run();
+}
+
+}  // namespace strait::cli
