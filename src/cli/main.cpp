@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "launch/supervisor.h"
 #include "report/table.h"
 
 namespace strait::cli {
@@ -37,12 +38,6 @@ std::string usage() {
   return "Strait finds where an MPI program loses time moving data.\n\n"
          "usage: strait COMMAND [--help]\n\n" +
          table.render() + "\nexample: mpirun -n 4 strait run -- ./app\n";
-}
-
-// Past RLIMIT_FSIZE a write should fail, and not kill the process. Unlike SIG_IGN, a handler does not reach
-// the user's program.
-void survive_file_size_limit() {
-  if (std::signal(SIGXFSZ, [](int) {}) == SIG_IGN) std::signal(SIGXFSZ, SIG_IGN);
 }
 
 int dispatch(const std::string& called_as, Words words) {
@@ -81,7 +76,7 @@ void print(std::string_view text) {
 }  // namespace strait::cli
 
 int main(int argc, char** argv) {
-  strait::cli::survive_file_size_limit();
+  strait::launch::survive(SIGXFSZ);
   try {
     const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
     return strait::cli::dispatch(argc > 0 ? strait::fs::path(argv[0]).filename() : "", words);

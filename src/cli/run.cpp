@@ -28,6 +28,7 @@ void say_unrecorded(const Error& error, const Console& console) {
 }
 
 int run(Words words, Flavour flavour, std::string_view command_name) {
+  launch::survive(SIGPIPE);
   Settings settings(flavour);
   const settings::CommandLine line = settings::read_all_sources(words, settings);
   if (line.wants_help) {
@@ -52,6 +53,7 @@ int run(Words words, Flavour flavour, std::string_view command_name) {
 }
 
 int run_inserted(Words words) {
+  launch::survive(SIGPIPE);
   if (words.size() < 4)
     throw UsageError(fmt::format("{} is only for `strait run` to call.", kInsertedCommand));
   Settings settings(words[0] == settings::prefix_of(Flavour::kRocm) ? Flavour::kRocm : Flavour::kStrait);

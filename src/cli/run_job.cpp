@@ -1,4 +1,5 @@
 // `strait run` before mpirun, mpiexec or srun.
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -27,6 +28,11 @@ Command rank_launcher(const Settings& settings, const std::string& job_id, const
   return words;
 }
 
+bool is_strait(const std::string& program) {
+  const std::string name = fs::path(program).filename();
+  return name == "strait" || name == "rocprof-sys-run" || name == "rocprof-sys-sample";
+}
+
 void collect_killed_ranks(const JobFolder& folder, const Console& console) {
   try {
     launch::collect(folder.recording(), "");
@@ -42,6 +48,11 @@ void run_job(const Settings& settings, const Command& command, const std::vector
   const Console console = console_for(settings);
   warn_about_settings(settings, console);
   if (launch::check_runnable(command[0]) != 0) launch::replace_process(command);
+  if (is_strait(command[programs[0]])) {
+    console.warning(fmt::format(
+        "Strait is on both sides of {}, so the one before it is ignored, with its flags.", command[0]));
+    launch::replace_process(command);
+  }
 
   const settings::TokenContext tokens{.command = launch::program_at(command, programs[0]),
                                       .size = launch::requested_ranks(command, programs),
@@ -65,6 +76,10 @@ void run_job(const Settings& settings, const Command& command, const std::vector
   }
   const format::RankEnd end = launch::Supervisor(with_launchers(folder.path()), {}).wait();
   launch::allow_interrupt();
+  if (folder.release_if_unused()) {
+    console.info(0, fmt::format("no rank was recorded in {}", display_path(folder.path())));
+    launch::exit_like(end);
+  }
   collect_killed_ranks(folder, console);
   JobOutputs(folder, settings, tokens, console).write_for_job({.summary = true, .files = true});
   launch::exit_like(end);

@@ -119,6 +119,19 @@ bool JobFolder::all_ended(const settings::RankList& ranks, int64_t size, int64_t
   return true;
 }
 
+bool JobFolder::release_if_unused() const {
+  const std::vector<fs::path> files = list_folder(recording());
+  const auto is_of_rank = [](const fs::path& file) { return format::slot_of_file(file.filename().string()); };
+  if (std::any_of(files.begin(), files.end(), is_of_rank)) return false;
+  for (const fs::path& file : files) {
+    const std::string name = file.filename();
+    if (name == format::kJobFile || name.starts_with(format::probe_environment::kNoticePrefix))
+      unlink(file.c_str());
+  }
+  rmdir(recording().c_str());
+  return true;
+}
+
 void JobFolder::forget_launch_time() const {
   if (!launch_time_file_.empty()) unlink(launch_time_file_.c_str());
 }

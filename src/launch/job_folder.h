@@ -36,6 +36,8 @@ class JobFolder {
 
   // Whether every rank of `ranks` below `size` has ended.
   [[nodiscard]] bool all_ended(const settings::RankList& ranks, int64_t size, int64_t own_slot) const;
+  // Gives the folder up for the next run, if no rank has come to it.
+  [[nodiscard]] bool release_if_unused() const;
   // Removes the file through which the ranks agreed on a launch time. Call it once all have started.
   void forget_launch_time() const;
 

@@ -138,8 +138,11 @@ int64_t requested_ranks(const Command& command, const std::vector<size_t>& progr
 }
 
 Command insert_before(Command command, const std::vector<size_t>& programs, const Command& prefix) {
-  for (auto program = programs.rbegin(); program != programs.rend(); ++program) {
-    command.insert(command.begin() + static_cast<ptrdiff_t>(*program), prefix.begin(), prefix.end());
+  size_t inserted = 0;
+  for (const size_t program : programs) {
+    command.insert(command.begin() + static_cast<ptrdiff_t>(program + inserted), prefix.begin(),
+                   prefix.end());
+    inserted += prefix.size();
   }
   return command;
 }

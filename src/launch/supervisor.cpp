@@ -105,6 +105,11 @@ int check_runnable(const std::string& program) {
   return ENOENT;
 }
 
+void survive(int signal) {
+  // Unlike SIG_IGN, a handler is dropped by exec.
+  if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
+}
+
 void replace_process(const Command& command) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));

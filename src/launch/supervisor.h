@@ -19,6 +19,9 @@ using Variables = std::vector<std::pair<std::string, std::string>>;
 // 0 if the shell could run it, and otherwise the errno that it would get.
 int check_runnable(const std::string& program);
 
+// Makes a write fail where it would raise this signal, without changing what the user's program inherits.
+void survive(int signal);
+
 // Becomes the program. On failure it says why and exits as a shell would.
 [[noreturn]] void replace_process(const Command& command);
 
