@@ -1,5 +1,6 @@
 #include "launch/supervisor.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -36,6 +37,12 @@ void retitle(const char* name) {
   if (length == 0) return;
   std::memset(program_invocation_name, 0, length);
   std::strncpy(program_invocation_name, name, length - 1);
+}
+
+void wait_for_close(int fd) {
+  pollfd closed{fd, POLLIN, 0};
+  while (poll(&closed, 1, -1) < 0 && errno == EINTR) {
+  }
 }
 
 int64_t to_ns(const timeval& time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
@@ -165,16 +172,20 @@ Supervisor::Supervisor(const Command& command, const Variables& variables) {
   // Started first, so that it sees every signal that the program does.
   witness_ = std::make_unique<Witness>();
 
+  // The program starts only when the launcher closes this, having noted which signals came too early for it.
+  std::array<int, 2> gate{-1, -1};
   const pid_t launcher = getpid();
-  pid_ = fork();
+  pid_ = pipe2(gate.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  const int error = errno;
+  sigpending(&early_);
+  close(gate[1]);
+  if (pid_ == 0) wait_for_close(gate[0]);
+  close(gate[0]);
   if (pid_ < 0) {
     sigprocmask(SIG_SETMASK, &inherited, nullptr);
-    throw_errno("start", command[0]);
+    throw_errno("start", command[0], error);
   }
-  if (pid_ != 0) {
-    sigpending(&early_);
-    return;
-  }
+  if (pid_ != 0) return;
   // SIGKILL cannot be forwarded, and was meant for the program.
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != launcher) _exit(128 + SIGKILL);
