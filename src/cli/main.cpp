@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <vector>
 
@@ -10,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "launch/supervisor.h"
 #include "report/table.h"
 
 namespace strait::cli {
@@ -74,6 +76,7 @@ void print(std::string_view text) {
 }  // namespace strait::cli
 
 int main(int argc, char** argv) {
+  strait::launch::survive(SIGXFSZ);
   try {
     const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);
     return strait::cli::dispatch(argc > 0 ? strait::fs::path(argv[0]).filename() : "", words);
