@@ -35,12 +35,23 @@ struct Mutex {
 
 class Locked {
  public:
-  explicit Locked(Mutex& mutex) : mutex_(mutex) { pthread_mutex_lock(&mutex_.native); }
-  ~Locked() { pthread_mutex_unlock(&mutex_.native); }
+  explicit Locked(Mutex& mutex) : mutex_(mutex) {
+    ++held_;
+    pthread_mutex_lock(&mutex_.native);
+  }
+  ~Locked() {
+    pthread_mutex_unlock(&mutex_.native);
+    --held_;
+  }
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
 
+  // Programs call MPI_Abort from signal handlers. Recording one that interrupted a lock's holder would deadlock.
+  static bool any_by_this_thread() { return held_ != 0; }
+
  private:
+  [[gnu::tls_model("initial-exec")]] static constinit inline thread_local int held_ = 0;
+
   Undisturbed undisturbed_;
   Mutex& mutex_;
 };

@@ -48,7 +48,7 @@ class Loader {
     if (logs_.empty() && newer_file_) refuse_version(newer_file_->first, newer_file_->second);
 
     std::vector<ClockReadings> clocks;
-    for (auto& [token, log] : logs_) add_process(log, clocks);
+    for (auto& [token, log] : logs_) add_process(token, log, clocks);
     calibrate(recording_, clocks);
     std::sort(recording_.processes.begin(), recording_.processes.end(),
               [](const Process& a, const Process& b) {
@@ -155,8 +155,10 @@ class Loader {
     clock.gap_ticks = std::min(clock.gap_ticks, accounted_ticks);
   }
 
-  void add_process(Log& log, std::vector<ClockReadings>& clocks) {
+  void add_process(uint64_t token, Log& log, std::vector<ClockReadings>& clocks) {
     Process process{.slot = log.slot, .rank = log.slot, .files = log.files};
+    process.packed_file = recording_.folder / format::kRecordingFolder /
+                          format::rank_file(log.slot, fmt::format(".{:016x}{}", token, format::kPackedSuffix));
     ClockReadings clock;
     ChunkLoader loader(process);
     std::vector<uint8_t> payload;
@@ -276,7 +278,22 @@ const format::ChunkHeader* ChunkLoader::load(const Chunk& chunk, std::vector<uin
     }
     if (file_ && format::read_payload(file_.fd(), stored, payload)) return &stored.header;
   }
-  return nullptr;
+  return load_moved(chunk, payload);
+}
+
+// While a job runs, its launcher may pack a chunk and free it after the index was read.
+const format::ChunkHeader* ChunkLoader::load_moved(const Chunk& chunk, std::vector<uint8_t>& payload) {
+  const bool was_packed = process_.files[chunk.copies.front().first].extension() == format::kPackedSuffix;
+  const File packed = was_packed ? File() : File::try_open(process_.packed_file, O_RDONLY);
+  if (!packed) return nullptr;
+  if (!moved_.contains(chunk.header().sequence)) {
+    for (const format::StoredChunk& stored : format::index_chunks(packed.fd(), false).chunks) {
+      moved_.emplace(stored.header.sequence, stored);
+    }
+  }
+  const auto found = moved_.find(chunk.header().sequence);
+  if (found == moved_.end() || !format::read_payload(packed.fd(), found->second, payload)) return nullptr;
+  return &found->second.header;
 }
 
 }  // namespace strait::trace

@@ -108,6 +108,7 @@ struct Process {
   uint64_t event_bytes = 0;  // before compression
 
   std::vector<fs::path> files;
+  fs::path packed_file;  // where its launcher moves the chunks to; it may not exist yet
   std::vector<Thread> threads;
   std::vector<Chunk> totals;
 
@@ -175,9 +176,12 @@ class ChunkLoader {
   const format::ChunkHeader* load(const Chunk& chunk, std::vector<uint8_t>& payload);
 
  private:
+  const format::ChunkHeader* load_moved(const Chunk& chunk, std::vector<uint8_t>& payload);
+
   const Process& process_;
   File file_;
   uint32_t file_index_ = UINT32_MAX;
+  std::map<uint32_t, format::StoredChunk> moved_;  // by sequence number
 };
 
 }  // namespace strait::trace

@@ -9,6 +9,7 @@
 #include "analysis/profile.h"
 #include "base/text.h"
 #include "format/probe_environment.h"
+#include "launch/packer.h"
 #include "script.h"
 #include "trace/process_reader.h"
 
@@ -124,6 +125,16 @@ class RoundTrip : public testing::Test {
 
 TEST_F(RoundTrip, GivesBackEveryCall) {
   for (uint64_t seed = 1; seed <= 5; ++seed) expect_every_call(record(seed, ""));
+}
+
+TEST_F(RoundTrip, FollowsALogThatIsPackedWhileItIsRead) {
+  const trace::Recording recording = record(8, "");
+  const fs::path spool_path = recording.processes.at(0).files.at(0).parent_path();
+  write_file(spool_path / "origin", "0 .");
+  const std::optional<launch::Spool> spool = launch::Spool::adopt(spool_path, false);
+  ASSERT_TRUE(spool && launch::Packer(*spool, spool->recording()).finish());
+  ASSERT_FALSE(path_exists(spool_path));
+  expect_every_call(recording);
 }
 
 TEST_F(RoundTrip, WorksOnTheSystemClock) {
