@@ -77,7 +77,11 @@ class Accounting {
       case Rule::kAllReduce: return {out_.block(0), out_.block(0)};
       case Rule::kExclusiveScan: return {out_.block(0), comm_.rank > 0 ? out_.block(0) : 0};
       case Rule::kReduceScatter: return {out_.blocks(comm_.local->size), out_.block(comm_.rank)};
-      case Rule::kNeighbourGather:
+      case Rule::kNeighbourGather: {
+        // All the destinations get the same block.
+        const Bytes each = among_neighbours();
+        return {each.sent != 0 ? out_.block(0) : 0, each.received};
+      }
       case Rule::kNeighbourAllToAll: return among_neighbours();
       default: return {};
     }
