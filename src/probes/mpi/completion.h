@@ -23,7 +23,7 @@ namespace strait::mpi {
   if (request.peer == format::kNoPeer) {
     got = {0, format::kAnyTag, 0, false};
     peer = format::kNoPeer;
-  } else if (request.kind == Request::Kind::kAssumedReceive && got.bytes == 0) {
+  } else if (request.kind == Request::Kind::kAssumedReceive) {
     got = {0, request.tag, request.bytes_received, false};
     peer = request.peer;
   }

@@ -92,8 +92,14 @@ void note_failed_receive(const Function& function, int result);
     const int64_t room = call.has(Param::kReceiveType)
                              ? call.datatype(Param::kReceiveType).bytes(call.count(Param::kReceiveCount))
                              : send_bytes;
+    const bool assumed = !world.isendrecv_has_status;
+    // Nothing will say which message a wildcard took.
+    if (assumed && source != format::kNoPeer &&
+        (source == format::kAnyPeer || receive_tag == format::kAnyTag)) {
+      note_gap(call.function.shape.name.data());
+    }
     call.keep_request(result, {.id = id,
-                               .kind = Request::Kind::kAssumedReceive,
+                               .kind = assumed ? Request::Kind::kAssumedReceive : Request::Kind::kReceive,
                                .tag = static_cast<int32_t>(receive_tag),
                                .communicator = comm_id,
                                .peers = &peers,

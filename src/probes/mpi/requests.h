@@ -22,7 +22,7 @@ struct Request {
     kOther,
     kSend,
     kReceive,
-    kAssumedReceive,  // its status may be left empty, and then it received what it asked for
+    kAssumedReceive,  // its status cannot be trusted, so it is taken to have received what it asked for
     kCollective,
     kRead,
   };

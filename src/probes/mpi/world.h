@@ -9,6 +9,8 @@ struct World {
   Handle group = 0;  // all ranks of the job; 0 while MPI is not running
   int rank = 0;
   bool concurrent = false;  // several threads may be inside MPI at once
+  // MPICH never writes the status of an MPI_Isendrecv, which keeps what an earlier request left there.
+  bool isendrecv_has_status = false;
 };
 
 extern World world;
