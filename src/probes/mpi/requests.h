@@ -109,14 +109,15 @@ class RequestTable {
   }
 
   [[nodiscard, gnu::always_inline]] Found search(const Bucket& bucket, Handle handle, Word address) const {
-    // Bounds the cost for a program that copies thousands of equal handles elsewhere.
-    int patience = 64;
+    int passed = 0;
     Found oldest;
-    for (Found at{bucket.head, 0}; at.index != 0 && patience > 0; at = {entries_[at.index].next, at.index}) {
+    for (Found at{bucket.head, 0}; at.index != 0; at = {entries_[at.index].next, at.index}) {
       if (entries_[at.index].handle != handle) continue;
       if (entries_[at.index].address == address) return at;
       if (oldest.index == 0) oldest = at;
-      --patience;
+      // Bounds the cost for a program that copies thousands of equal handles elsewhere. A thread must also
+      // get past those of the other threads.
+      if (++passed == (world.concurrent ? 1024 : 64)) break;
     }
     return oldest;
   }
