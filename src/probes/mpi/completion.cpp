@@ -25,10 +25,10 @@ void note_started(Call& call, const Request& r) {
 
 void drop_failed_requests(const Function& function, Word array, const Handle* before, size_t count) {
   for (size_t i = 0; i < count; ++i) {
-    if (load_handle(array, i) == before[i]) continue;
-    end_request(before[i], array + i * abi.handle_bytes);
-    note_gap(function.shape.name.data());
+    if (load_handle(array, i) != before[i]) end_request(before[i], array + i * abi.handle_bytes);
   }
+  // Whether or not a handle changed, since a persistent request keeps its own.
+  note_gap(function.shape.name.data());
 }
 
 int start(Call& call) {
@@ -57,13 +57,17 @@ int release_request(Call& call) {
   const Word address = call.word(Param::kRequests);
   const bool frees = call.function.name() == "MPI_Request_free";
   int64_t id = 0;
+  bool receives = false;
   if (address != 0) {
     const Handle handle = load_handle(address);
     requests_for(handle).visit(handle, address, [&](const Request& request) {
       id = request.id;
+      receives = request.kind == Request::Kind::kReceive || request.kind == Request::Kind::kAssumedReceive;
       return !frees;
     });
   }
+  // The receive goes on, and no status will say which message it took.
+  if (frees && id != 0 && receives) note_gap(call.function.shape.name.data());
   const int result = call.run({id});
   if (frees && id != 0) call.note_always(format::mpi::kFreed, {id});
   return call.leave(result);
