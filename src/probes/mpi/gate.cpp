@@ -14,7 +14,7 @@
 namespace strait::mpi {
 
 std::array<Route, format::mpi::kFunctions.size()> routes;
-constinit thread_local ThreadState this_thread;
+constinit thread_local ThreadState this_thread{};
 bool library_is_known = false;
 
 namespace {
@@ -83,6 +83,13 @@ bool is_programs_callback(Entry entry, uintptr_t site) {
   return (entry == Entry::kMpi || this_thread.fortran_site != 0) && !is_in_mpi_library(site);
 }
 
+// An exception or a longjmp left the open call if this one is no deeper in the stack, which grows down, or if
+// later calls have written over its frame.
+bool open_call_was_abandoned(uintptr_t frame) {
+  return frame >= this_thread.open_frame ||
+         return_address_in(this_thread.open_frame) != this_thread.open_return;
+}
+
 }  // namespace
 
 Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t frame) {
@@ -95,9 +102,7 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
   std::atomic_ref(known_real).store(real, std::memory_order_release);
   if (!library_is_known) return {real, nullptr};
 
-  // Stacks grow down, so a call that is no deeper than the open one shows that an exception or a longjmp left
-  // it.
-  const bool abandoned = this_thread.open_frame != 0 && frame >= this_thread.open_frame;
+  const bool abandoned = this_thread.open_frame != 0 && open_call_was_abandoned(frame);
   if (this_thread.open_frame != 0 && !abandoned && !is_programs_callback(entry, site)) return {real, nullptr};
   record::ThreadLog* log = record::ThreadLog::current();
   if (log != nullptr && abandoned) {

@@ -20,11 +20,17 @@ struct Route {
 extern std::array<Route, format::mpi::kFunctions.size()> routes;
 
 struct ThreadState {
-  uintptr_t open_frame;  // the stack address of the innermost call being handled; 0 outside MPI
+  uintptr_t open_frame;   // the stack address of the outermost call being handled; 0 outside MPI
+  uintptr_t open_return;  // the return address in that frame
   uintptr_t fortran_site;
 };
 
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadState this_thread;
+
+// On x86-64 and AArch64 it follows the saved frame pointer.
+[[gnu::always_inline]] inline uintptr_t return_address_in(uintptr_t frame) {
+  return reinterpret_cast<const uintptr_t*>(frame)[1];
+}
 
 // Set once the library is known to be one that the probe can read.
 extern bool library_is_known;

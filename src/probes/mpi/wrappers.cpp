@@ -1,7 +1,5 @@
 // The symbols that the probe exports. mpi_exports.inc lists them, and list_exports.cpp writes it from the
 // table.
-#include <utility>
-
 #include "probes/mpi/actions.h"
 #include "probes/mpi/completion.h"
 #include "probes/mpi/gate.h"
@@ -64,7 +62,11 @@ template <size_t kIndex, class... Words>
   } else {
     thread.fortran_site = 0;
     if (admission.log == nullptr) return forward(admission.real, kFunction.arity, arguments);
-    const uintptr_t outer_frame = std::exchange(thread.open_frame, frame);
+    const uintptr_t outer_frame = thread.open_frame;
+    if (outer_frame == 0) [[likely]] {
+      thread.open_frame = frame;
+      thread.open_return = return_address_in(frame);
+    }
     Call call{kFunction, arguments, admission.real, site, admission.log, !routes[kIndex].skipped};
     const int result = act<kFunction.action>(call);
     thread.open_frame = outer_frame;
