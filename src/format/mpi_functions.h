@@ -133,8 +133,8 @@ constexpr Function make_function(const Row& row, uint8_t form, bool large, size_
 constexpr size_t count_functions() {
   size_t count = 0;
   for (const Row& row : rows::kAll) {
-    const auto forms =
-        static_cast<size_t>(1 + std::popcount<uint8_t>(row.forms & (kNonblocking | kPersistent)));
+    const size_t forms =
+        1 + static_cast<size_t>(std::popcount<uint8_t>(row.forms & (kNonblocking | kPersistent)));
     count += (row.forms & kLarge) != 0 ? 2 * forms : forms;
   }
   return count;

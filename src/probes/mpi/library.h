@@ -57,14 +57,14 @@ Detection detect_library();
 // Checks abi.count_layout against the running library. Needs MPI to be initialised.
 void verify_status_layout();
 
-#define STRAIT_MPI_QUERIES(X)                                                                      \
-  X(Initialized)                                                                                   \
-  X(Finalized) X(Query_thread) X(Get_library_version) X(Error_class) X(Comm_rank) X(Comm_group)    \
-      X(Comm_remote_group) X(Comm_test_inter) X(Group_size) X(Group_rank) X(Group_translate_ranks) \
-          X(Group_free) X(Group_from_session_pset) X(Type_size) X(Type_size_x) X(Type_get_name)    \
-              X(Get_elements_x) X(Test_cancelled) X(Status_set_elements_x) X(Status_set_cancelled) \
-                  X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count)               \
-                      X(Dist_graph_neighbors_count)
+// clang-format off
+#define STRAIT_MPI_QUERIES(X) \
+  X(Initialized) X(Finalized) X(Query_thread) X(Get_library_version) X(Error_class) X(Comm_rank) \
+  X(Comm_group) X(Comm_remote_group) X(Comm_test_inter) X(Group_size) X(Group_rank) \
+  X(Group_translate_ranks) X(Group_free) X(Group_from_session_pset) X(Type_size) X(Type_size_x) \
+  X(Type_get_name) X(Get_elements_x) X(Test_cancelled) X(Status_set_elements_x) X(Status_set_cancelled) \
+  X(Topo_test) X(Cartdim_get) X(Cart_shift) X(Graph_neighbors_count) X(Dist_graph_neighbors_count)
+// clang-format on
 
 enum class Query : uint8_t {
 #define STRAIT_MPI_ENUMERATOR(name) k##name,
