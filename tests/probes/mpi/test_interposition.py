@@ -1,0 +1,41 @@
+"""How the probe library sits in a process."""
+
+import re
+
+import pytest
+
+from probes.mpi.jobs import PROGRAMS, Job, record
+from support.tools import BUILD, ROOT, STRAIT, Report, run
+
+PROBE = BUILD / "lib/strait/libstrait-mpi.so"
+
+
+def test_probe_needs_only_libc():
+    needed = re.findall(r"\(NEEDED\).*\[(.*)\]", run("readelf", "--dynamic", PROBE).stdout)
+    assert [name for name in needed if not name.startswith("ld-linux")] == ["libc.so.6"]
+
+
+def test_probe_exports_only_mpi_names():
+    names = run("nm", "--dynamic", "--defined-only", "--just-symbols", PROBE).stdout.split()
+    assert {"MPI_Send", "PMPI_Send", "mpi_send_", "mpi_send_f08_"} <= set(names)
+    assert [name for name in names if not name.startswith(("MPI_", "PMPI_", "mpi_"))] == []
+
+
+def test_unknown_abi_passes_through_with_one_warning(tmp_path):
+    source = ROOT / "tests/doubles/mpi_unknown_abi.c"
+    run("gcc", "-Wall", "-Werror", "-shared", "-fPIC", source, "-o", "libodd.so")
+    run("gcc", "-Wall", "-Werror", "-DPROGRAM", source, tmp_path / "libodd.so", "-o", "program")
+    result = run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", "./program")
+    assert result.stdout == "init\n" + 2 * "1 2 3 4 5 6 7 8 9 10 11 12\nreturned 77\n" + "finalize\n"
+    assert result.stderr.count("libodd.so has an unknown ABI") == 1
+    assert Report("out")["calls"] == []
+
+
+@pytest.mark.parametrize("place", ["executable", "library"])
+def test_programs_own_wrappers_run_and_calls_count_once(stack, place):
+    wrappers = PROGRAMS / "own_wrappers.c"
+    if place == "library":
+        wrappers = stack.compile(wrappers, "-shared", "-fPIC")
+    job = Job(stack, 2, stack.compile(PROGRAMS / "point_to_point.c", wrappers))
+    assert job.printed() == {"sends": 4}
+    assert job.report.calls(0) == record(stack, "point_to_point.c").report.calls(0)
