@@ -8,7 +8,8 @@ uint32_t Call::recover_depth(record::ThreadLog& log, uint32_t depth) {
 }
 
 uint32_t Call::enter_filtered(record::ThreadLog& log, uintptr_t site) {
-  log.enter(format::mpi::kFilteredCall, site, nullptr);
+  const Values none{};
+  log.enter(format::mpi::kFilteredCall, site, none.data());
   return log.depth();
 }
 

@@ -64,8 +64,10 @@ struct Call {
     return has(Param::kNewRequest) && !function.persistent && traced ? new_request_id() : 0;
   }
 
-  // Returns the status that the library will fill, which is `own` if the program ignores it.
+  // Returns the status that the library will fill, which is `own` if the program ignores it or the call has
+  // none.
   [[gnu::always_inline]] Word demand_status(Param param, StatusStorage* own) {
+    if (!has(param)) return reinterpret_cast<Word>(own);
     Word& status = arguments[function.position(param)];
     if (status == abi.status_ignore) status = reinterpret_cast<Word>(own);
     return status;

@@ -53,7 +53,7 @@ int receive_matched(Call& call) {
   if (!call.traced) request.id = 0;
   call.mark_if_filtered();
   StatusStorage own_status;
-  const Word status = call.has(Param::kStatus) ? call.demand_status(Param::kStatus, &own_status) : 0;
+  const Word status = call.demand_status(Param::kStatus, &own_status);
   const int result = call.run({call.datatype().name, request.id});
   request.origin = call.function.shape.id;
   if (result != 0) note_failed_receive(call.function, result);

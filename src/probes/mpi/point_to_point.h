@@ -55,7 +55,7 @@ void note_failed_receive(const Function& function, int result);
   const int64_t tag = call.tag(Param::kReceiveTag);
   const int64_t id = call.request_id();
   StatusStorage own_status;
-  const Word status = call.has(Param::kStatus) ? call.demand_status(Param::kStatus, &own_status) : 0;
+  const Word status = call.demand_status(Param::kStatus, &own_status);
   if (!call.function.persistent) call.mark_if_filtered();
   const int result = call.run({comm_id, peer, tag, type.name, id});
   if (call.has(Param::kStatus)) note_received(call, format::mpi::kReceivedNow, result, peers, peer, status);
@@ -82,7 +82,7 @@ void note_failed_receive(const Function& function, int result);
   const int64_t send_bytes = type.bytes(call.count(Param::kCount));
   const int64_t id = call.request_id();
   StatusStorage own_status;
-  const Word status = call.has(Param::kStatus) ? call.demand_status(Param::kStatus, &own_status) : 0;
+  const Word status = call.demand_status(Param::kStatus, &own_status);
   call.mark_if_filtered();
   const int result = call.run({comm_id, destination, call.integer(Param::kTag), type.name,
                                destination == format::kNoPeer ? 0 : send_bytes, source, receive_tag, id});
