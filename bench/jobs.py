@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
-ENVIRONMENT = {name: value for name, value in os.environ.items()
-               if not name.startswith(("STRAIT_", "ROCPROFSYS_"))} | {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "UCX_TLS": "sm,self"}
+ENVIRONMENT = {
+    name: value for name, value in os.environ.items() if not name.startswith(("STRAIT_", "ROCPROFSYS_"))
+} | {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "UCX_TLS": "sm,self"}
 
 
 @dataclass(frozen=True)
@@ -31,15 +31,25 @@ class Jobs:
         self.calls = str(scratch / "calls")
         bare = str(scratch / "bare.so")
         subprocess.run([open_mpi("mpicc"), "-O2", "-g", BENCH / "calls.c", "-o", self.calls], check=True)
-        subprocess.run([open_mpi("mpicc"), "-O2", "-shared", "-fPIC", BENCH / "bare_wrapper.c", "-o", bare],
-                       check=True)
+        subprocess.run(
+            [open_mpi("mpicc"), "-O2", "-shared", "-fPIC", BENCH / "bare_wrapper.c", "-o", bare], check=True
+        )
         # Each is what goes between mpirun and the program.
         tools = {
             "none": [],
             "Strait": [self.strait, "run", "-o", "out", "--output-format", "raw", "--"],
             "bare": ["env", f"LD_PRELOAD={bare}"],
-            "uftrace": ["sh", "-c", 'exec uftrace record -d uftrace.$$ "$@"', "sh", "--force", "-F", "^MPI_",
-                        "-A", "^MPI_(Send|Recv|Isend|Irecv)$@arg2,arg4,arg5"],
+            "uftrace": [
+                "sh",
+                "-c",
+                'exec uftrace record -d uftrace.$$ "$@"',
+                "sh",
+                "--force",
+                "-F",
+                "^MPI_",
+                "-A",
+                "^MPI_(Send|Recv|Isend|Irecv)$@arg2,arg4,arg5",
+            ],
             "EZTrace": ["eztrace", "-t", "openmpi"],
         }
         absent = {name for name in ("uftrace", "EZTrace") if not shutil.which(name.lower())}
@@ -51,8 +61,15 @@ class Jobs:
 
     def run(self, *command: str) -> Finished:
         start = time.perf_counter()
-        process = subprocess.Popen(command, cwd=self.folder, env=ENVIRONMENT, stdin=subprocess.DEVNULL,
-                                   stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        process = subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env=ENVIRONMENT,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
         assert process.stdout is not None
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -64,8 +81,24 @@ class Jobs:
     def mpirun(self, ranks: int, tool: str, *command: str) -> Finished:
         """Runs in an emptied folder, with one rank on each core."""
         self.clear()
-        return self.run(open_mpi("mpirun"), "--bind-to", "core", "--mca", "pml", "ob1", "--mca", "btl", "self,vader",
-                        "--mca", "oob_tcp_if_include", "lo", "-n", str(ranks), *self.tools[tool], *command)
+        return self.run(
+            open_mpi("mpirun"),
+            "--bind-to",
+            "core",
+            "--mca",
+            "pml",
+            "ob1",
+            "--mca",
+            "btl",
+            "self,vader",
+            "--mca",
+            "oob_tcp_if_include",
+            "lo",
+            "-n",
+            str(ranks),
+            *self.tools[tool],
+            *command,
+        )
 
     def loop(self, tool: str, name: str, count: int) -> tuple[float, float]:
         """The nanoseconds for one turn of a loop of calls.c, and the process's peak memory in MB."""

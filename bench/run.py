@@ -30,7 +30,9 @@ class Table:
     def ratios(self, title: str, figures: Figures, limits: Figures) -> None:
         """Holds Strait to a multiple of each peer that is installed."""
         ratios = {peer: figures["Strait"] / figures[peer] for peer in limits if peer in figures}
-        target = ", ".join(f"{ratio:.2f} x {peer} (at most {limits[peer]:.2f})" for peer, ratio in ratios.items())
+        target = ", ".join(
+            f"{ratio:.2f} x {peer} (at most {limits[peer]:.2f})" for peer, ratio in ratios.items()
+        )
         self.row(title, figures, target, all(ratio <= limits[peer] for peer, ratio in ratios.items()))
 
     def limit(self, title: str, figures: Figures, most: float) -> None:
@@ -38,41 +40,61 @@ class Table:
 
 
 def added(jobs: Jobs, rounds: int, measure: Callable[[str], float]) -> Figures:
-    """Each tool's median less the median without a tool. The tools take turns, so that drift hits all alike."""
+    """Each tool's median less the median without a tool. They take turns, so that drift hits all alike."""
     samples = [{tool: measure(tool) for tool in jobs.tools} for _ in range(rounds)]
     medians = {tool: statistics.median(sample[tool] for sample in samples) for tool in jobs.tools}
     return {tool: median - medians["none"] for tool, median in medians.items()}
 
 
 def count_calls(jobs: Jobs) -> int:
-    return sum(call["count"] for call in json.loads(jobs.run(jobs.strait, "report", "out", "--json").output)["calls"])
+    return sum(
+        call["count"] for call in json.loads(jobs.run(jobs.strait, "report", "out", "--json").output)["calls"]
+    )
 
 
 def time_per_call(jobs: Jobs, table: Table, rounds: int) -> None:
-    for title, loop, count, limits in (
-        ("MPI_Send to MPI_PROC_NULL, added ns", "null", 2_000_000, {"bare": 1.25, "EZTrace": 1 / 4}),
-        ("Irecv + Isend + Waitall, added ns", "exchange", 500_000, {"EZTrace": 1 / 3}),
-        ("8-byte ping-pong, added ns one way", "ping", 500_000, {"EZTrace": 1 / 3}),
-    ):
-        table.ratios(title, added(jobs, rounds, lambda tool: jobs.loop(tool, loop, count)[0]), limits)
+    def added_ns(loop: str, count: int, turns: int) -> Figures:
+        return added(jobs, turns, lambda tool: jobs.loop(tool, loop, count)[0])
+
+    null_ns = added_ns("null", 2_000_000, rounds)
+    table.ratios("MPI_Send to MPI_PROC_NULL, added ns", null_ns, {"bare": 1.25, "EZTrace": 1 / 4})
+    table.ratios(
+        "Irecv + Isend + Waitall, added ns", added_ns("exchange", 500_000, rounds), {"EZTrace": 1 / 3}
+    )
+    # On a virtual machine the latency itself doubles or halves with where the two cores happen to be placed.
+    ping_ns = added_ns("ping", 300_000, 3 * rounds)
+    table.ratios("8-byte ping-pong, added ns one way", ping_ns, {"EZTrace": 1 / 3})
 
 
 def memory(jobs: Jobs, table: Table, rounds: int) -> None:
     for count in (1, 1_000_000):
         figures = added(jobs, min(rounds, 3), lambda tool: jobs.loop(tool, "null", count)[1])
-        table.limit(f"Added MB in the process, {count:,} calls", figures, 4)
+        table.limit(f"Added MB in the process, calls: {count:,}", figures, 4)
     # The peers would write gigabytes.
     longest = jobs.loop("Strait", "null", 100_000_000)[1] - jobs.loop("none", "null", 1)[1]
-    table.limit("Added MB in the process, 100,000,000 calls", {"Strait": longest}, 4)
+    table.limit("Added MB in the process, calls: 100,000,000", {"Strait": longest}, 4)
 
 
 def start_and_end(jobs: Jobs, table: Table, rounds: int) -> None:
-    figures = added(jobs, 2 * rounds + 1, lambda tool: 1e3 * jobs.mpirun(1, tool, jobs.calls, "empty", "1").seconds)
+    figures = added(
+        jobs, 3 * rounds, lambda tool: 1e3 * jobs.mpirun(1, tool, jobs.calls, "empty", "1").seconds
+    )
     table.limit("Start and end of an empty job, added ms", figures, 15)
 
 
 def lammps(steps: int) -> list[str]:
-    return ["lmp", "-in", str(BENCH / "melt.lammps"), "-var", "steps", str(steps), "-log", "none", "-screen", "none"]
+    return [
+        "lmp",
+        "-in",
+        str(BENCH / "melt.lammps"),
+        "-var",
+        "steps",
+        str(steps),
+        "-log",
+        "none",
+        "-screen",
+        "none",
+    ]
 
 
 def size(jobs: Jobs, table: Table, rounds: int) -> None:
@@ -108,15 +130,26 @@ def conversion(jobs: Jobs, table: Table, rounds: int) -> None:
         ("rocpd", 0.4, ["export", "out", "--format", "rocpd", "-o", "converted"]),
     ):
         runs = []
-        for _ in range(min(rounds, 3)):
+        for _ in range(rounds):
             runs.append(jobs.run(*one_core, *arguments))
             (jobs.folder / "converted").unlink(missing_ok=True)
         rate = calls / statistics.median(run.seconds for run in runs) / 1e6
-        table.row(f"{name}, million calls a second on one core", {"Strait": rate}, f"at least {least}", rate >= least)
+        table.row(
+            f"{name}, million calls a second on one core",
+            {"Strait": rate},
+            f"at least {least}",
+            rate >= least,
+        )
         table.limit(f"{name}, peak MB", {"Strait": max(run.peak_mb for run in runs)}, 200)
 
 
-PARTS = {"time": time_per_call, "size": size, "memory": memory, "start": start_and_end, "conversion": conversion}
+PARTS = {
+    "time": time_per_call,
+    "size": size,
+    "memory": memory,
+    "start": start_and_end,
+    "conversion": conversion,
+}
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ declare -A packages=(
   [demo]="libopenmpi-dev openmpi-bin"
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs"
-  [lint]="git clang-format clang-tidy shellcheck flake8 mypy eslint"
+  [lint]="git clang-format clang-tidy shellcheck black flake8 mypy eslint"
   [bench]="python3 eztrace uftrace lammps lammps-examples"
 )
 

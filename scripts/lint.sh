@@ -7,6 +7,7 @@ files() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
 files '*.cpp' '*.h' '*.c' | xargs -0 clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs -0 shellcheck
+files '*.py' | xargs -0 /usr/bin/python3 -m black --check --quiet --diff --line-length 110
 files '*.py' | xargs -0 /usr/bin/python3 -m flake8
 files 'bench/*.py' 'scripts/*.py' 'examples/*.py' | xargs -0 /usr/bin/python3 -m mypy --strict
 files '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 eslint

@@ -122,8 +122,9 @@ std::vector<ThreadTree> make_call_trees(const trace::Recording& recording,
   parallel::for_each(processes.size(),
                      [&](size_t i) { by_process[i] = trees_of(recording, processes[i], flat, progress); });
   std::vector<ThreadTree> trees;
-  for (std::vector<ThreadTree>& some : by_process)
+  for (std::vector<ThreadTree>& some : by_process) {
     std::move(some.begin(), some.end(), std::back_inserter(trees));
+  }
   return trees;
 }
 

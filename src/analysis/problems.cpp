@@ -80,16 +80,18 @@ int64_t world_size_of(const trace::Recording& recording) {
   for (const auto& [slot, launch] : recording.launches) {
     size = std::max({size, slot + 1, launch.start ? launch.start->job_size : 0});
   }
-  for (const trace::Process& process : recording.processes)
+  for (const trace::Process& process : recording.processes) {
     size = std::max({size, process.rank + 1, process.world_size});
+  }
   return std::min(size, trace::kMaxRanks);
 }
 
 void add_launch_problems(const trace::Recording& recording, Profile& profile) {
   std::vector<Problem>& problems = profile.problems;
   for (const std::string& text : recording.problems) problems.push_back({-1, text});
-  if (recording.launches.empty() && recording.processes.empty())
+  if (recording.launches.empty() && recording.processes.empty()) {
     problems.push_back({-1, "no rank has started"});
+  }
 
   std::map<int64_t, int64_t> logs;
   for (const trace::Process& process : recording.processes) {
@@ -105,8 +107,9 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
   std::set<int64_t> explained;
   for (const Problem& problem : problems) explained.insert(problem.rank);
   for (const RankProfile& rank : profile.ranks) {
-    if (!rank.whereabouts.empty() && !explained.contains(rank.rank))
+    if (!rank.whereabouts.empty() && !explained.contains(rank.rank)) {
       problems.push_back({rank.rank, "did not end in order"});
+    }
   }
   check_absent_ranks(recording, profile);
 }

@@ -49,8 +49,9 @@ class ProcessSums {
     for (const Point& point : total_points_) add_site(rank, profile, point);
     for (const trace::Function& function : recording_.functions) {
       const Totals& totals = functions_[function.index];
-      if (totals.bytes_sent != 0 || totals.bytes_received != 0)
+      if (totals.bytes_sent != 0 || totals.bytes_received != 0) {
         rank.functions[{function.layer, function.name}] += totals;
+      }
     }
     for (const Layer& layer : layers_) add_traffic(profile, layer);
 
@@ -82,7 +83,7 @@ class ProcessSums {
     std::vector<Flow> in;
   };
 
-  void add_flow(trace::StringId name, bool outward, int64_t rank, Flow flow) {
+  [[gnu::always_inline]] void add_flow(trace::StringId name, bool outward, int64_t rank, Flow flow) {
     if (rank < 0 || rank >= trace::kMaxRanks) return;
     auto layer = layers_.begin();
     while (layer != layers_.end() && layer->name != name) ++layer;
@@ -126,14 +127,16 @@ class ProcessSums {
                call->site,
                {point.totals.count + call->count, point.totals.time_ns + call->time_ns}};
       if (call->depth == 0) traced_ns_ += call->time_ns;
-      if (unfinished_)
+      if (unfinished_) {
         last = {call->empty_polls ? Whereabouts::Kind::kPolling : Whereabouts::Kind::kAfter, &process_,
                 *call};
+      }
     }
     // Of the threads that are outside any call, most have simply ended.
     const bool is_main = process_.threads[thread].tid == process_.pid;
-    if (last.process != nullptr && !any_open && (is_main || last.kind == Whereabouts::Kind::kPolling))
+    if (last.process != nullptr && !any_open && (is_main || last.kind == Whereabouts::Kind::kPolling)) {
       keep(last);
+    }
   }
 
   void verify_thread(uint32_t thread) {
@@ -160,8 +163,9 @@ class ProcessSums {
     } else if (!function->hidden) {
       const int64_t time_ns = process_.timebase.duration_ns(cell.ticks);
       functions_[function->index] += {0, 0, cell.bytes_sent, cell.bytes_received};
-      if (cell.count != 0)
+      if (cell.count != 0) {
         total_points_.push_back({function, process_.site(cell.subject), {cell.count, time_ns}});
+      }
       if (cell.kind == TotalsKind::kCalls) traced_ns_ += time_ns;
       dropped_ += cell.count;
     }
@@ -178,9 +182,10 @@ class ProcessSums {
     for (const bool outward : {true, false}) {
       int32_t other = 0;
       for (const auto& [messages, bytes] : outward ? layer.out : layer.in) {
-        if (messages != 0)
+        if (messages != 0) {
           profile.traffic.push_back(
               {layer.name, outward ? self : other, outward ? other : self, messages, bytes});
+        }
         ++other;
       }
     }
@@ -193,8 +198,9 @@ class ProcessSums {
            fmt::format("the log is damaged or cut short: {} of {} lost, with the calls in {}", lost,
                        format_count(process_.chunk_count, "chunk"), lost == 1 ? "it" : "them")});
     }
-    if (totals_lost_)
+    if (totals_lost_) {
       profile.problems.push_back({process_.rank, "even the totals ran out of room, and are too low"});
+    }
   }
 
   const trace::Recording& recording_;

@@ -34,8 +34,9 @@ Arguments::Arguments(Words words, std::string_view usage, std::vector<Option> op
     if (equals == std::string::npos && i + 1 == words.size()) throw UsageError(word + " needs a value.");
     if (!option.value_name.ends_with("...")) values.clear();
     values.push_back(equals != std::string::npos ? word.substr(equals + 1) : words[++i]);
-    while (option.value_name.ends_with("...") && i + 1 < words.size() && !is_flag(words[i + 1]))
+    while (option.value_name.ends_with("...") && i + 1 < words.size() && !is_flag(words[i + 1])) {
       values.push_back(words[++i]);
+    }
   }
 }
 
@@ -65,8 +66,9 @@ std::string Arguments::value(std::string_view name) const {
 const std::vector<std::string>& Arguments::operands(size_t least, size_t most) const {
   const std::string_view synopsis = usage_.substr(0, usage_.find('\n'));
   if (operands_.size() < least) throw UsageError(fmt::format("an argument is missing. Usage: {}", synopsis));
-  if (operands_.size() > most)
+  if (operands_.size() > most) {
     throw UsageError(fmt::format("'{}' was not expected. Usage: {}", operands_[most], synopsis));
+  }
   return operands_;
 }
 

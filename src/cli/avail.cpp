@@ -47,8 +47,9 @@ void list(const Arguments& arguments, const settings::Settings& settings,
   const bool asked_for_others = arguments.has("components") || arguments.has("hw-counters");
   if (all || arguments.has("components")) print("wall_clock\ncpu_clock\npeak_rss\n");
   if (arguments.has("hw-counters")) Console().info(0, "no hardware counters are available");
-  if (all || arguments.has("settings") || !asked_for_others)
+  if (all || arguments.has("settings") || !asked_for_others) {
     print(render_settings(settings, rows, listing_form(arguments)));
+  }
 }
 
 void generate_configs(const Arguments& arguments, const settings::Settings& settings,
@@ -68,8 +69,9 @@ void generate_configs(const Arguments& arguments, const settings::Settings& sett
   for (const std::string& form : forms) {
     const std::string text = render_settings(settings, rows, config_form(form));
     if (!named_in_full) path.replace_extension(form == "txt" ? "cfg" : form);
-    if (path_exists(path) && !arguments.has("force"))
+    if (path_exists(path) && !arguments.has("force")) {
       throw Error(path.string() + " exists. Add --force to replace it.");
+    }
     write_file(path, text);
     Console().info(0, "wrote " + path.string());
   }
@@ -103,8 +105,9 @@ int avail(Words words) {
   for (const settings::Row& row : settings::table()) {
     categories.emplace(row.category);
     if (!arguments.has("filter") ||
-        matches(arguments.value("filter"), fmt::format("ROCPROFSYS_{}", row.name)))
+        matches(arguments.value("filter"), fmt::format("ROCPROFSYS_{}", row.name))) {
       rows.push_back(row);
+    }
   }
 
   if (arguments.has("generate-config")) {

@@ -24,12 +24,14 @@ int collect(Words words) {
       recording, arguments.has("tmpdir") ? arguments.value("tmpdir") : environment("STRAIT_TMPDIR"));
 
   const Console console;
-  for (const fs::path& into : collected.recordings)
+  for (const fs::path& into : collected.recordings) {
     console.info(0, "collected into " + display_path(into.parent_path()));
+  }
   console.info(0, fmt::format("found the abandoned logs of {} on {}",
                               format_count(collected.finished, "rank"), launch::host_name()));
-  if (collected.in_use != 0)
+  if (collected.in_use != 0) {
     console.info(0, fmt::format("left those of {} still running", format_count(collected.in_use, "rank")));
+  }
   return 0;
 }
 

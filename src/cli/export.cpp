@@ -27,8 +27,9 @@ settings::Settings read_choices(const Arguments& arguments) {
   chosen.read_environment();
   chosen.read_config_files();
   chosen.set(Key::kOutputFormat, format, settings::Source::kFlag, "--format");
-  if (arguments.has("components"))
+  if (arguments.has("components")) {
     chosen.set(Key::kComponents, arguments.value("components"), settings::Source::kFlag, "--components");
+  }
   settings::settle_outputs(chosen);
   return chosen;
 }
@@ -36,8 +37,9 @@ settings::Settings read_choices(const Arguments& arguments) {
 std::vector<std::string> components_for(const trace::Recording& recording, const settings::Settings& chosen) {
   const bool measured = std::any_of(recording.processes.begin(), recording.processes.end(),
                                     [](const trace::Process& process) { return process.measured_usage; });
-  if (measured && chosen.source(Key::kComponents) == settings::Source::kDefault)
+  if (measured && chosen.source(Key::kComponents) == settings::Source::kDefault) {
     return {"wall_clock", "cpu_clock", "peak_rss"};
+  }
   std::vector<std::string> components = settings::chosen_components(chosen);
   if (!measured && components != std::vector<std::string>{"wall_clock"}) {
     Console().warning(
@@ -91,8 +93,9 @@ int export_recording(Words words) {
     }
   }
   const analysis::Profile profile = analysis::check_recording(recording);
-  for (const std::string& problem : analysis::describe_problems(profile))
+  for (const std::string& problem : analysis::describe_problems(profile)) {
     Console().warning("the recording is incomplete: " + problem);
+  }
   if (profile.dropped != 0 && (outputs.perfetto || outputs.rocpd)) {
     Console().warning(fmt::format("{} calls are only in the totals, because room ran out", profile.dropped));
   }

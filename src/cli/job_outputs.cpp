@@ -110,8 +110,9 @@ void JobOutputs::write_capped(exports::Source source, const Naming& naming,
     const FileSizeLimit limit(room);
     write(source);
   } catch (const Error& error) {
-    if (cap == 0 || std::string_view(error.what()).find(std::strerror(EFBIG)) == std::string_view::npos)
+    if (cap == 0 || std::string_view(error.what()).find(std::strerror(EFBIG)) == std::string_view::npos) {
       throw;
+    }
     console_.info(
         0, fmt::format("{} would exceed --max-size, so it was not written. `strait export {}` makes it.",
                        paths[0].filename().string(), shell_word(display_path(folder_.path()))));
@@ -206,8 +207,9 @@ void JobOutputs::write_merged(const trace::Recording& recording,
   // Which rank merges is chance, and must not show in a name.
   naming.tokens.rank = 0;
   write_files({recording, recording.processes, locations}, merged, naming);
-  if (settings_.flavour() == settings::Flavour::kRocm && !ranks_have_files && !recording.processes.empty())
+  if (settings_.flavour() == settings::Flavour::kRocm && !ranks_have_files && !recording.processes.empty()) {
     write_metadata(recording.processes[0], naming);
+  }
 }
 
 void JobOutputs::write_for_job(Parts parts) const {

@@ -45,8 +45,9 @@ int dispatch(const std::string& called_as, Words words) {
     print("strait " STRAIT_VERSION "\n");
     return 0;
   }
-  if (called_as == "rocprof-sys-run" || called_as == "rocprof-sys-sample")
+  if (called_as == "rocprof-sys-run" || called_as == "rocprof-sys-sample") {
     return run(words, settings::Flavour::kRocm, called_as);
+  }
   if (called_as == "rocprof-sys-avail") return avail(words);
   if (words.empty()) {
     write_to_stderr(usage());

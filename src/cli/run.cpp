@@ -39,8 +39,9 @@ int run(Words words, Flavour flavour, std::string_view command_name) {
                     command_name, settings::describe_flags(flavour)));
     return 0;
   }
-  if (line.command.empty())
+  if (line.command.empty()) {
     throw UsageError(fmt::format("no program was given. Usage: {} [flags] -- PROGRAM", command_name));
+  }
   if (launch::is_job_launcher(line.command[0])) {
     const std::vector<size_t> programs = launch::find_programs(line.command);
     if (!programs.empty()) run_job(settings, line.command, programs);
@@ -54,8 +55,9 @@ int run(Words words, Flavour flavour, std::string_view command_name) {
 
 int run_inserted(Words words) {
   launch::survive(SIGPIPE);
-  if (words.size() < 4)
+  if (words.size() < 4) {
     throw UsageError(fmt::format("{} is only for `strait run` to call.", kInsertedCommand));
+  }
   Settings settings(words[0] == settings::prefix_of(Flavour::kRocm) ? Flavour::kRocm : Flavour::kStrait);
   OuterRun outer{.job_id = words[1]};
   if (words[2] != kNoSharedFolder) outer.folder = words[2];

@@ -64,8 +64,9 @@ void run_job(const Settings& settings, const Command& command, const std::vector
     console.info(1, "running " + shell_command(whole));
     return whole;
   };
-  if (expand_tokens(settings.text(settings::Key::kOutputPath), tokens, settings).varies_by_rank)
+  if (expand_tokens(settings.text(settings::Key::kOutputPath), tokens, settings).varies_by_rank) {
     launch::replace_process(with_launchers(kNoSharedFolder));
+  }
 
   JobFolder folder;
   try {

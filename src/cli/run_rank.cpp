@@ -63,8 +63,9 @@ class RankRun {
   [[nodiscard]] launch::Placement find_placement() const {
     launch::Placement found = launch::detect_placement();
     // Between them, these two settings describe a launcher that Strait does not know.
-    if (!found.has_rank && filter_.custom_rank && has_job_id())
+    if (!found.has_rank && filter_.custom_rank && has_job_id()) {
       found = {.slot = filter_.rank.value_or(0), .size = 0, .has_rank = true};
+    }
     if (has_job_id()) found.job_id = settings_.text(Key::kJobId);
     if (outer_) found.job_id = outer_->job_id;
     return found;
@@ -86,8 +87,9 @@ class RankRun {
       plan_.recorded = filter_.output;
     }
     const auto sharers = static_cast<uint64_t>(std::max<int64_t>(filter_.output.count(placement().size), 1));
-    if (const uint64_t cap = settings_.size_bytes(Key::kMaxSize))
+    if (const uint64_t cap = settings_.size_bytes(Key::kMaxSize)) {
       plan_.budget_bytes = std::max<uint64_t>(cap / sharers, 1);
+    }
   }
 
   void warn() const {
@@ -131,8 +133,10 @@ class RankRun {
       if (!filter_.records()) return launch::skip_rank(plan_, recording);
       return launch::record_rank(plan_, recording, settings_, console_);
     } catch (const Error& error) {
-      if (launch::is_first_to_say(recording, format::probe_environment::kDiskTopic, reports_shared_faults()))
+      if (launch::is_first_to_say(recording, format::probe_environment::kDiskTopic,
+                                  reports_shared_faults())) {
         say_unrecorded(error, console_);
+      }
       launch::give_up_rank(plan_, recording);
       launch::replace_process(plan_.command);
     }
@@ -143,8 +147,10 @@ class RankRun {
     int64_t size = placement().size;
     if (size != 0) return size;
     try {
-      for (const trace::Process& process : trace::open_recording(folder_.path(), placement().slot).processes)
+      for (const trace::Process& process :
+           trace::open_recording(folder_.path(), placement().slot).processes) {
         size = std::max(size, process.world_size);
+      }
     } catch (const Error& error) {
       console_.error(error.what());
     }
@@ -167,8 +173,9 @@ class RankRun {
     }
     // mpirun is about to kill the other ranks, and perhaps none will be left to summarise.
     const bool failed = (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted;
-    if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false))
+    if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false)) {
       point_to_report(fmt::format("rank {} ended {}", placement().slot, describe_failure(result.end)));
+    }
   }
 
   [[nodiscard]] JobOutputs::Parts claim_parts(int64_t size) const {

@@ -14,8 +14,9 @@ using settings::Row;
 using settings::Settings;
 
 std::string replace_all(std::string text, char special, std::string_view with) {
-  for (size_t at = 0; (at = text.find(special, at)) != std::string::npos; at += with.size())
+  for (size_t at = 0; (at = text.find(special, at)) != std::string::npos; at += with.size()) {
     text.replace(at, 1, with);
+  }
   return text;
 }
 
@@ -103,8 +104,9 @@ int list_settings(Words words) {
        {"markdown", '\0', "", "as the table of the reference page"},
        {"config", 'c', "FILES", "read these config files"}});
   Settings settings(settings::Flavour::kStrait);
-  if (arguments.has("config"))
+  if (arguments.has("config")) {
     settings.set(settings::Key::kConfigFile, arguments.value("config"), settings::Source::kFlag, "--config");
+  }
   settings.read_environment();
   settings.read_config_files();
   for (const std::string& warning : settings.warnings()) Console().warning(warning);
@@ -117,8 +119,9 @@ int list_settings(Words words) {
     names.emplace_back(row.name);
     if (row.name.find(wanted) != std::string_view::npos) rows.push_back(row);
   }
-  if (rows.empty())
+  if (rows.empty()) {
     throw UsageError(fmt::format("no setting has '{}' in its name.{}", word, suggestion(wanted, names)));
+  }
   SettingsForm form = SettingsForm::kText;
   if (arguments.has("markdown")) form = SettingsForm::kMarkdown;
   if (arguments.has("json")) form = SettingsForm::kJson;

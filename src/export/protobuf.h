@@ -74,8 +74,8 @@ class Protobuf {
     return at + 1;
   }
 
-  std::vector<uint8_t> buffer_;
-  uint8_t* end_ = nullptr;
+  std::vector<uint8_t> buffer_ = std::vector<uint8_t>(1024);
+  uint8_t* end_ = buffer_.data();
 };
 
 }  // namespace strait::exports

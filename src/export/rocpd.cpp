@@ -150,8 +150,9 @@ class RowWriter {
   }
 
   void finish() {
-    for (SqliteTable* table : {&events_, &arguments_, &regions_, &samples_, &counter_values_})
+    for (SqliteTable* table : {&events_, &arguments_, &regions_, &samples_, &counter_values_}) {
       table->finish();
+    }
     pages_.finish();
   }
 
@@ -226,8 +227,9 @@ class RowWriter {
     add_region(call.thread, call.start_ns, end_ns, ids_.string(call.function->name), event_);
     add_arguments(call);
     for (const trace::Event& note : call.notes) {
-      if (call.notes.size() > 1)
+      if (call.notes.size() > 1) {
         add_argument("string", "result", source_.recording.strings[note.function->name]);
+      }
       add_arguments(note);
     }
     for_each_extra(*process_, call,
@@ -254,8 +256,9 @@ class RowWriter {
 
 void write_rocpd(const Source& source, const fs::path& path, bool anchored) {
   AtomicFile out(path);
-  if (out.temporary_path().empty())
+  if (out.temporary_path().empty()) {
     throw Error(fmt::format("cannot write {}: a database needs a regular file", path.string()));
+  }
   const std::string guid = make_guid(source.recording.origin_unix_ns);
   RocpdDatabase database(out.temporary_path(), path, guid);
   const Catalogue ids(source, database, anchored);

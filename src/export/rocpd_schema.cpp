@@ -106,8 +106,9 @@ RocpdDatabase::RocpdDatabase(const fs::path& file, fs::path shown_as, std::strin
   }
   for (const Table& table : kTables) {
     std::vector<std::string> columns{"\"id\" INTEGER PRIMARY KEY"};
-    if (table.name != "metadata")
+    if (table.name != "metadata") {
       columns.push_back(fmt::format("\"guid\" TEXT DEFAULT '{}' NOT NULL", guid_));
+    }
     for (const std::string& column : split(table.columns, " ")) columns.push_back(column_definition(column));
     run(fmt::format("CREATE TABLE {} ({})", full_name(table.name), join(columns, ", ")));
     run(fmt::format("CREATE VIEW rocpd_{} AS SELECT * FROM {}", table.name, full_name(table.name)));

@@ -25,8 +25,9 @@ void put_big_endian(uint8_t* at, uint64_t value, size_t bytes) {
 size_t varint_bytes(uint64_t value) { return (static_cast<size_t>(std::bit_width(value | 1U)) + 6) / 7; }
 
 uint8_t* put_varint(uint8_t* at, uint64_t value) {
-  for (size_t rest = varint_bytes(value) - 1; rest > 0; --rest)
+  for (size_t rest = varint_bytes(value) - 1; rest > 0; --rest) {
     *at++ = static_cast<uint8_t>(0x80U | value >> 7 * rest);
+  }
   *at = value & 0x7fU;
   return at + 1;
 }

@@ -55,8 +55,9 @@ std::map<int64_t, std::vector<Entry>> entries_by_rank(std::span<const ThreadTree
       const bool measured = node[metric].count != 0;
       hash += std::hash<std::string>()(node.name);
       if (measured) entries.push_back({&tree, thread, &node, depth, hash});
-      for (const uint32_t child : node.children)
+      for (const uint32_t child : node.children) {
         visit(child, depth + (measured && !flat ? 1 : 0), flat ? 0 : hash);
+      }
     };
     visit(0, 0, 0);
   }

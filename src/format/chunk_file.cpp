@@ -83,8 +83,9 @@ bool read_payload(int fd, const StoredChunk& chunk, std::vector<uint8_t>& payloa
   std::memset(payload.data() + header.length, 0, kPayloadPadding);
   if (!plain) compressed.resize(header.stored);
   uint8_t* stored = plain ? payload.data() : compressed.data();
-  if (read_at(fd, chunk.offset + sizeof header, stored, used_bytes(header)) != used_bytes(header))
+  if (read_at(fd, chunk.offset + sizeof header, stored, used_bytes(header)) != used_bytes(header)) {
     return false;
+  }
   if (header.checksum != 0 && checksum_of(header, stored) != header.checksum) return false;
   if (plain) return true;
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),

@@ -157,10 +157,10 @@ enum class Definition : uint8_t {
   kThread = 6,   // thread; name
   kCommunicator = 7,  // id, identity, parent id, number of local runs, then (first, stride, count) runs of
                       // world ranks, local before remote; no runs mean the parent's members; name
-  kRank = 8,      // rank, world size, whether inherited through fork; library
-  kFinished = 9,  // the process left its job in order
-  kClock = 10,    // ticks, boot ns
-  kGap = 11,      // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
+  kRank = 8,          // rank, world size, whether inherited through fork; library
+  kFinished = 9,      // the process left its job in order
+  kClock = 10,        // ticks, boot ns
+  kGap = 11,          // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
 };
 
 enum class ClockKind : uint8_t { kSystem = 0, kTsc = 1 };

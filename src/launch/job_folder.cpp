@@ -91,8 +91,9 @@ JobFolder JobFolder::claim(const Request& request, const settings::Settings& set
 
   const fs::path wanted = absolute_folder(expand_tokens(pattern, tokens, settings).text);
   folder.path_ = wanted;
-  for (int number = 2; !folder.try_take(request); ++number)
+  for (int number = 2; !folder.try_take(request); ++number) {
     folder.path_ = fmt::format("{}-{}", wanted.string(), number);
+  }
   if (folder.path_ != wanted && console.shows(0) && is_first_to_say(folder.recording(), "sibling", true)) {
     console.info(0, fmt::format("{} holds an earlier run, so this one goes to {}", display_path(wanted),
                                 display_path(folder.path_)));
@@ -103,8 +104,9 @@ JobFolder JobFolder::claim(const Request& request, const settings::Settings& set
 JobFolder JobFolder::join(const fs::path& folder, const Request& request) {
   JobFolder joined;
   joined.path_ = folder;
-  if (!joined.try_take(request))
+  if (!joined.try_take(request)) {
     throw Error(fmt::format("{} holds another run on this host", folder.string()));
+  }
   return joined;
 }
 
@@ -113,8 +115,9 @@ bool JobFolder::all_ended(const settings::RankList& ranks, int64_t size, int64_t
   // fewer look-ups than ranks squared.
   for (int64_t step = 1; step < size; ++step) {
     const int64_t slot = (own_slot + step) % size;
-    if (ranks.contains(slot) && !path_exists(recording() / format::rank_file(slot, format::kEndSuffix)))
+    if (ranks.contains(slot) && !path_exists(recording() / format::rank_file(slot, format::kEndSuffix))) {
       return false;
+    }
   }
   return true;
 }
@@ -125,8 +128,9 @@ bool JobFolder::release_if_unused() const {
   if (std::any_of(files.begin(), files.end(), is_of_rank)) return false;
   for (const fs::path& file : files) {
     const std::string name = file.filename();
-    if (name == format::kJobFile || name.starts_with(format::probe_environment::kNoticePrefix))
+    if (name == format::kJobFile || name.starts_with(format::probe_environment::kNoticePrefix)) {
       unlink(file.c_str());
+    }
   }
   rmdir(recording().c_str());
   return true;

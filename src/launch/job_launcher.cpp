@@ -75,8 +75,9 @@ size_t count_values(const Dialect& dialect, const std::string& option, const std
   if (option.find('=') != std::string::npos) return 0;
   const std::string name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
   // Hydra takes `-env NAME VALUE` and `-env NAME=VALUE`.
-  if (is_listed(dialect.two_values, name))
+  if (is_listed(dialect.two_values, name)) {
     return name.ends_with("env") && next.find('=') != std::string::npos ? 1 : 2;
+  }
   if (is_listed(dialect.one_value, name)) return 1;
   const bool value_attached = name.size() > 1 && parse_integer(name.substr(1));  // -n4
   if (value_attached || is_listed(dialect.no_value, name)) return 0;
@@ -87,8 +88,9 @@ std::optional<size_t> next_program(const Dialect& dialect, const Command& comman
   while (at < command.size() && command[at].starts_with('-')) {
     const std::string& option = command[at++];
     if (option == "--" || at == command.size()) break;
-    if (is_listed(dialect.programs_in_file, split(option, "=")[0].substr(option.starts_with("--") ? 2 : 1)))
+    if (is_listed(dialect.programs_in_file, split(option, "=")[0].substr(option.starts_with("--") ? 2 : 1))) {
       return {};
+    }
     at += count_values(dialect, option, command[at]);
   }
   return at < command.size() ? std::optional(at) : std::nullopt;

@@ -33,8 +33,9 @@ std::string pack_chunks(const File& source, std::span<const StoredChunk> chunks)
   std::string packed;
   std::vector<uint8_t> payload;
   for (const StoredChunk& chunk : chunks) {
-    if (format::read_payload(source.fd(), chunk, payload))
+    if (format::read_payload(source.fd(), chunk, payload)) {
       format::pack_chunk(chunk.header, payload.data(), packed);
+    }
   }
   return packed;
 }
@@ -84,8 +85,9 @@ bool Packer::pack(const fs::path& live_path, bool program_ended) {
   const File live(live_path, O_RDWR);
   format::FileHeader header{};
   // A process that could not reserve its header, or has not yet, has recorded nothing.
-  if (pread(live.fd(), &header, sizeof header, 0) != sizeof header || header.magic != format::kFileMagic)
+  if (pread(live.fd(), &header, sizeof header, 0) != sizeof header || header.magic != format::kFileMagic) {
     return true;
+  }
   // Asked before the index is read: only what a dead process leaves is final.
   const bool finished = program_ended && !is_running(header.pid);
   format::ChunkIndex index = format::index_chunks(live.fd(), true);

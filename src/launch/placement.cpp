@@ -69,8 +69,9 @@ Placement place(std::string job_id, std::optional<int64_t> rank, std::optional<i
 // The innermost launcher decides: those around it leave their variables in the environment too.
 Placement place_by_launcher() {
   if (settings::is_under_torchrun()) return place(torchrun_job(), {}, {});
-  if (const auto hydra = hydra_job())
+  if (const auto hydra = hydra_job()) {
     return place("hydra:" + *hydra, rank_in("PMI_RANK"), rank_in("PMI_SIZE"));
+  }
   if (const std::string name = environment("PMIX_NAMESPACE"); !name.empty()) {
     // Open MPI 4's namespace has 16 significant bits, but it also hands every rank a random key.
     const size_t key = std::hash<std::string>()(environment("OMPI_MCA_orte_precondition_transports"));
@@ -78,8 +79,9 @@ Placement place_by_launcher() {
         rank_in("OMPI_COMM_WORLD_RANK") ? rank_in("OMPI_COMM_WORLD_RANK") : rank_in("PMIX_RANK");
     return place(fmt::format("pmix:{}.{:x}", name, key), rank, {});
   }
-  if (!environment("PALS_APID").empty())
+  if (!environment("PALS_APID").empty()) {
     return place("pals:" + environment("PALS_APID"), rank_in("PALS_RANKID"), {});
+  }
   if (is_slurm_step()) {
     return place(fmt::format("slurm:{}.{}.{}", environment("SLURM_JOB_ID"), environment("SLURM_STEP_ID"),
                              environment("SLURM_RESTART_COUNT")),

@@ -44,14 +44,17 @@ std::string in_front_of(const char* variable, const std::string& value) {
 
 void preload(const char* library, Variables& variables) {
   const fs::path path = own_executable().parent_path().parent_path() / STRAIT_PROBE_FOLDER / library;
-  if (!path_exists(path))
+  if (!path_exists(path)) {
     throw Error(fmt::format("{} is missing, so Strait's installation is incomplete", path.string()));
-  if (path.string().find(':') != std::string::npos)
+  }
+  if (path.string().find(':') != std::string::npos) {
     throw Error(fmt::format("{} cannot be preloaded, because its path has a colon", path.string()));
+  }
   // LD_PRELOAD is split at spaces, and the search path is not.
   const bool has_space = path.string().find(' ') != std::string::npos;
-  if (has_space)
+  if (has_space) {
     variables.emplace_back("LD_LIBRARY_PATH", in_front_of("LD_LIBRARY_PATH", path.parent_path()));
+  }
   variables.emplace_back("LD_PRELOAD", in_front_of("LD_PRELOAD", has_space ? library : path.string()));
   // AddressSanitizer refuses to start behind any other library, unless told that this one does not matter.
   variables.emplace_back("ASAN_OPTIONS", in_front_of("ASAN_OPTIONS", "verify_asan_link_order=0"));

@@ -45,8 +45,9 @@ Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Sett
 
 void complain(const Error& error, const RankPlan& plan, const Spool& spool, const Console& console) {
   if (!is_first_to_say(spool.recording(), format::probe_environment::kDiskTopic,
-                       plan.placement.first_on_node))
+                       plan.placement.first_on_node)) {
     return;
+  }
   console.error(
       fmt::format("{}. The program is not affected. Its logs stay in {} on {}; "
                   "once there is room, run `strait collect` there.",

@@ -22,8 +22,9 @@ void forget_spool(const fs::path& start_file) {
 // False if a process is still writing to the spool.
 bool salvage(const Spool& spool, const fs::path& recording) {
   if (!Packer(spool, recording).finish()) return false;
-  if (const std::optional<std::string> end = read_file(spool.end_file()))
+  if (const std::optional<std::string> end = read_file(spool.end_file())) {
     write_file(recording / format::rank_file(spool.slot(), format::kEndSuffix), *end);
+  }
   forget_spool(recording / format::rank_file(spool.slot(), format::kStartSuffix));
   spool.remove();
   return true;
@@ -51,8 +52,9 @@ Collected collect(const fs::path& recording, const std::string& temporary_folder
     const fs::path& into = recording.empty() ? spool->recording() : recording;
     make_folders(into);
     ++(salvage(*spool, into) ? collected.finished : collected.in_use);
-    if (std::count(collected.recordings.begin(), collected.recordings.end(), into) == 0)
+    if (std::count(collected.recordings.begin(), collected.recordings.end(), into) == 0) {
       collected.recordings.push_back(into);
+    }
   }
   return collected;
 }

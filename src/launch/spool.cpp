@@ -85,8 +85,9 @@ std::optional<Spool> Spool::adopt(const fs::path& path, bool wait) {
   spool.path_ = path;
   spool.lock_ = File::try_open(path / kOriginFile, O_RDWR);
   if (!spool.lock_) return std::nullopt;
-  if (flock(spool.lock_.fd(), wait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+  if (flock(spool.lock_.fd(), wait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     return std::nullopt;
+  }
   // Read after locking: the last holder may have removed it.
   const std::string origin = read_file(path / kOriginFile).value_or("");
   const size_t space = origin.find(' ');

@@ -36,8 +36,9 @@ void for_each(size_t count, const std::function<void(size_t)>& work) {
   };
   std::vector<std::thread> threads;
   try {
-    while (threads.size() + 1 < std::min({count, usable_cores(), kMostThreads}))
+    while (threads.size() + 1 < std::min({count, usable_cores(), kMostThreads})) {
       threads.emplace_back(take_turns);
+    }
   } catch (const std::system_error&) {
     // Out of threads: those that started share the work.
   }

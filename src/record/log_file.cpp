@@ -56,8 +56,9 @@ void* extend_file(size_t bytes, int extra_flags) {
   const int fd = open(file.path.data(), O_RDWR | O_CLOEXEC | extra_flags, 0666);
   if (fd < 0) return nullptr;
   int error = EINTR;
-  while (error == EINTR)
+  while (error == EINTR) {
     error = posix_fallocate(fd, static_cast<off_t>(file.size), static_cast<off_t>(bytes));
+  }
   void* mapped = nullptr;
   if (error == 0) {
     mapped = map_shared(fd, file.size, bytes);

@@ -46,7 +46,8 @@ class Locked {
   Locked(const Locked&) = delete;
   Locked& operator=(const Locked&) = delete;
 
-  // Programs call MPI_Abort from signal handlers. Recording one that interrupted a lock's holder would deadlock.
+  // Programs call MPI_Abort from signal handlers. Recording one that interrupted a lock's holder would
+  // deadlock.
   static bool any_by_this_thread() { return held_ != 0; }
 
  private:

@@ -103,8 +103,9 @@ void ThreadLog::start_chunk(format::ChunkHeader* chunk, uint32_t recorded_frames
     out = put_varint(out, frame.shape->id);
     out = put_varint(out, site_id(frame.site));
     out = put_varint(out, frame.start_ticks);
-    for (size_t i = 0; i < frame.shape->fields.size(); ++i)
+    for (size_t i = 0; i < frame.shape->fields.size(); ++i) {
       out = put_varint(out, format::zigzag(frame.values[i]));
+    }
   }
   if (chunk_ != nullptr) {
     commit(cursor_);

@@ -111,8 +111,9 @@ class Renderer {
     section("The recording is incomplete");
     const std::vector<std::string> lines = analysis::describe_problems(profile_);
     for (size_t i = 0; i < std::min(lines.size(), kMostProblems); ++i) line("  " + shortened(lines[i], 300));
-    if (lines.size() > kMostProblems)
+    if (lines.size() > kMostProblems) {
       line(fmt::format("  and {} more; --json lists them", lines.size() - kMostProblems));
+    }
   }
 
   [[nodiscard]] std::string signature(const trace::Function& function, const trace::Process& process,
@@ -238,8 +239,9 @@ class Renderer {
     table.add(row);
     for (size_t from = 0; from < size; ++from) {
       row = {fmt::format("from {}", from)};
-      for (const Traffic& cell : cells[from])
+      for (const Traffic& cell : cells[from]) {
         row.push_back(cell.messages != 0 ? format_bytes(cell.bytes) : "-");
+      }
       table.add(row);
     }
     return table;

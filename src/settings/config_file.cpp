@@ -144,8 +144,9 @@ std::string json_text(const nlohmann::json& value) {
   if (value.is_string()) return value.get<std::string>();
   if (!value.is_array()) return value.is_null() ? "" : value.dump();
   std::vector<std::string> items;
-  for (const nlohmann::json& item : value)
+  for (const nlohmann::json& item : value) {
     items.push_back(item.is_string() ? item.get<std::string>() : item.dump());
+  }
   return join(items, ",");
 }
 
@@ -165,8 +166,9 @@ void collect(const nlohmann::json& node, const std::string& path, std::vector<Co
 
 std::vector<ConfigEntry> parse_json(const std::string& text, const std::string& path) {
   const auto limit_nesting = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > kMaxNesting)
+    if (depth > kMaxNesting) {
       throw UsageError(fmt::format("{}: nested more than {} deep.", path, kMaxNesting));
+    }
     return true;
   };
   std::vector<ConfigEntry> entries;

@@ -17,8 +17,9 @@ bool is_flag(std::string_view word) { return word.size() > 1 && word[0] == '-' &
 
 const Row* row_for_flag(std::string_view flag) {
   for (const Row& row : table()) {
-    if (flag.starts_with("--") ? flag.substr(2) == row.flag : flag.size() == 2 && flag[1] == row.letter)
+    if (flag.starts_with("--") ? flag.substr(2) == row.flag : flag.size() == 2 && flag[1] == row.letter) {
       return &row;
+    }
   }
   return nullptr;
 }
@@ -161,8 +162,9 @@ CommandLine read_all_sources(std::span<const std::string> arguments, Settings& s
 std::vector<std::string> as_flags(const Settings& settings) {
   std::vector<std::string> flags;
   for (const Row& row : table()) {
-    if (settings.text(row.key) == row.default_for(settings.flavour()) || row.key == Key::kConfigFile)
+    if (settings.text(row.key) == row.default_for(settings.flavour()) || row.key == Key::kConfigFile) {
       continue;
+    }
     flags.push_back(fmt::format("--set={}={}", row.name, settings.text(row.key)));
   }
   return flags;

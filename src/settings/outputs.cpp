@@ -90,8 +90,9 @@ void settle_outputs(Settings& settings) {
 std::vector<std::string> chosen_components(const Settings& settings) {
   std::vector<std::string> chosen;
   for (const std::string& name : split_list(to_lower(settings.text(Key::kComponents)))) {
-    if (is_component(name) && std::find(chosen.begin(), chosen.end(), name) == chosen.end())
+    if (is_component(name) && std::find(chosen.begin(), chosen.end(), name) == chosen.end()) {
       chosen.push_back(name);
+    }
   }
   if (chosen.empty()) chosen.push_back(kComponents[0]);
   return chosen;

@@ -18,8 +18,9 @@ std::pair<int64_t, int64_t> parse_range(const std::string& item) {
   if (!first || !last || *last < 0 || *last > INT32_MAX) {
     throw Error(fmt::format("'{}' is not a rank or a range of ranks. Write a list such as 0-3,8.", item));
   }
-  if (*first > *last)
+  if (*first > *last) {
     throw Error(fmt::format("the range '{}' runs backwards. Write {}-{}.", item, *last, *first));
+  }
   return {*first, *last};
 }
 
@@ -52,8 +53,9 @@ RankList RankList::parse(std::string_view text) {
   for (const std::string& item : split(text, ",;")) {
     // "0 - 3" is one range, and "0 3" two ranks.
     const bool spaced_range = item.find(" -") != std::string::npos || item.find("- ") != std::string::npos;
-    for (const std::string& piece : split(item, spaced_range ? "" : " \t"))
+    for (const std::string& piece : split(item, spaced_range ? "" : " \t")) {
       sorted.ranges.push_back(parse_range(piece));
+    }
   }
   std::sort(sorted.ranges.begin(), sorted.ranges.end());
   RankList list;
@@ -105,8 +107,9 @@ std::optional<int64_t> detect_rank() {
 }
 
 std::optional<int64_t> detect_world_size() {
-  if (is_under_torchrun())
+  if (is_under_torchrun()) {
     return rank_in("WORLD_SIZE").value_or(0) > 0 ? rank_in("WORLD_SIZE") : std::nullopt;
+  }
   for (const char* variable :
        {"OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", "SLURM_NPROCS"}) {
     if (rank_in(variable).value_or(0) > 0) return rank_in(variable);

@@ -30,8 +30,9 @@ void for_each_argument(const Process& process, const Event& event, Visit visit) 
       case kSource:
       case kWantedSource:
       case kTarget:
-        if (value < 0)
+        if (value < 0) {
           text = value == format::kNoPeer ? kNoneWord : value == format::kAnyPeer ? kAnyWord : kUnknownWord;
+        }
         break;
       case kTag:
       case kReceiveTag:

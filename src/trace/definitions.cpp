@@ -40,8 +40,9 @@ std::string communicator_label(std::string_view name, uint64_t identity) {
 }  // namespace
 
 DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording) {
-  for (const std::string& word : recording.strings)
+  for (const std::string& word : recording.strings) {
     strings_.emplace(word, static_cast<StringId>(strings_.size()));
+  }
 }
 
 StringId DefinitionReader::intern(std::string_view text) {
@@ -143,8 +144,9 @@ bool DefinitionReader::read(std::span<const uint8_t> payload, Process& process, 
 }
 
 void DefinitionReader::finish(Process& process) {
-  for (Thread& thread : process.threads)
+  for (Thread& thread : process.threads) {
     thread.name = own_thread_names_[thread.chunks.front().header().thread];
+  }
   own_thread_names_.clear();
   own_modules_.clear();
 }

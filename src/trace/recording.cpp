@@ -42,8 +42,9 @@ class Loader {
     // Live files first: a chunk that is packed and freed meanwhile then shows up in the packed file.
     for (const auto& [slot, path] : rank_files(inside)) read_launch(slot, path);
     for (const auto& [slot, path] : rank_files(inside)) {
-      if (path.extension() == format::kPackedSuffix || path.extension() == format::kTailSuffix)
+      if (path.extension() == format::kPackedSuffix || path.extension() == format::kTailSuffix) {
         index_file(slot, path);
+      }
     }
     if (logs_.empty() && newer_file_) refuse_version(newer_file_->first, newer_file_->second);
 
@@ -67,8 +68,9 @@ class Loader {
     std::vector<std::pair<int64_t, fs::path>> files;
     for (fs::path& path : list_folder(inside)) {
       const std::optional<int64_t> slot = format::slot_of_file(path.filename().string());
-      if (slot && *slot < kMaxRanks && only_slot_.value_or(*slot) == *slot)
+      if (slot && *slot < kMaxRanks && only_slot_.value_or(*slot) == *slot) {
         files.emplace_back(*slot, std::move(path));
+      }
     }
     return files;
   }
@@ -123,8 +125,9 @@ class Loader {
       newer_file_.emplace(path, index.header->version);
       return;
     }
-    if (!index.header)
+    if (!index.header) {
       note_problem(path, index.chunks.empty() ? "is damaged beyond use" : "has a damaged header");
+    }
     if (!index.header && index.chunks.empty()) return;
 
     const uint64_t token = index.header ? index.header->process : index.chunks[0].header.process;
@@ -157,8 +160,9 @@ class Loader {
 
   void add_process(uint64_t token, Log& log, std::vector<ClockReadings>& clocks) {
     Process process{.slot = log.slot, .rank = log.slot, .files = log.files};
-    process.packed_file = recording_.folder / format::kRecordingFolder /
-                          format::rank_file(log.slot, fmt::format(".{:016x}{}", token, format::kPackedSuffix));
+    process.packed_file =
+        recording_.folder / format::kRecordingFolder /
+        format::rank_file(log.slot, fmt::format(".{:016x}{}", token, format::kPackedSuffix));
     ClockReadings clock;
     ChunkLoader loader(process);
     std::vector<uint8_t> payload;
@@ -254,8 +258,9 @@ fs::path locate_recording(const fs::path& path) {
   if (!error) fs::directory_iterator(folder, error);
   if (error) throw_errno("read the folder", path, error.value());
   if (holds_recording(folder)) return folder;
-  if (folder.filename() == format::kRecordingFolder && holds_recording(folder.parent_path()))
+  if (folder.filename() == format::kRecordingFolder && holds_recording(folder.parent_path())) {
     return folder.parent_path();
+  }
   std::pair<int64_t, fs::path> newest{-1, {}};
   for (const fs::path& run : list_folder(folder)) {
     const auto job =

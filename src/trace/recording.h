@@ -71,10 +71,12 @@ struct Thread {
 struct Timebase {
   uint64_t ticks = 0;
   int64_t ns = 0;
-  double ns_per_tick = 1;
+  // In fixed point, because going through double would add a third to the time that a call takes to decode.
+  static constexpr unsigned kFractionBits = 48;
+  int64_t ns_per_tick = int64_t{1} << kFractionBits;
 
   [[nodiscard]] int64_t duration_ns(uint64_t span) const {
-    return static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(span)) * ns_per_tick);
+    return static_cast<int64_t>(__int128_t{static_cast<int64_t>(span)} * ns_per_tick >> kFractionBits);
   }
   [[nodiscard]] int64_t time_ns(uint64_t at) const { return ns + duration_ns(at - ticks); }
 };

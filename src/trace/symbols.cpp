@@ -22,7 +22,7 @@ std::string function_name(const char* symbol) {
       std::free);
   if (!demangled) return std::string(symbol, std::strcspn(symbol, ".@"));
   // The parameter list is the last pair of parentheses.
-  const std::string name = demangled.get();
+  std::string name = demangled.get();
   int open = 0;
   for (size_t at = name.rfind(')'); at != std::string::npos; --at) {
     open += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
@@ -130,8 +130,9 @@ std::vector<Location> symbolise(const Recording& recording) {
                                              .find_debuginfo = find_debug_file,
                                              .section_address = dwfl_offline_section_address};
   std::vector<std::vector<size_t>> sites_by_module(recording.modules.size());
-  for (size_t site = 1; site < recording.sites.size(); ++site)
+  for (size_t site = 1; site < recording.sites.size(); ++site) {
     sites_by_module[recording.sites[site].module].push_back(site);
+  }
 
   std::vector<Location> locations(recording.sites.size());
   locations[0].label = "unknown";

@@ -136,8 +136,9 @@ ThreadReader::Step ThreadReader::read_resume() {
   const uint64_t shape = take_varint(in_);
   if (!define(slot, shape, take_varint(in_))) return Step::kMalformed;
   const uint64_t start_ticks = take_varint(in_);
-  for (size_t i = 0; i < slot.function->fields.size(); ++i)
+  for (size_t i = 0; i < slot.function->fields.size(); ++i) {
     slot.values[i] = format::unzigzag(take_varint(in_));
+  }
   // If the previous chunk ended in this very call, what was gathered of it there still holds.
   if (depth_ < resumable_depth_ && stack_[depth_].point == slot.point &&
       stack_[depth_].start_ns >= timebase_.time_ns(start_ticks)) {

@@ -1,6 +1,7 @@
 #include "trace/timebase.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace strait::trace {
@@ -16,11 +17,11 @@ struct Host {
     if (pair.ticks > last.ticks) last = pair;
   }
 
-  [[nodiscard]] double ns_per_tick() const {
+  [[nodiscard]] int64_t ns_per_tick() const {
     const double slope = static_cast<double>(static_cast<int64_t>(last.boot_ns - first.boot_ns)) /
                          static_cast<double>(last.ticks - first.ticks);
     // No counter runs outside 10 MHz to 100 GHz, so anything else comes from damage or a single reading.
-    return slope > 0.01 && slope < 100 ? slope : 1;
+    return std::llround(std::ldexp(slope > 0.01 && slope < 100 ? slope : 1, Timebase::kFractionBits));
   }
 
   [[nodiscard]] int64_t first_unix_ns() const {

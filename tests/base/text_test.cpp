@@ -46,8 +46,9 @@ TEST(Units, ParseSizes) {
   EXPECT_EQ(parse_size("4096"), 4096U);
   EXPECT_EQ(parse_size("1.5 GiB"), 1'610'612'736U);
   EXPECT_EQ(parse_size("2mb"), 2'097'152U);
-  for (const char* bad : {"", "-1M", "M", "1X", "1,5G", "99999999999T"})
+  for (const char* bad : {"", "-1M", "M", "1X", "1,5G", "99999999999T"}) {
     EXPECT_EQ(parse_size(bad), std::nullopt) << bad;
+  }
 }
 
 }  // namespace

@@ -12,21 +12,25 @@ from launch.jobs import RAW, errors, names, ring, rounds, running, strait_run
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import BUILD, STRAIT, Report, finish, run
 
-AWKWARD = "it's a \"folder\" é 日本 $x"
+AWKWARD = 'it\'s a "folder" é 日本 $x'
 
 
-@pytest.mark.parametrize("words, message", [
-    ("reprot", "Did you mean report?"),
-    ("run --ouptut x true", "Did you mean --output?"),
-    ("run --output-format perfeto true", "Did you mean perfetto?"),
-    ("run --components wall_clok true", "Did you mean wall_clock?"),
-    ("run --max-size", "--max-size needs a value"),
-    ("run -o out --", "no program was given"),
-    ("report", "an argument is missing"),
-    ("report a b", "'b' was not expected"),
-    ("report a --jsn", "Did you mean --json?"),
-    ("export a --format rocdp", "Did you mean rocpd?"),
-    ("settings verbos_", "Did you mean VERBOSE?")])
+@pytest.mark.parametrize(
+    "words, message",
+    [
+        ("reprot", "Did you mean report?"),
+        ("run --ouptut x true", "Did you mean --output?"),
+        ("run --output-format perfeto true", "Did you mean perfetto?"),
+        ("run --components wall_clok true", "Did you mean wall_clock?"),
+        ("run --max-size", "--max-size needs a value"),
+        ("run -o out --", "no program was given"),
+        ("report", "an argument is missing"),
+        ("report a b", "'b' was not expected"),
+        ("report a --jsn", "Did you mean --json?"),
+        ("export a --format rocdp", "Did you mean rocpd?"),
+        ("settings verbos_", "Did you mean VERBOSE?"),
+    ],
+)
 def test_usage_errors_say_what_was_meant(words, message):
     result = run(STRAIT, *words.split(), status=2)
     assert message in errors(result.stderr)[0]

@@ -14,37 +14,66 @@ from support.tools import COMPAT, Report, run
 RUN, SAMPLE, AVAIL = (COMPAT / f"rocprof-sys-{name}" for name in ("run", "sample", "avail"))
 
 
-@pytest.mark.parametrize("command", [[*MPICH_4.launcher, "-n", 2, SAMPLE, "--"],
-                                     [RUN, "--", *MPICH_4.launcher, "-n", 2]], ids=["sample", "run"])
+@pytest.mark.parametrize(
+    "command",
+    [[*MPICH_4.launcher, "-n", 2, SAMPLE, "--"], [RUN, "--", *MPICH_4.launcher, "-n", 2]],
+    ids=["sample", "run"],
+)
 def test_default_folder_and_files(command):
     run(*command, ring(), 3, env={"ROCPROFSYS_PROFILE": "ON"})
     [folder] = Path("rocprofsys-ring-output").iterdir()
     assert re.fullmatch(r"\d{4}-\d\d-\d\d_\d\d\.\d\d", folder.name)
     per_rank = ["metadata-{}.json", "perfetto-trace-{}.proto", "wall_clock-{}.json", "wall_clock-{}.txt"]
-    assert set(names(folder)) == {"merged.proto", "recording"} | {name.format(rank)
-                                                                  for name in per_rank for rank in (0, 1)}
+    assert set(names(folder)) == {"merged.proto", "recording"} | {
+        name.format(rank) for name in per_rank for rank in (0, 1)
+    }
     metadata = json.loads((folder / "metadata-1.json").read_text())
     assert metadata["rocprofiler-systems"]["metadata"]["rank"] == 1
     assert rounds(Report("rocprofsys-ring-output"), 1) == 3
 
 
 def test_filtered_rank_writes_no_files():
-    run(*MPICH_4.mpirun(2), SAMPLE, "--rank-filter-output", "1", "--output-format", "rocpd",
-        "--", "--", ring(), 1)
+    run(
+        *MPICH_4.mpirun(2),
+        SAMPLE,
+        "--rank-filter-output",
+        "1",
+        "--output-format",
+        "rocpd",
+        "--",
+        "--",
+        ring(),
+        1,
+    )
     [folder] = Path("rocprofsys-ring-output").iterdir()
     assert names(folder) == ["metadata-1.json", "recording", "rocpd-1.db"]
 
 
 def test_output_flag_takes_a_prefix_and_foreign_flags_are_skipped():
-    result = run(RUN, "-o", "out", "my-", "-f", "50", "-H", "-I", "mpip", "ompt", "--", ring(), 1,
-                 env={"ROCPROFSYS_TIME_OUTPUT": "OFF", "ROCPROFSYS_USE_PID": "OFF"})
+    result = run(
+        RUN,
+        "-o",
+        "out",
+        "my-",
+        "-f",
+        "50",
+        "-H",
+        "-I",
+        "mpip",
+        "ompt",
+        "--",
+        ring(),
+        1,
+        env={"ROCPROFSYS_TIME_OUTPUT": "OFF", "ROCPROFSYS_USE_PID": "OFF"},
+    )
     assert names("out") == ["my-metadata.json", "my-perfetto-trace.proto", "recording"]
     assert "ignored: -f, -H, -I" in result.stderr
 
 
 def test_avail_lists_settings_with_their_rocm_defaults():
     assert run(AVAIL, "-r", "use_pid|output_path").stdout == (
-        "ROCPROFSYS_OUTPUT_PATH = rocprofsys-%tag%-output\nROCPROFSYS_USE_PID = true\n")
+        "ROCPROFSYS_OUTPUT_PATH = rocprofsys-%tag%-output\nROCPROFSYS_USE_PID = true\n"
+    )
     rows = csv.DictReader(run(AVAIL, "-S", "--csv").stdout.splitlines())
     assert [row["name"] for row in rows] == [f"ROCPROFSYS_{name}" for name in settings()]
     assert run(AVAIL, "-C").stdout.split() == ["wall_clock", "cpu_clock", "peak_rss"]
@@ -53,8 +82,11 @@ def test_avail_lists_settings_with_their_rocm_defaults():
 
 @pytest.mark.parametrize("name", ["saved.cfg", "saved.json", "saved.xml"])
 def test_generated_config_reads_back(name):
-    chosen = {"ROCPROFSYS_OUTPUT_PREFIX": "a #<b> & 'c'-", "ROCPROFSYS_TRACE": "OFF",
-              "ROCPROFSYS_MAX_SIZE": "2G"}
+    chosen = {
+        "ROCPROFSYS_OUTPUT_PREFIX": "a #<b> & 'c'-",
+        "ROCPROFSYS_TRACE": "OFF",
+        "ROCPROFSYS_MAX_SIZE": "2G",
+    }
     run(AVAIL, "-G", "saved", "-F", "txt", "json", "xml", env=chosen)
     from_file = {"ROCPROFSYS_CONFIG_FILE": name}
     assert run(AVAIL, env=from_file).stdout.replace(name, "") == run(AVAIL, env=chosen).stdout

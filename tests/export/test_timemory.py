@@ -5,7 +5,20 @@ import pytest
 
 from support.tools import ROOT, STRAIT, Report, run
 
-HEADER = ["LABEL", "COUNT", "DEPTH", "METRIC", "UNITS", "SUM", "MEAN", "MIN", "MAX", "VAR", "STDDEV", "% SELF"]
+HEADER = [
+    "LABEL",
+    "COUNT",
+    "DEPTH",
+    "METRIC",
+    "UNITS",
+    "SUM",
+    "MEAN",
+    "MIN",
+    "MAX",
+    "VAR",
+    "STDDEV",
+    "% SELF",
+]
 
 
 def read_table(path):
@@ -23,11 +36,21 @@ def find(nodes, *path):
 
 def test_text_is_a_call_tree(ring):
     table = read_table(ring / "wall_clock.txt")
-    assert [(label, row["COUNT"], row["DEPTH"]) for label, row in table.items() if label.startswith("|1|")] == [
-        ("|1|0>>> ring", "1", "0"), ("|1|0>>> |_MPI_Init", "1", "1"), ("|1|0>>> |_MPI_Irecv", "20", "1"),
-        ("|1|0>>> |_MPI_Isend", "20", "1"), ("|1|0>>> |_MPI_Waitall", "20", "1"), ("|1|0>>> |_MPI_Iprobe", "1000", "1"),
-        ("|1|0>>> |_MPI_Comm_dup", "1", "1"), ("|1|0>>> |_MPI_Comm_free", "1", "1"),
-        ("|1|0>>>   |_MPI_Barrier", "1", "2"), ("|1|0>>> |_MPI_Barrier", "1", "1"), ("|1|0>>> |_MPI_Finalize", "1", "1")]
+    assert [
+        (label, row["COUNT"], row["DEPTH"]) for label, row in table.items() if label.startswith("|1|")
+    ] == [
+        ("|1|0>>> ring", "1", "0"),
+        ("|1|0>>> |_MPI_Init", "1", "1"),
+        ("|1|0>>> |_MPI_Irecv", "20", "1"),
+        ("|1|0>>> |_MPI_Isend", "20", "1"),
+        ("|1|0>>> |_MPI_Waitall", "20", "1"),
+        ("|1|0>>> |_MPI_Iprobe", "1000", "1"),
+        ("|1|0>>> |_MPI_Comm_dup", "1", "1"),
+        ("|1|0>>> |_MPI_Comm_free", "1", "1"),
+        ("|1|0>>>   |_MPI_Barrier", "1", "2"),
+        ("|1|0>>> |_MPI_Barrier", "1", "1"),
+        ("|1|0>>> |_MPI_Finalize", "1", "1"),
+    ]
     [call] = [call for call in Report(ring)["calls"] if (call["rank"], call["name"]) == (1, "MPI_Waitall")]
     row = table["|1|0>>> |_MPI_Waitall"]
     assert float(row["SUM"]) == pytest.approx(call["time_ns"] / 1e9, abs=1e-6)
@@ -44,15 +67,35 @@ def test_flat_text_merges_the_paths(ring):
 
 def test_json_has_the_list_and_the_tree(ring):
     profile = json.loads((ring / "wall_clock.json").read_text())["timemory"]["wall_clock"]
-    assert (profile["type"], profile["unit_repr"], profile["unit_value"], profile["num_ranks"]) == ("wall_clock", "sec", 10**9, 3)
-    assert [(rank["rank"], rank["graph_size"], len(rank["graph"])) for rank in profile["ranks"]] == [(r, 11, 11) for r in range(3)]
+    assert (profile["type"], profile["unit_repr"], profile["unit_value"], profile["num_ranks"]) == (
+        "wall_clock",
+        "sec",
+        10**9,
+        3,
+    )
+    assert [(rank["rank"], rank["graph_size"], len(rank["graph"])) for rank in profile["ranks"]] == [
+        (r, 11, 11) for r in range(3)
+    ]
     item = profile["ranks"][0]["graph"][2]
-    assert (item["prefix"], item["depth"], item["entry"]["laps"], item["stats"]["count"]) == ("|0|0>>> |_MPI_Irecv", 1, 20, 20)
-    assert item["stats"]["sum"] == pytest.approx(item["entry"]["accum"] / 1e9) == pytest.approx(20 * item["stats"]["mean"])
+    assert (item["prefix"], item["depth"], item["entry"]["laps"], item["stats"]["count"]) == (
+        "|0|0>>> |_MPI_Irecv",
+        1,
+        20,
+        20,
+    )
+    assert (
+        item["stats"]["sum"]
+        == pytest.approx(item["entry"]["accum"] / 1e9)
+        == pytest.approx(20 * item["stats"]["mean"])
+    )
 
     outer = find(profile["graph"][0], "", "ring", "MPI_Comm_free")
     inner = find(profile["graph"][0], "", "ring", "MPI_Comm_free", "MPI_Barrier")
-    assert outer["inclusive"]["entry"]["accum"] - outer["exclusive"]["entry"]["accum"] == inner["inclusive"]["entry"]["accum"] > 0
+    assert (
+        outer["inclusive"]["entry"]["accum"] - outer["exclusive"]["entry"]["accum"]
+        == inner["inclusive"]["entry"]["accum"]
+        > 0
+    )
 
 
 def test_cpu_time_and_memory_are_measured_for_each_call(ring):
@@ -65,6 +108,16 @@ def test_cpu_time_and_memory_are_measured_for_each_call(ring):
 
 
 def test_a_component_that_was_not_measured_gives_no_false_zeros():
-    result = run(STRAIT, "export", ROOT / "tests/fixtures/version-1", "--format", "text", "--components", "cpu_clock", "-o", "cpu.txt")
+    result = run(
+        STRAIT,
+        "export",
+        ROOT / "tests/fixtures/version-1",
+        "--format",
+        "text",
+        "--components",
+        "cpu_clock",
+        "-o",
+        "cpu.txt",
+    )
     assert "only for whole processes" in result.stderr
     assert list(read_table("cpu.txt")) == [f"|{rank}|0>>> ring" for rank in range(3)]

@@ -42,8 +42,9 @@ TEST(Varint, ReadsBackWhateverFollows) {
 TEST(Varint, ZigzagKeepsSmallNumbersSmall) {
   EXPECT_EQ(zigzag(-1), 1U);
   EXPECT_EQ(zigzag(1), 2U);
-  for (const int64_t value : {INT64_MIN, int64_t{-3}, int64_t{0}, INT64_MAX})
+  for (const int64_t value : {INT64_MIN, int64_t{-3}, int64_t{0}, INT64_MAX}) {
     EXPECT_EQ(unzigzag(zigzag(value)), value);
+  }
 }
 
 }  // namespace

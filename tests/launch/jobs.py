@@ -32,8 +32,14 @@ def job(stack, placement, flags, *arguments):
 
 
 def slurm(rank, size, step=0):
-    return {"SLURM_JOB_ID": "7", "SLURM_STEP_ID": str(step), "SLURM_PROCID": str(rank),
-            "SLURM_LOCALID": str(rank), "SLURM_NTASKS": str(size), "SLURM_STEP_NUM_TASKS": str(size)}
+    return {
+        "SLURM_JOB_ID": "7",
+        "SLURM_STEP_ID": str(step),
+        "SLURM_PROCID": str(rank),
+        "SLURM_LOCALID": str(rank),
+        "SLURM_NTASKS": str(size),
+        "SLURM_STEP_NUM_TASKS": str(size),
+    }
 
 
 def run_together(environments, *command, **options):
@@ -62,10 +68,15 @@ def wait_for_rank(rank, folder="."):
 
 def wait_for_keeper(launcher):
     """The process id of a launcher's log-keeper, once that has left the launcher's session."""
+
     def find():
         children = map(int, Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split())
-        return [child for child in children
-                if Path(f"/proc/{child}/comm").read_text() == "log-keeper\n" and os.getsid(child) == child]
+        return [
+            child
+            for child in children
+            if Path(f"/proc/{child}/comm").read_text() == "log-keeper\n" and os.getsid(child) == child
+        ]
+
     return wait_until(find, "the log-keeper")[0]
 
 
@@ -75,6 +86,7 @@ def wait_for_death(pid):
             return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] in "ZX"
         except OSError:
             return True
+
     wait_until(is_dead, f"the end of process {pid}")
 
 
@@ -101,8 +113,11 @@ def errors(text):
 
 def recorded_ranks(folder="out"):
     """Also knows the ranks that made no MPI call, which a report does not list."""
-    return sorted(int(end.stem.removeprefix("rank-")) for end in Path(folder).glob("recording/rank-*.done")
-                  if not json.loads(end.read_text())["skipped"])
+    return sorted(
+        int(end.stem.removeprefix("rank-"))
+        for end in Path(folder).glob("recording/rank-*.done")
+        if not json.loads(end.read_text())["skipped"]
+    )
 
 
 def names(folder="."):

@@ -6,8 +6,22 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (PLACEMENTS, RAW, job, kill_node, names, ring, rounds, running, slurm, strait_run,
-                         summaries, wait_for_death, wait_for_keeper, wait_for_rank)
+from launch.jobs import (
+    PLACEMENTS,
+    RAW,
+    job,
+    kill_node,
+    names,
+    ring,
+    rounds,
+    running,
+    slurm,
+    strait_run,
+    summaries,
+    wait_for_death,
+    wait_for_keeper,
+    wait_for_rank,
+)
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import STRAIT, Report, finish, run, wait_until
 
@@ -54,8 +68,11 @@ def test_rank_that_fails_first_points_to_the_report():
 @pytest.mark.parametrize("mpi", [OPEN_MPI_4, MPICH_4], ids=str)
 def test_hung_job_shows_where_each_rank_was_stuck(mpi, placement):
     def stuck():
-        return [(call["rank"], call["name"], call["arguments"]["wanted_tag"])
-                for call in Report("out")["open_calls"]]
+        return [
+            (call["rank"], call["name"], call["arguments"]["wanted_tag"])
+            for call in Report("out")["open_calls"]
+        ]
+
     expected = [(0, "MPI_Recv", 77), (1, "MPI_Recv", 77)]
     with running(*job(mpi, placement, [], 5, "hang"), env=IMPATIENT) as process:
         programs = [wait_for_rank(rank)[1] for rank in (0, 1)]
@@ -69,8 +86,9 @@ def test_hung_job_shows_where_each_rank_was_stuck(mpi, placement):
     assert sum("MPI_Recv(" in line and "tag=77" in line and "ring.c" in line for line in lines) == 2
 
 
-@pytest.mark.parametrize("flags", [(), NODE_LOCAL + ("--flush-interval", "0.01")],
-                         ids=["in place", "node-local"])
+@pytest.mark.parametrize(
+    "flags", [(), NODE_LOCAL + ("--flush-interval", "0.01")], ids=["in place", "node-local"]
+)
 def test_report_of_a_running_job(flags):
     with paused(*flags) as launcher:
         wait_for_rank(0)
@@ -113,8 +131,20 @@ def test_keeper_moves_the_logs_when_the_whole_group_is_killed():
 
 
 def test_sigterm_copies_the_logs_of_a_program_that_ignores_it():
-    with running("env", "--ignore-signal=TERM", STRAIT, "run", "-o", "out", *NODE_LOCAL, *NO_FLUSH, "--",
-                 ring(), ROUNDS, "pause") as launcher:
+    with running(
+        "env",
+        "--ignore-signal=TERM",
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        *NODE_LOCAL,
+        *NO_FLUSH,
+        "--",
+        ring(),
+        ROUNDS,
+        "pause",
+    ) as launcher:
         ids = wait_for_rank(0)
         assert rounds_without_the_spool() == 0
         launcher.terminate()

@@ -6,8 +6,19 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (PLACEMENTS, errors, job, names, ring, rounds, running, slurm, strait_run,
-                         summaries, wait_for_rank)
+from launch.jobs import (
+    PLACEMENTS,
+    errors,
+    job,
+    names,
+    ring,
+    rounds,
+    running,
+    slurm,
+    strait_run,
+    summaries,
+    wait_for_rank,
+)
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import STRAIT, Report, can_unshare, finish, require, run
 
@@ -20,8 +31,10 @@ def on_small_disk(size, command, before=":", after=":"):
     """Runs the command with a tmpfs as ./out, and keeps a copy of that as ./kept."""
     require(can_unshare("--mount"), "mount namespaces")
     Path("out").mkdir()
-    script = (f'mount -t tmpfs -o size={size} small out || exit; {before}; "$@"; status=$?; {after}; '
-              "cp -r out kept; exit $status")
+    script = (
+        f'mount -t tmpfs -o size={size} small out || exit; {before}; "$@"; status=$?; {after}; '
+        "cp -r out kept; exit $status"
+    )
     return run("unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *command, status=3)
 
 
@@ -105,8 +118,20 @@ def test_file_size_limit_of_nothing():
 
 def test_file_size_limit_reached_during_the_run():
     # Without shared memory, MPI itself needs no large file.
-    result = run("prlimit", "--fsize=500000", STRAIT, "run", "-o", "out", "--", ring(), MANY, "fail",
-                 status=3, env={"UCX_TLS": "self"})
+    result = run(
+        "prlimit",
+        "--fsize=500000",
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        "--",
+        ring(),
+        MANY,
+        "fail",
+        status=3,
+        env={"UCX_TLS": "self"},
+    )
     check_one_message(result, "File too large")
     assert rounds(Report("out")) == MANY
     result = run("prlimit", "--fsize=1000", STRAIT, "export", "out", status=1)
@@ -130,8 +155,9 @@ def test_max_size_caps_the_disk_and_keeps_exact_totals(placement):
     assert report.traffic() == {(0, 1): (100_000, 800_000), (1, 0): (100_000, 800_000)}
 
 
-@pytest.mark.parametrize("limit, commands", [("16K", ["export", "export"]),
-                                             ("1", ["report", "export", "export"])])
+@pytest.mark.parametrize(
+    "limit, commands", [("16K", ["export", "export"]), ("1", ["report", "export", "export"])]
+)
 def test_above_the_export_limit_commands_are_printed_that_work(limit, commands):
     result = strait_run("-o", "it's big", "--export-limit", limit, "--use-rocpd", "--", ring(), 10_000)
     assert names("it's big") == ["recording"]

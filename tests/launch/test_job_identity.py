@@ -4,8 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (RAW, errors, job, names, recorded_ranks, ring, rounds, run_together, slurm,
-                         strait_run, summaries)
+from launch.jobs import (
+    RAW,
+    errors,
+    job,
+    names,
+    recorded_ranks,
+    ring,
+    rounds,
+    run_together,
+    slurm,
+    strait_run,
+    summaries,
+)
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import STRAIT, Report, finish, run, start
 
@@ -14,12 +25,12 @@ RECORD = (STRAIT, "run", "-o", "out", "--", "true")
 # The variables of rank `r` of job `j`, of two ranks.
 LAUNCHERS = {
     "pmix": lambda j, r: {"PMIX_NAMESPACE": f"job@{j}", "PMIX_RANK": r, "OMPI_COMM_WORLD_SIZE": "2"},
-    "pmix in slurm": lambda j, r: slurm(0, 1) | {"PMIX_NAMESPACE": f"job@{j}", "OMPI_COMM_WORLD_RANK": r,
-                                                 "OMPI_COMM_WORLD_SIZE": "2"},
+    "pmix in slurm": lambda j, r: slurm(0, 1)
+    | {"PMIX_NAMESPACE": f"job@{j}", "OMPI_COMM_WORLD_RANK": r, "OMPI_COMM_WORLD_SIZE": "2"},
     "slurm": lambda j, r: slurm(r, 2, step=j),
     "pals": lambda j, r: {"PALS_APID": f"app-{j}", "PALS_RANKID": r, "PMI_SIZE": "2"},
-    "torchrun in slurm": lambda j, r: slurm(0, 1) | {"TORCHELASTIC_RUN_ID": "none", "MASTER_PORT": f"2950{j}",
-                                                     "RANK": r, "WORLD_SIZE": "2"},
+    "torchrun in slurm": lambda j, r: slurm(0, 1)
+    | {"TORCHELASTIC_RUN_ID": "none", "MASTER_PORT": f"2950{j}", "RANK": r, "WORLD_SIZE": "2"},
     "job id": lambda j, r: {"STRAIT_JOB_ID": f"mine-{j}", "MPI_RANKID": r, "PMI_SIZE": "2"},
 }
 
@@ -29,6 +40,7 @@ def test_interleaved_jobs_keep_apart(launcher):
     # In this order, ranks that could not tell the jobs apart would pair up wrongly.
     def rank(job_number, number):
         return run(*RECORD, env=LAUNCHERS[launcher](job_number, str(number))).stderr
+
     assert [summaries(rank(1, 0)), summaries(rank(2, 1))] == [0, 0]
     assert (recorded_ranks("out"), recorded_ranks("out-2")) == ([0], [1])
     assert [summaries(rank(2, 0)), summaries(rank(1, 1))] == [1, 1]
@@ -53,8 +65,10 @@ def test_two_jobs_started_at_once_into_one_folder(mpi):
     # Two of Open MPI 4's launchers race to make their session folder.
     for count in (3, 5):
         Path(f"t{count}").mkdir()
-    jobs = [start(*job(mpi, "inside", RAW, count), env={"TMPDIR": str(Path(f"t{count}").resolve())})
-            for count in (3, 5)]
+    jobs = [
+        start(*job(mpi, "inside", RAW, count), env={"TMPDIR": str(Path(f"t{count}").resolve())})
+        for count in (3, 5)
+    ]
     for process in jobs:
         finish(process)
     reports = [Report("out"), Report("out-2")]

@@ -6,8 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (DOUBLES, PLACEMENTS, RAW, job, names, recorded_ranks, ring, rounds, strait_run,
-                         summaries)
+from launch.jobs import (
+    DOUBLES,
+    PLACEMENTS,
+    RAW,
+    job,
+    names,
+    recorded_ranks,
+    ring,
+    rounds,
+    strait_run,
+    summaries,
+)
 from support.stacks import MPICH_4, MPICH_5, OPEN_MPI_4, OPEN_MPI_5
 from support.tools import STRAIT, Report, query_perfetto, run
 
@@ -39,8 +49,10 @@ def test_status_passes_through_mpirun(placement):
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_trace_has_every_rank(placement):
     run(*job(MPICH_4, placement, [], 10))
-    [counts] = query_perfetto("out/perfetto-trace.pftrace",
-                              "select count(*) from slice where name = 'MPI_Sendrecv' group by track_id")
+    [counts] = query_perfetto(
+        "out/perfetto-trace.pftrace",
+        "select count(*) from slice where name = 'MPI_Sendrecv' group by track_id",
+    )
     assert counts == [(10,), (10,)]
 
 
@@ -51,9 +63,15 @@ def test_launcher_is_inserted_before_each_program(mpi):
     assert recorded_ranks() == [0, 1]
 
 
-@pytest.mark.parametrize("mpi, flags, folder", [(OPEN_MPI_4, [], "strait-mpmd-output"),
-                                                (OPEN_MPI_5, [], "strait-mpmd-output"),
-                                                (MPICH_4, ["-o", "out"], "out")], ids=str)
+@pytest.mark.parametrize(
+    "mpi, flags, folder",
+    [
+        (OPEN_MPI_4, [], "strait-mpmd-output"),
+        (OPEN_MPI_5, [], "strait-mpmd-output"),
+        (MPICH_4, ["-o", "out"], "out"),
+    ],
+    ids=str,
+)
 def test_different_programs_of_one_job_share_a_folder(mpi, flags, folder):
     shutil.copy(ring(mpi), "other")
     strait = [STRAIT, "run", *flags]
@@ -61,20 +79,31 @@ def test_different_programs_of_one_job_share_a_folder(mpi, flags, folder):
     check_whole_job(run(*mpi.around(), *mpi.mpirun(1), *programs), folder)
 
 
-@pytest.mark.parametrize("mpi, options", [
-    (OPEN_MPI_4, ["-x", "WORD=env", "--mca", "unused", "true", "--bind-to", "none"]),
-    (MPICH_4, ["-genv", "WORD", "env", "-env", "OTHER", "true", "-wdir", "."])], ids=["openmpi", "mpich"])
+@pytest.mark.parametrize(
+    "mpi, options",
+    [
+        (OPEN_MPI_4, ["-x", "WORD=env", "--mca", "unused", "true", "--bind-to", "none"]),
+        (MPICH_4, ["-genv", "WORD", "env", "-env", "OTHER", "true", "-wdir", "."]),
+    ],
+    ids=["openmpi", "mpich"],
+)
 def test_option_values_are_not_taken_for_the_program(mpi, options):
     result = strait_run("--", *mpi.mpirun(2), *options, "printenv", "WORD")
     assert result.stdout == "env\nenv\n"
     assert recorded_ranks("strait-printenv-output") == [0, 1]
 
 
-@pytest.mark.parametrize("options", [["-n", "3"], ["-N1", "-n3"],
-                                     ["--ntasks=3", "-J", "true", "--mpi", "pmi2"]])
+@pytest.mark.parametrize(
+    "options", [["-n", "3"], ["-N1", "-n3"], ["--ntasks=3", "-J", "true", "--mpi", "pmi2"]]
+)
 def test_before_srun_settings_reach_tasks_that_lack_the_environment(options):
-    result = strait_run("--", SRUN, *options, "true",
-                        env={"STRAIT_OUTPUT_PATH": "out-%size%", "STRAIT_RANK_FILTER_OUTPUT": "1-2"})
+    result = strait_run(
+        "--",
+        SRUN,
+        *options,
+        "true",
+        env={"STRAIT_OUTPUT_PATH": "out-%size%", "STRAIT_RANK_FILTER_OUTPUT": "1-2"},
+    )
     assert summaries(result.stderr) == 1
     assert recorded_ranks("out-3") == [1, 2]
 

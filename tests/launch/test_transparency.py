@@ -38,16 +38,19 @@ def test_message_that_nobody_reads_does_not_stop_the_program():
 
 def test_environment_gains_only_what_loads_the_probe():
     given = {"ODD": "a b\n=c", "LD_PRELOAD": "libm.so.6"}
-    plain, traced = (dict(entry.split("=", 1) for entry in result.stdout.split("\0")[:-1])
-                     for result in (run("env", "-0", env=given), strait_run("env", "-0", env=given)))
+    plain, traced = (
+        dict(entry.split("=", 1) for entry in result.stdout.split("\0")[:-1])
+        for result in (run("env", "-0", env=given), strait_run("env", "-0", env=given))
+    )
     changed = {name for name in plain | traced if plain.get(name) != traced.get(name)}
     assert {name for name in changed if not name.startswith("_STRAIT_")} == {"LD_PRELOAD", "ASAN_OPTIONS"}
     assert traced["LD_PRELOAD"].endswith(":libm.so.6")
 
 
 @pytest.mark.parametrize("before", [[], ["env", "--ignore-signal=HUP,PIPE,XFSZ,CHLD", "--block-signal=USR1"]])
-@pytest.mark.parametrize("probe", [["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"],
-                                   ["ls", "/proc/self/fd"]])
+@pytest.mark.parametrize(
+    "probe", [["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], ["ls", "/proc/self/fd"]]
+)
 def test_signal_state_and_descriptors_are_inherited_unchanged(before, probe):
     assert run(*before, STRAIT, "run", "--", *probe).stdout == run(*before, *probe).stdout
 

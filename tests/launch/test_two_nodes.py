@@ -5,8 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (DOUBLES, kill_node, names, ring, rounds, running, summaries, wait_for_death,
-                         wait_for_keeper, wait_for_rank)
+from launch.jobs import (
+    DOUBLES,
+    kill_node,
+    names,
+    ring,
+    rounds,
+    running,
+    summaries,
+    wait_for_death,
+    wait_for_keeper,
+    wait_for_rank,
+)
 from support.stacks import MPICH_4
 from support.tools import BUILD, STRAIT, Report, can_unshare, finish, require, run, wait_until
 
@@ -61,7 +71,8 @@ def test_collect_on_the_node_salvages_the_rest():
     report = Report("out")
     assert (rounds(report, 0), rounds(report, 1)) == (200, 0)
     assert [problem for problem in report["problems"] if "strait collect" in problem] == [
-        "rank 1: calls since the last copy may still be on b; run `strait collect` there"]
+        "rank 1: calls since the last copy may still be on b; run `strait collect` there"
+    ]
     run(NODE, "b", STRAIT, "collect", "out")
     report = Report("out")
     assert (report["complete"], report.traffic()) == (False, TRAFFIC)

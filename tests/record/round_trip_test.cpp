@@ -78,8 +78,9 @@ class RoundTrip : public testing::Test {
     const fs::path spool = folder_.path / "recording/rank-0.spool";
     fs::remove_all(spool);
     make_folders(spool);
-    if (budget_bytes != 0)
+    if (budget_bytes != 0) {
       write_file(spool / "budget", bytes_of(format::probe_environment::Budget{budget_bytes, 96 << 10}));
+    }
     const int status =
         std::system(fmt::format("exec env _STRAIT_LOG_FOLDER={} {} {} {} {}", shell_word(spool.string()),
                                 variables, shell_word(RECORD_SCRIPT), seed, kCalls)
@@ -139,7 +140,7 @@ TEST_F(RoundTrip, FollowsALogThatIsPackedWhileItIsRead) {
 
 TEST_F(RoundTrip, WorksOnTheSystemClock) {
   const trace::Recording recording = record(6, "_STRAIT_CLOCK=system");
-  EXPECT_EQ(recording.processes.at(0).timebase.ns_per_tick, 1.0);
+  EXPECT_EQ(recording.processes.at(0).timebase.duration_ns(1'000'000'000), 1'000'000'000);
   expect_every_call(recording);
 }
 
@@ -163,11 +164,13 @@ TEST_F(RoundTrip, TotalsStayExactWhereverRoomRunsOut) {
 
     const analysis::Profile profile = analysis::make_profile(recording);
     std::map<std::string, std::array<uint64_t, 3>> found;
-    for (const auto& [key, t] : profile.ranks.at(0).functions)
+    for (const auto& [key, t] : profile.ranks.at(0).functions) {
       found[recording.strings[key.name]] = {t.count, t.bytes_sent, t.bytes_received};
+    }
     std::map<int64_t, std::pair<uint64_t, uint64_t>> found_traffic;
-    for (const analysis::Traffic& pair : profile.traffic)
+    for (const analysis::Traffic& pair : profile.traffic) {
       found_traffic[pair.to] = {pair.messages, pair.bytes};
+    }
     EXPECT_EQ(found, expected) << kib;
     EXPECT_EQ(found_traffic, expected_traffic) << kib;
     EXPECT_GT(profile.dropped, 0U);

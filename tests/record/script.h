@@ -50,8 +50,9 @@ class Script {
     } else if (below(50) == 0) {
       player_.leave(-7);
     } else {
-      for (uint64_t notes = below(500) == 0 ? 3000 : below(3); notes > 0; --notes)
+      for (uint64_t notes = below(500) == 0 ? 3000 : below(3); notes > 0; --notes) {
         player_.note(site, values());
+      }
       player_.leave(0);
     }
   }

@@ -26,16 +26,22 @@ def test_forked_children_get_logs_of_their_own():
 def test_both_images_of_an_exec_are_recorded():
     report, _ = record("exec")
     assert report.calls(0)["MPI_Send"][0] == 14
-    [processes] = query_perfetto("out/perfetto-trace.pftrace", """
-        select count(*) from slice join thread_track t on t.id = track_id join thread using (utid) group by upid""")
+    [processes] = query_perfetto(
+        "out/perfetto-trace.pftrace",
+        """select count(*) from slice join thread_track t on t.id = track_id join thread using (utid)
+           group by upid""",
+    )
     assert processes == [(9,), (9,)]
 
 
 def test_thousands_of_threads_each_get_a_track():
     report, _ = record("threads")
     assert report["recorded"][0]["threads"] == 3001
-    [tracks] = query_perfetto("out/perfetto-trace.pftrace", """
-        select n, count(*) from (select count(*) n from slice where name = 'MPI_Send' group by track_id) group by n""")
+    [tracks] = query_perfetto(
+        "out/perfetto-trace.pftrace",
+        """select n, count(*) from (select count(*) n from slice where name = 'MPI_Send' group by track_id)
+           group by n""",
+    )
     assert tracks == [(3, 3000)]
 
 
@@ -54,7 +60,8 @@ def test_the_recorder_needs_no_descriptor_environment_or_working_directory():
 def test_ticks_are_calibrated_to_the_programs_own_clock(clock):
     _, result = record("sleep", "--clock", clock)
     inner_s, outer_s = map(float, result.stdout.split())
-    [[(between_ns,)]] = query_perfetto("out/perfetto-trace.pftrace",
-                                       "select max(ts) - min(ts + dur) from slice where name = 'MPI_Barrier'")
+    [[(between_ns,)]] = query_perfetto(
+        "out/perfetto-trace.pftrace", "select max(ts) - min(ts + dur) from slice where name = 'MPI_Barrier'"
+    )
     # However slow the machine, the gap between the barriers lies between the program's two measurements.
     assert 0.999 * inner_s <= between_ns / 1e9 <= 1.001 * outer_s

@@ -16,12 +16,18 @@ def test_a_small_job_gets_its_whole_traffic_matrix():
     table = rows(run(STRAIT, "report", FIXTURES / "version-1").stdout)
     assert table[1][0].startswith("3 ranks on 1 host, ") and table[1][0].endswith(", 3,198 calls")
     assert next(row for row in table if row[0] == "MPI_Isend")[3:] == ["60", "4.92 KiB"]
-    assert table[-4:] == [["to 0", "to 1", "to 2"], ["from 0", "-", "1.64 KiB", "-"], ["from 1", "-", "-", "1.64 KiB"],
-                          ["from 2", "1.64 KiB", "-", "-"]]
+    assert table[-4:] == [
+        ["to 0", "to 1", "to 2"],
+        ["from 0", "-", "1.64 KiB", "-"],
+        ["from 1", "-", "-", "1.64 KiB"],
+        ["from 2", "1.64 KiB", "-", "-"],
+    ]
 
 
 def test_a_larger_job_gets_its_extremes():
-    text = OPEN_MPI_4.record(10, "out", OPEN_MPI_4.compile(ROOT / "examples/halo.c"), flags=["--output-format", "summary"]).stderr
+    text = OPEN_MPI_4.record(
+        10, "out", OPEN_MPI_4.compile(ROOT / "examples/halo.c"), flags=["--output-format", "summary"]
+    ).stderr
     assert "the busiest of 18 pairs" in text
     assert len(re.findall(r"rank \d to rank \d +1\.17 MiB +300 messages", text)) == 10
     assert len(re.findall(r"rank \d .*% +[#.]{40}", text)) == 8

@@ -5,28 +5,42 @@ import os
 
 import pytest
 
-from launch.jobs import (DOUBLES, PLACEMENTS, job, names, recorded_ranks, ring, run_together, slurm,
-                         strait_run, summaries)
+from launch.jobs import (
+    DOUBLES,
+    PLACEMENTS,
+    job,
+    names,
+    recorded_ranks,
+    ring,
+    run_together,
+    slurm,
+    strait_run,
+    summaries,
+)
 from support.stacks import MPICH_4
 from support.tools import STRAIT, Report, run
 
 TRACE, ROCPD, TEXT, JSON = "perfetto-trace.pftrace", "rocpd.db", "wall_clock.txt", "wall_clock.json"
 
 
-@pytest.mark.parametrize("flags, variables, files", [
-    ("", {}, {TRACE}),
-    ("--output-format summary", {}, set()),
-    ("--output-format rocpd,txt", {}, {ROCPD, TEXT}),
-    ("--output-format proto JSON", {}, {TRACE, JSON}),
-    ("--output-format rocpd", {"ROCPROFSYS_TRACE": "ON", "ROCPROFSYS_PROFILE": "ON"}, {ROCPD}),
-    ("", {"STRAIT_OUTPUT_FORMAT": "text", "STRAIT_USE_ROCPD": "ON"}, {TEXT}),
-    ("-T", {"STRAIT_OUTPUT_FORMAT": "text"}, {TRACE, TEXT}),
-    ("", {"ROCPROFSYS_TRACE": "OFF"}, {TEXT, JSON}),
-    ("", {"ROCPROFSYS_TRACE": "OFF", "ROCPROFSYS_PROFILE": "OFF", "ROCPROFSYS_USE_ROCPD": "ON"}, {ROCPD}),
-    ("-PT", {"ROCPROFSYS_JSON_OUTPUT": "OFF"}, {TRACE, TEXT}),
-    ("-F --trace false", {}, {TEXT, JSON}),
-    ("--profile-format json", {}, {TRACE, JSON}),
-    ("--trace-file t.pb --output-prefix my-", {}, {"my-t.pb"})])
+@pytest.mark.parametrize(
+    "flags, variables, files",
+    [
+        ("", {}, {TRACE}),
+        ("--output-format summary", {}, set()),
+        ("--output-format rocpd,txt", {}, {ROCPD, TEXT}),
+        ("--output-format proto JSON", {}, {TRACE, JSON}),
+        ("--output-format rocpd", {"ROCPROFSYS_TRACE": "ON", "ROCPROFSYS_PROFILE": "ON"}, {ROCPD}),
+        ("", {"STRAIT_OUTPUT_FORMAT": "text", "STRAIT_USE_ROCPD": "ON"}, {TEXT}),
+        ("-T", {"STRAIT_OUTPUT_FORMAT": "text"}, {TRACE, TEXT}),
+        ("", {"ROCPROFSYS_TRACE": "OFF"}, {TEXT, JSON}),
+        ("", {"ROCPROFSYS_TRACE": "OFF", "ROCPROFSYS_PROFILE": "OFF", "ROCPROFSYS_USE_ROCPD": "ON"}, {ROCPD}),
+        ("-PT", {"ROCPROFSYS_JSON_OUTPUT": "OFF"}, {TRACE, TEXT}),
+        ("-F --trace false", {}, {TEXT, JSON}),
+        ("--profile-format json", {}, {TRACE, JSON}),
+        ("--trace-file t.pb --output-prefix my-", {}, {"my-t.pb"}),
+    ],
+)
 def test_choice_of_outputs(flags, variables, files):
     result = strait_run("-o", "out", *flags.split(), "--", ring(), 1, env=variables)
     assert set(names("out")) == files | {"recording"}
@@ -49,17 +63,35 @@ def test_mpi_tracing_can_be_turned_off():
     assert Report("out")["calls"] == []
 
 
-@pytest.mark.parametrize("pattern, expected", [
-    ("%tag%", "echo"), ("%argt%", "echo_a_b_c"), ("%args%", "a_b_c"), ("%argv%", "_bin_echo_a_b_c"),
-    ("%arg2%-%arg9%", "c-"), ("%tag_hash%", hashlib.md5(b"echo").hexdigest()),
-    ("%m", hashlib.md5(b"echo_a/b_c").hexdigest()), ("%job%-%rank%-%size%-%nid%", "7-2-3-2"),
-    ("%j-%r-%s", "7-2-3"),
-    ("%env{WORD}%-$env{WORD}", "x_y-x_y"), ("%cfg{ROCPROFSYS_CLOCK}%-$cfg{CLOCK}", "auto-auto"),
-    ("%launch_time%", "fixed"), ("%ppid%", str(os.getpid())), ("100%-%x%", "100%-%x%")],
-    ids=lambda text: "number" if text.isdigit() else text)
+@pytest.mark.parametrize(
+    "pattern, expected",
+    [
+        ("%tag%", "echo"),
+        ("%argt%", "echo_a_b_c"),
+        ("%args%", "a_b_c"),
+        ("%argv%", "_bin_echo_a_b_c"),
+        ("%arg2%-%arg9%", "c-"),
+        ("%tag_hash%", hashlib.md5(b"echo").hexdigest()),
+        ("%m", hashlib.md5(b"echo_a/b_c").hexdigest()),
+        ("%job%-%rank%-%size%-%nid%", "7-2-3-2"),
+        ("%j-%r-%s", "7-2-3"),
+        ("%env{WORD}%-$env{WORD}", "x_y-x_y"),
+        ("%cfg{ROCPROFSYS_CLOCK}%-$cfg{CLOCK}", "auto-auto"),
+        ("%launch_time%", "fixed"),
+        ("%ppid%", str(os.getpid())),
+        ("100%-%x%", "100%-%x%"),
+    ],
+    ids=lambda text: "number" if text.isdigit() else text,
+)
 def test_path_tokens(pattern, expected):
-    strait_run("-o", f"runs/{pattern}", "/bin/echo", "a/b", "c",
-               env=slurm(2, 3) | {"WORD": "x/y", "STRAIT_TIME_FORMAT": "fixed"})
+    strait_run(
+        "-o",
+        f"runs/{pattern}",
+        "/bin/echo",
+        "a/b",
+        "c",
+        env=slurm(2, 3) | {"WORD": "x/y", "STRAIT_TIME_FORMAT": "fixed"},
+    )
     assert recorded_ranks(f"runs/{expected}") == [2]
 
 
@@ -89,8 +121,14 @@ def test_ranks_agree_on_the_launch_time():
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_use_pid_names_files_by_rank(placement):
     run(*job(MPICH_4, placement, ["--use-pid", "--output-format", "perfetto,text"], 1))
-    assert names("out") == ["merged.pftrace", "perfetto-trace-0.pftrace", "perfetto-trace-1.pftrace",
-                            "recording", "wall_clock-0.txt", "wall_clock-1.txt"]
+    assert names("out") == [
+        "merged.pftrace",
+        "perfetto-trace-0.pftrace",
+        "perfetto-trace-1.pftrace",
+        "recording",
+        "wall_clock-0.txt",
+        "wall_clock-1.txt",
+    ]
 
 
 def test_use_pid_names_files_by_process_outside_a_job():

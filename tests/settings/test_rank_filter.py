@@ -4,20 +4,47 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (DOUBLES, PLACEMENTS, RAW, errors, job, names, recorded_ranks, ring, run_together,
-                         slurm, strait_run, summaries)
+from launch.jobs import (
+    DOUBLES,
+    PLACEMENTS,
+    RAW,
+    errors,
+    job,
+    names,
+    recorded_ranks,
+    ring,
+    run_together,
+    slurm,
+    strait_run,
+    summaries,
+)
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import STRAIT, Report, run
 
-DETECTION_ORDER = ["MPI_RANKID", "PMI_RANK", "MV2_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "SLURM_PROCID",
-                   "PMIX_RANK", "PALS_RANKID"]
+DETECTION_ORDER = [
+    "MPI_RANKID",
+    "PMI_RANK",
+    "MV2_COMM_WORLD_RANK",
+    "OMPI_COMM_WORLD_RANK",
+    "SLURM_PROCID",
+    "PMIX_RANK",
+    "PALS_RANKID",
+]
 SIZE_VARIABLES = ["OMPI_COMM_WORLD_SIZE", "MV2_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", "SLURM_NPROCS"]
 
 
 def run_job(size, *flags, variables=lambda rank: {}):
     """What each rank of a Slurm step wrote to stderr."""
-    return run_together([slurm(rank, size) | variables(rank) for rank in range(size)],
-                        STRAIT, "run", "-o", "out", *flags, "--", "true")
+    return run_together(
+        [slurm(rank, size) | variables(rank) for rank in range(size)],
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        *flags,
+        "--",
+        "true",
+    )
 
 
 def is_recorded(environment, ranks, *flags):
@@ -25,9 +52,16 @@ def is_recorded(environment, ranks, *flags):
     return "libstrait" in result.stdout
 
 
-@pytest.mark.parametrize("ranks, expected", [
-    ("0", [0]), ("0-3,8", [0, 1, 2, 3, 8]), ("0,4,8", [0, 4, 8]),
-    ("7-8, 2,1-2", [1, 2, 7, 8]), ("", range(9))])
+@pytest.mark.parametrize(
+    "ranks, expected",
+    [
+        ("0", [0]),
+        ("0-3,8", [0, 1, 2, 3, 8]),
+        ("0,4,8", [0, 4, 8]),
+        ("7-8, 2,1-2", [1, 2, 7, 8]),
+        ("", range(9)),
+    ],
+)
 def test_only_listed_ranks_are_recorded_and_they_still_merge(ranks, expected):
     said = "".join(run_job(9, "--rank-filter-output", ranks))
     assert recorded_ranks() == list(expected)
@@ -60,8 +94,10 @@ def test_filters_are_independent():
 
 @pytest.mark.parametrize("order, summary_from", [([1, 2, 0], 0), ([0, 2, 1], 1), ([0, 1, 2], None)])
 def test_summary_or_a_pointer_comes_from_a_rank_that_may_print(order, summary_from):
-    said = {rank: strait_run("-o", "out", "--rank-filter-logs", "0-1", "true", env=slurm(rank, 3)).stderr
-            for rank in order}
+    said = {
+        rank: strait_run("-o", "out", "--rank-filter-logs", "0-1", "true", env=slurm(rank, 3)).stderr
+        for rank in order
+    }
     assert [rank for rank in said if summaries(said[rank])] == [summary_from] * (summary_from is not None)
     assert (said[2], "`strait report out`" in said[0]) == ("", summary_from != 0)
     assert Path("out/perfetto-trace.pftrace").exists()
@@ -99,25 +135,44 @@ def test_range_is_checked_only_when_the_size_is_known(variable):
     assert not is_recorded({"MPI_RANKID": "0"}, "4")
 
 
-@pytest.mark.parametrize("environment", [{}, {"MPI_RANKID": "4", "PMI_SIZE": "4"}],
-                         ids=["none", "out of range"])
+@pytest.mark.parametrize(
+    "environment", [{}, {"MPI_RANKID": "4", "PMI_SIZE": "4"}], ids=["none", "out of range"]
+)
 def test_both_filters_are_off_without_a_usable_rank(environment):
-    result = strait_run("-o", "out", "--rank-filter-output", "1", "--rank-filter-logs", "1", "true",
-                        env=environment)
+    result = strait_run(
+        "-o", "out", "--rank-filter-output", "1", "--rank-filter-logs", "1", "true", env=environment
+    )
     assert "the rank filters are off" in result.stderr
     assert (len(recorded_ranks()), summaries(result.stderr)) == (1, 1)
 
 
 def test_custom_variable_beats_detection():
-    said = run_job(4, "--rank-filter-output", "0-1", "--rank-filter-id", "MINE",
-                   variables=lambda rank: {"MINE": str(3 - rank)})
+    said = run_job(
+        4,
+        "--rank-filter-output",
+        "0-1",
+        "--rank-filter-id",
+        "MINE",
+        variables=lambda rank: {"MINE": str(3 - rank)},
+    )
     assert (recorded_ranks(), summaries("".join(said))) == ([2, 3], 1)
     assert Report("out")["complete"]
 
 
 def test_custom_variable_chooses_who_prints_the_summary():
-    said = [strait_run("-o", "out", "--rank-filter-logs", "0", "--rank-filter-id", "MINE", "true",
-                       env=slurm(rank, 2) | {"MINE": str(1 - rank)}).stderr for rank in (0, 1)]
+    said = [
+        strait_run(
+            "-o",
+            "out",
+            "--rank-filter-logs",
+            "0",
+            "--rank-filter-id",
+            "MINE",
+            "true",
+            env=slurm(rank, 2) | {"MINE": str(1 - rank)},
+        ).stderr
+        for rank in (0, 1)
+    ]
     assert (said[0], summaries(said[1])) == ("", 1)
 
 
@@ -129,8 +184,19 @@ def test_custom_variable_falls_back_to_detection(custom):
 
 def test_custom_variable_and_job_id_describe_an_unknown_launcher():
     for rank in "012":
-        strait_run("-o", "out", "--job-id", "j", "--rank-filter-output", "1-2", "--rank-filter-id", "MINE",
-                   ring(), 1, env={"MINE": rank})
+        strait_run(
+            "-o",
+            "out",
+            "--job-id",
+            "j",
+            "--rank-filter-output",
+            "1-2",
+            "--rank-filter-id",
+            "MINE",
+            ring(),
+            1,
+            env={"MINE": rank},
+        )
     assert (names(), recorded_ranks()) == (["out"], [1, 2])
 
 

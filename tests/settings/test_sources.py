@@ -45,12 +45,16 @@ def read_config(content, **options):
     return settings("-c", "config", **options)
 
 
-@pytest.mark.parametrize("sources, winner",
-                         enumerate(["strait-true-output", "file", "rocm", "strait", "flag"]))
+@pytest.mark.parametrize(
+    "sources, winner", enumerate(["strait-true-output", "file", "rocm", "strait", "flag"])
+)
 def test_precedence(sources, winner):
     Path("config").write_text("STRAIT_OUTPUT_PATH = file")
-    variables = [("ROCPROFSYS_CONFIG_FILE", "config"), ("ROCPROFSYS_OUTPUT_PATH", "rocm"),
-                 ("STRAIT_OUTPUT_PATH", "strait")]
+    variables = [
+        ("ROCPROFSYS_CONFIG_FILE", "config"),
+        ("ROCPROFSYS_OUTPUT_PATH", "rocm"),
+        ("STRAIT_OUTPUT_PATH", "strait"),
+    ]
     strait_run(*["-o", "flag"] * (sources == 4), "true", env=dict(variables[:sources]))
     assert set(names()) == {"config", winner}
 
@@ -65,16 +69,24 @@ def test_later_config_files_win_and_home_files_are_the_default(tmp_path):
     assert (named["JOB_ID"], named["MAX_SIZE"], named["VERBOSE"]) == ("b", "1G", "0")
 
 
-@pytest.mark.parametrize("content", [
-    PLAIN, PLAIN.replace("\n", "\r\n").encode("utf-8-sig"), PLAIN.encode("utf-16"), PLAIN.replace("\n", "\r"),
-    '# note\n\n  export strait_output_path="déjà vu"  # why\n\tuse_perfetto=no # old name',
-    "$first = déjà\n$env:SECOND = vu\nSTRAIT_OUTPUT_PATH = $FIRST $env:SECOND\nSTRAIT_TRACE = $env:GIVEN",
-    '{"STRAIT_OUTPUT_PATH": "déjà vu", "STRAIT_TRACE": false}',
-    '{"rocprofiler-systems": {"settings": {"ROCPROFSYS_OUTPUT_PATH": {"value": "déjà vu"},'
-    ' "ROCPROFSYS_TRACE": {"value": false}}}}',
-    '<?xml version="1.0"?><settings><ROCPROFSYS_OUTPUT_PATH><value>déjà vu</value></ROCPROFSYS_OUTPUT_PATH>'
-    "<STRAIT_TRACE>0</STRAIT_TRACE></settings>",
-], ids=["plain", "windows", "utf-16", "mac", "shell", "variables", "json", "nested json", "xml"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        PLAIN,
+        PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
+        PLAIN.encode("utf-16"),
+        PLAIN.replace("\n", "\r"),
+        '# note\n\n  export strait_output_path="déjà vu"  # why\n\tuse_perfetto=no # old name',
+        "$first = déjà\n$env:SECOND = vu\nSTRAIT_OUTPUT_PATH = $FIRST $env:SECOND\nSTRAIT_TRACE = $env:GIVEN",
+        '{"STRAIT_OUTPUT_PATH": "déjà vu", "STRAIT_TRACE": false}',
+        '{"rocprofiler-systems": {"settings": {"ROCPROFSYS_OUTPUT_PATH": {"value": "déjà vu"},'
+        ' "ROCPROFSYS_TRACE": {"value": false}}}}',
+        '<?xml version="1.0"?><settings>'
+        "<ROCPROFSYS_OUTPUT_PATH><value>déjà vu</value></ROCPROFSYS_OUTPUT_PATH>"
+        "<STRAIT_TRACE>0</STRAIT_TRACE></settings>",
+    ],
+    ids=["plain", "windows", "utf-16", "mac", "shell", "variables", "json", "nested json", "xml"],
+)
 def test_config_forms(content):
     found = read_config(content, env={"GIVEN": "off"})
     assert (found["OUTPUT_PATH"], found["TRACE"]) == ("déjà vu", "false")
@@ -90,17 +102,21 @@ def test_config_file_sets_the_programs_environment():
     assert strait_run("-c", "config", "printenv", "GREETING").stdout == "hello\n"
 
 
-@pytest.mark.parametrize("content, message", [
-    ("\nSTRAIT_TRACE ON", "config:2: expected NAME = VALUE"),
-    ("STRAIT_TRACE = maybe", "config:1: STRAIT_TRACE: 'maybe' is not ON or OFF"),
-    ("STRAIT_FLUSH_INTERVAL = 1,5", "'1,5' is not a number of seconds"),
-    ("STRAIT_MAX_SIZE = 5 parsecs", "is not a size"),
-    ("STRAIT_OUTPUT_PATH = $HOME/x", "write $env:HOME"),
-    ("STRAIT_OUTPUT_PATH = ${HOME}/x", "$env:NAME for the environment"),
-    ('STRAIT_OUTPUT_PATH = "open', "closing quote"),
-    ('{"STRAIT_TRACE": ', "config: parse error"),
-    ("<settings><a></settings>", "config: "),
-    (None, "cannot read the config file config")])
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        ("\nSTRAIT_TRACE ON", "config:2: expected NAME = VALUE"),
+        ("STRAIT_TRACE = maybe", "config:1: STRAIT_TRACE: 'maybe' is not ON or OFF"),
+        ("STRAIT_FLUSH_INTERVAL = 1,5", "'1,5' is not a number of seconds"),
+        ("STRAIT_MAX_SIZE = 5 parsecs", "is not a size"),
+        ("STRAIT_OUTPUT_PATH = $HOME/x", "write $env:HOME"),
+        ("STRAIT_OUTPUT_PATH = ${HOME}/x", "$env:NAME for the environment"),
+        ('STRAIT_OUTPUT_PATH = "open', "closing quote"),
+        ('{"STRAIT_TRACE": ', "config: parse error"),
+        ("<settings><a></settings>", "config: "),
+        (None, "cannot read the config file config"),
+    ],
+)
 def test_bad_config_names_the_place_and_the_cause(content, message):
     if content:
         Path("config").write_text(content)
@@ -110,27 +126,40 @@ def test_bad_config_names_the_place_and_the_cause(content, message):
 
 def test_documented_example_as_written():
     Path("comm-profile.cfg").write_text(DOCUMENTED_EXAMPLE)
-    result = run(COMPAT / "rocprof-sys-sample", "--", ring(), 1,
-                 env={"ROCPROFSYS_CONFIG_FILE": "comm-profile.cfg"})
+    result = run(
+        COMPAT / "rocprof-sys-sample", "--", ring(), 1, env={"ROCPROFSYS_CONFIG_FILE": "comm-profile.cfg"}
+    )
     [folder] = Path("comm-profile-output").glob("*/ring")
-    assert names(folder) == ["metadata.json", "peak_rss.json", "peak_rss.txt", "perfetto-trace.proto",
-                             "wall_clock.json", "wall_clock.txt"]
+    assert names(folder) == [
+        "metadata.json",
+        "peak_rss.json",
+        "peak_rss.txt",
+        "perfetto-trace.proto",
+        "wall_clock.json",
+        "wall_clock.txt",
+    ]
     [warning] = [line for line in result.stderr.splitlines() if "warning" in line]
     assert "ROCPROFSYS_USE_UCX" in warning and "ROCPROFSYS_SAMPLING_FREQ" in warning
     assert "recording process" in result.stderr
 
 
-@pytest.mark.parametrize("typed, meant", [("STRAIT_OUTPUT_PAHT", "STRAIT_OUTPUT_PATH"),
-                                          ("ROCPROFSYS_TRCE", "ROCPROFSYS_TRACE")])
+@pytest.mark.parametrize(
+    "typed, meant", [("STRAIT_OUTPUT_PAHT", "STRAIT_OUTPUT_PATH"), ("ROCPROFSYS_TRCE", "ROCPROFSYS_TRACE")]
+)
 def test_misspelt_setting_gets_a_suggestion_and_the_program_runs(typed, meant):
-    assert f"{typed} is not a setting, and is ignored. Did you mean {meant}?" in strait_run(
-        "true", env={typed: "1"}).stderr
+    assert (
+        f"{typed} is not a setting, and is ignored. Did you mean {meant}?"
+        in strait_run("true", env={typed: "1"}).stderr
+    )
 
 
 def test_what_we_lack_gets_one_warning_for_the_job():
     lacking = {"ROCPROFSYS_USE_KOKKOSP": "ON", "ROCPROFSYS_PAPI_EVENTS": "x"}
-    inside = "".join(run_together([slurm(rank, 4) | lacking for rank in range(4)],
-                                  STRAIT, "run", "--cpus", "0", "1", "--", "true"))
+    inside = "".join(
+        run_together(
+            [slurm(rank, 4) | lacking for rank in range(4)], STRAIT, "run", "--cpus", "0", "1", "--", "true"
+        )
+    )
     outside = strait_run("--cpus", "0", "1", "--", DOUBLES / "srun", "-n", 4, "true", env=lacking).stderr
     for said in (inside, outside):
         [warning] = [line for line in said.splitlines() if "warning" in line]
@@ -148,7 +177,10 @@ def test_verbosity(level):
 def test_settings_command_lists_values_and_their_source():
     listing = run(STRAIT, "settings", "rank_filter", env={"ROCPROFSYS_RANK_FILTER_LOGS": "0"}).stdout
     assert [line for line in listing.splitlines() if line.startswith("STRAIT_")] == [
-        "STRAIT_RANK_FILTER_OUTPUT = ", "STRAIT_RANK_FILTER_LOGS = 0", "STRAIT_RANK_FILTER_ID = "]
+        "STRAIT_RANK_FILTER_OUTPUT = ",
+        "STRAIT_RANK_FILTER_LOGS = 0",
+        "STRAIT_RANK_FILTER_ID = ",
+    ]
     assert listing.count("set by the environment") == 1
     table = run(STRAIT, "settings", "--markdown").stdout
     first_column = [line.split("`")[1] for line in table.splitlines()[2:]]

@@ -8,8 +8,14 @@ from pathlib import Path
 
 from support.tools import BUILD, CONDA, STRAIT, can_unshare, require, run
 
-COMPILERS = {"OMPI_CC": "gcc", "OMPI_CXX": "g++", "OMPI_FC": "gfortran",
-             "MPICH_CC": "gcc", "MPICH_CXX": "g++", "MPICH_FC": "gfortran"}
+COMPILERS = {
+    "OMPI_CC": "gcc",
+    "OMPI_CXX": "g++",
+    "OMPI_FC": "gfortran",
+    "MPICH_CC": "gcc",
+    "MPICH_CXX": "g++",
+    "MPICH_FC": "gfortran",
+}
 OPEN_MPI_FLAGS = ("--oversubscribe", "--mca", "mpi_yield_when_idle", "1")
 HYDRA_FLAGS = ("-launcher", "fork", "-iface", "lo")
 
@@ -39,8 +45,21 @@ class Stack:
         require(shutil.which(compiler), compiler)
         program = Path(tempfile.mkdtemp(dir=program_folder().name)) / source.stem
         rpath = [f"-Wl,-rpath,{self.library_folder}"] if self.library_folder else []
-        run(compiler, "-g", "-O1", "-Wall", "-Werror", "-pthread", source, "-o", program, *rpath, *flags,
-            env=COMPILERS, cwd=program.parent)
+        run(
+            compiler,
+            "-g",
+            "-O1",
+            "-Wall",
+            "-Werror",
+            "-pthread",
+            source,
+            "-o",
+            program,
+            *rpath,
+            *flags,
+            env=COMPILERS,
+            cwd=program.parent,
+        )
         return program
 
     def around(self):
@@ -48,7 +67,15 @@ class Stack:
         if not self.isolated:
             return []
         require(can_unshare("--net"), "network namespaces")
-        return ["unshare", "--map-root-user", "--net", "sh", "-c", 'PATH=$PATH:/sbin ip link set lo up && exec "$@"', "sh"]
+        return [
+            "unshare",
+            "--map-root-user",
+            "--net",
+            "sh",
+            "-c",
+            'PATH=$PATH:/sbin ip link set lo up && exec "$@"',
+            "sh",
+        ]
 
     def mpirun(self, ranks):
         require(shutil.which(self.launcher[0]), self.launcher[0])
@@ -56,17 +83,35 @@ class Stack:
 
     def record(self, ranks, folder, *command, flags=("--output-format", "raw"), **options):
         """mpirun -n RANKS strait run -o FOLDER FLAGS -- COMMAND"""
-        return run(*self.around(), *self.mpirun(ranks), STRAIT, "run", "-o", folder, *flags, "--", *command,
-                   **options)
+        return run(
+            *self.around(),
+            *self.mpirun(ranks),
+            STRAIT,
+            "run",
+            "-o",
+            folder,
+            *flags,
+            "--",
+            *command,
+            **options,
+        )
 
 
-OPEN_MPI_4 = Stack("openmpi4", "{}.openmpi", ("mpirun.openmpi", *OPEN_MPI_FLAGS, "--mca", "btl", "self,vader",
-                                              "--mca", "oob_tcp_if_include", "lo"))
-OPEN_MPI_5 = Stack("openmpi5", f"{CONDA}/openmpi5/bin/{{}}",
-                   (CONDA / "openmpi5/bin/mpirun", *OPEN_MPI_FLAGS, "--mca", "btl", "self,sm"),
-                   CONDA / "openmpi5/lib", isolated=True)
+OPEN_MPI_4 = Stack(
+    "openmpi4",
+    "{}.openmpi",
+    ("mpirun.openmpi", *OPEN_MPI_FLAGS, "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
+)
+OPEN_MPI_5 = Stack(
+    "openmpi5",
+    f"{CONDA}/openmpi5/bin/{{}}",
+    (CONDA / "openmpi5/bin/mpirun", *OPEN_MPI_FLAGS, "--mca", "btl", "self,sm"),
+    CONDA / "openmpi5/lib",
+    isolated=True,
+)
 MPICH_4 = Stack("mpich4", "{}.mpich", ("mpiexec.mpich", *HYDRA_FLAGS))
-MPICH_5 = Stack("mpich5", f"{CONDA}/mpich5/bin/{{}}", (CONDA / "mpich5/bin/mpiexec", *HYDRA_FLAGS),
-                CONDA / "mpich5/lib")
+MPICH_5 = Stack(
+    "mpich5", f"{CONDA}/mpich5/bin/{{}}", (CONDA / "mpich5/bin/mpiexec", *HYDRA_FLAGS), CONDA / "mpich5/lib"
+)
 STANDARD_ABI = dataclasses.replace(MPICH_5, name="mpi5abi", wrapper=f"{CONDA}/mpich5/bin/{{}}_abi")
 STACKS = [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5, STANDARD_ABI]

@@ -37,8 +37,14 @@ def require(available, what):
 def start(*command, env=None, **options):
     """Starts a command in a process group of its own, with its output captured."""
     options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
-    return subprocess.Popen([str(word) for word in command], env=ENVIRONMENT | (env or {}), text=True,
-                            errors="replace", start_new_session=True, **options)
+    return subprocess.Popen(
+        [str(word) for word in command],
+        env=ENVIRONMENT | (env or {}),
+        text=True,
+        errors="replace",
+        start_new_session=True,
+        **options,
+    )
 
 
 def finish(process, status=0, timeout=120):
@@ -81,8 +87,11 @@ class Report(dict):
 
     def calls(self, rank):
         """{name: (count, bytes sent, bytes received)}"""
-        return {call["name"]: (call["count"], call["bytes_sent"], call["bytes_received"])
-                for call in self["calls"] if call["rank"] == rank}
+        return {
+            call["name"]: (call["count"], call["bytes_sent"], call["bytes_received"])
+            for call in self["calls"]
+            if call["rank"] == rank
+        }
 
     def traffic(self):
         """{(from, to): (messages, bytes)}"""
@@ -96,8 +105,9 @@ def query_perfetto(trace, *queries):
     # Some faults have the severity "info".
     faults = """select name, value from stats where value > 0 and (severity != 'info' or name like '%error%'
                 or name like '%invalid%' or name like '%misplaced%' or name like '%skipped%')"""
-    output = run("node", Path(__file__).with_name("perfetto_query.js"), bundles[0].parent, trace, faults,
-                 *queries).stdout
+    output = run(
+        "node", Path(__file__).with_name("perfetto_query.js"), bundles[0].parent, trace, faults, *queries
+    ).stdout
     found, *results = json.loads(output.splitlines()[-1])
     assert found == []
     return [[tuple(row) for row in rows] for rows in results]

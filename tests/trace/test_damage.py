@@ -60,10 +60,14 @@ def test_no_arrow_is_guessed_across_a_hole(log):
     flip(log, chunks(log, EVENTS)[1] + 100)
     assert "damaged" in run(STRAIT, "export", "out", "-o", "trace").stderr
     # In each step the receive is request 1 or 2 of four, and the send 3 or 4.
-    slices, arrows = query_perfetto("trace", "select count(*) from slice", """
+    slices, arrows = query_perfetto(
+        "trace",
+        "select count(*) from slice",
+        """
         select distinct (extract_arg(a.arg_set_id, 'debug.request') - 1) / 4
                         - (extract_arg(b.arg_set_id, 'debug.results[0].request') - 1) / 4
-        from flow join slice a on a.id = slice_out join slice b on b.id = slice_in""")
+        from flow join slice a on a.id = slice_out join slice b on b.id = slice_in""",
+    )
     assert slices == [(Report("out")["records"],)]
     assert arrows == [(0,)]
 
@@ -74,20 +78,23 @@ def test_the_definitions_have_a_spare_copy(log, original):
 
 
 def test_a_file_cut_between_chunks_is_noticed(log):
-    log.write_bytes(log.read_bytes()[:chunks(log, EVENTS)[-1] - CHUNK_HEADER_BYTES])
+    log.write_bytes(log.read_bytes()[: chunks(log, EVENTS)[-1] - CHUNK_HEADER_BYTES])
     report = Report("out")
     assert not report["complete"] and report["open_calls"] == []
     assert "MPI_Init" in report.calls(1) and "MPI_Finalize" not in report.calls(1)
 
 
-@pytest.mark.parametrize("name, contents, complaint", [
-    ("rank-1.*.strait", None, "rank 1: a log is missing"),
-    ("rank-1.*.strait", b"", "is damaged beyond use"),
-    ("rank-1.done", None, "rank 1: no end was recorded"),
-    ("rank-1.json", b'{"host": 3', "rank-1.json is damaged"),
-    ("job.json", b"\0\0", "job.json is damaged"),
-    ("rank-1*", None, "rank 1: not in the recording"),
-])
+@pytest.mark.parametrize(
+    "name, contents, complaint",
+    [
+        ("rank-1.*.strait", None, "rank 1: a log is missing"),
+        ("rank-1.*.strait", b"", "is damaged beyond use"),
+        ("rank-1.done", None, "rank 1: no end was recorded"),
+        ("rank-1.json", b'{"host": 3', "rank-1.json is damaged"),
+        ("job.json", b"\0\0", "job.json is damaged"),
+        ("rank-1*", None, "rank 1: not in the recording"),
+    ],
+)
 def test_a_lost_file_is_named_and_the_other_rank_is_whole(log, original, name, contents, complaint):
     for path in log.parent.glob(name):
         path.unlink() if contents is None else path.write_bytes(contents)
@@ -105,7 +112,7 @@ def test_random_damage_never_inflates_a_count_or_passes_unnoticed(log, original)
         if attempt % 3 == 0:
             del damaged[offset:]
         else:
-            damaged[offset:offset + 8] = generator.randbytes(8)
+            damaged[offset : offset + 8] = generator.randbytes(8)
         log.write_bytes(damaged)
         report = Report("out")
         assert all(found <= whole[name] for name, found in report.calls(1).items()), offset
@@ -123,7 +130,9 @@ def test_random_damage_to_an_unsealed_log_never_crashes_a_reader():
             damaged[offset] = generator.randrange(256)
         log.write_bytes(damaged)
         assert "MPI_Init" in Report("out").calls(1)
-        run(STRAIT, "export", "out", "--format", ("perfetto", "rocpd", "json")[attempt % 3], "-o", "converted")
+        run(
+            STRAIT, "export", "out", "--format", ("perfetto", "rocpd", "json")[attempt % 3], "-o", "converted"
+        )
 
 
 def test_a_newer_format_is_refused_by_name(log):

@@ -10,9 +10,16 @@ def test_version_1_packed():
     report = Report(FIXTURES / "version-1")
     assert (report["ranks"], report["complete"], report["dropped"], report["records"]) == (3, True, 0, 201)
     assert report.calls(2) == {
-        "MPI_Init": (1, 0, 0), "MPI_Irecv": (20, 0, 1680), "MPI_Isend": (20, 1680, 0), "MPI_Waitall": (20, 0, 0),
-        "MPI_Iprobe": (1000, 0, 0), "MPI_Comm_dup": (1, 0, 0), "MPI_Comm_free": (1, 0, 0), "MPI_Barrier": (2, 0, 0),
-        "MPI_Finalize": (1, 0, 0)}
+        "MPI_Init": (1, 0, 0),
+        "MPI_Irecv": (20, 0, 1680),
+        "MPI_Isend": (20, 1680, 0),
+        "MPI_Waitall": (20, 0, 0),
+        "MPI_Iprobe": (1000, 0, 0),
+        "MPI_Comm_dup": (1, 0, 0),
+        "MPI_Comm_free": (1, 0, 0),
+        "MPI_Barrier": (2, 0, 0),
+        "MPI_Finalize": (1, 0, 0),
+    }
     assert report.traffic() == {(0, 1): (20, 1680), (1, 2): (20, 1680), (2, 0): (20, 1680)}
 
 
@@ -21,7 +28,10 @@ def test_version_1_live():
     report = Report(FIXTURES / "version-1-killed")
     assert (report["ranks"], report["complete"]) == (2, False)
     assert report.traffic() == {(0, 1): (1, 8)}
-    assert [(call["rank"], call["name"]) for call in report["open_calls"]] == [(0, "MPI_Barrier"), (1, "MPI_Wait")]
+    assert [(call["rank"], call["name"]) for call in report["open_calls"]] == [
+        (0, "MPI_Barrier"),
+        (1, "MPI_Wait"),
+    ]
     [request] = report["open_requests"]
     assert (request["name"], request["arguments"]["peer"], request["arguments"]["tag"]) == ("MPI_Irecv", 0, 2)
 

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 
 #include "format/mpi_functions.h"
 #include "probes/mpi/communicators.h"
@@ -21,8 +22,9 @@ using Values = std::array<int64_t, format::kMaxFields>;
 // Passing more words than a function has parameters is harmless, as the caller removes them.
 [[gnu::always_inline]] inline int forward(void* real, size_t arity, const Arguments& a) {
   using W = Word;
-  if (arity <= 6)
+  if (arity <= 6) {
     return reinterpret_cast<int (*)(W, W, W, W, W, W)>(real)(a[0], a[1], a[2], a[3], a[4], a[5]);
+  }
   if (arity <= 8) {
     return reinterpret_cast<int (*)(W, W, W, W, W, W, W, W)>(real)(a[0], a[1], a[2], a[3], a[4], a[5], a[6],
                                                                    a[7]);
@@ -74,12 +76,14 @@ struct Call {
   }
 
   // Records the entry and makes the real call. Values beyond the shape's fields are ignored.
-  [[gnu::always_inline]] int run(const Values& values) {
+  [[gnu::always_inline]] int run(std::initializer_list<int64_t> values) { return run_with(values.begin()); }
+
+  [[gnu::always_inline]] int run_with(const int64_t* values) {
     if (traced) [[likely]] {
       if (function.polls) {
-        log->enter_poll(function.shape, site, values.data());
+        log->enter_poll(function.shape, site, values);
       } else {
-        log->enter(function.shape, site, values.data());
+        log->enter(function.shape, site, values);
       }
       depth = log->depth();
     }
@@ -93,12 +97,12 @@ struct Call {
     return result;
   }
 
-  [[gnu::always_inline]] void note(const format::Shape& shape, const Values& values) {
-    if (depth != 0) log->note(shape, site, values.data());
+  [[gnu::always_inline]] void note(const format::Shape& shape, std::initializer_list<int64_t> values) {
+    if (depth != 0) log->note(shape, site, values.begin());
   }
 
   // For the result of a request that a traced call started: it counts even when this call is filtered.
-  [[gnu::always_inline]] void note_always(const format::Shape& shape, const Values& values) {
+  [[gnu::always_inline]] void note_always(const format::Shape& shape, std::initializer_list<int64_t> values) {
     if (!traced && depth == 0) [[unlikely]] {
       depth = enter_filtered(*log, site);
       end_ticks = record::now_ticks();

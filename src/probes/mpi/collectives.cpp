@@ -170,7 +170,7 @@ int collective(Call& call) {
   } else if (call.has(Param::kNewRequest)) {
     values[last_field] = id;
   }
-  const int result = call.run(values);
+  const int result = call.run_with(values.data());
   call.keep_request(result, {.id = id,
                              .kind = Request::Kind::kCollective,
                              .communicator = comm_id,

@@ -100,7 +100,7 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
   if (real == nullptr) return {reinterpret_cast<void*>(&missing_function), nullptr};
   pthread_once(&library_detected, detect);
   std::atomic_ref(known_real).store(real, std::memory_order_release);
-  if (!library_is_known) return {real, nullptr};
+  if (!library_is_known || record::Locked::any_by_this_thread()) return {real, nullptr};
 
   const bool abandoned = this_thread.open_frame != 0 && open_call_was_abandoned(frame);
   if (this_thread.open_frame != 0 && !abandoned && !is_programs_callback(entry, site)) return {real, nullptr};

@@ -82,7 +82,7 @@ int free_object(Call& call) {
 }
 
 int time_only(Call& call) {
-  const int result = call.run(subject_values(call));
+  const int result = call.run_with(subject_values(call).data());
   return call.flag_is_clear(result) ? call.leave_empty_poll() : call.leave(result);
 }
 

@@ -40,7 +40,7 @@ int access_file(Call& call) {
   const bool reads = call.function.action == Action::kRead;
   StatusStorage own_status{};
   const Word status = reads && call.has(Param::kStatus) ? call.demand_status(Param::kStatus, &own_status) : 0;
-  const int result = call.run(values);
+  const int result = call.run_with(values.data());
   if (result == 0 && status != 0) call.note(format::mpi::kReadNow, {read_status(status).bytes});
   call.keep_request(result, {.id = id, .kind = reads ? Request::Kind::kRead : Request::Kind::kOther});
   return call.leave(result);

@@ -53,8 +53,13 @@ class Job:
     def __init__(self, stack, ranks, *command, flags=(), **options):
         self.folder = Path(tempfile.mkdtemp(dir=program_folder().name))
         self.recording = self.folder / "recording"
-        result = stack.record(ranks, self.recording, *command, flags=("--output-format", "raw", *flags),
-                              **{"cwd": self.folder, "timeout": 60} | options)
+        result = stack.record(
+            ranks,
+            self.recording,
+            *command,
+            flags=("--output-format", "raw", *flags),
+            **{"cwd": self.folder, "timeout": 60} | options,
+        )
         self.stdout, self.stderr = result.stdout, result.stderr
 
     @functools.cached_property
@@ -75,12 +80,16 @@ class Job:
         timelines = {rank: [] for rank in ranks.values()}
         calls = {}
         with contextlib.closing(sqlite3.connect(self.export("rocpd"))) as database:
-            for region, pid, *row in database.execute("""select id, pid, name, tid, start, "end" from regions
-                                                         where category = 'mpi' order by start, id"""):
+            for region, pid, *row in database.execute(
+                """select id, pid, name, tid, start, "end" from regions
+                                                         where category = 'mpi' order by start, id"""
+            ):
                 calls[region] = Call(*row)
                 timelines[ranks[pid]].append(calls[region])
-            for region, kind, name, value in database.execute("""select r.id, a.type, a.name, a.value
-                    from rocpd_arg a join rocpd_region r using (event_id) order by r.id, a.position"""):
+            for region, kind, name, value in database.execute(
+                """select r.id, a.type, a.name, a.value
+                    from rocpd_arg a join rocpd_region r using (event_id) order by r.id, a.position"""
+            ):
                 calls[region].add(name, value if kind == "string" else int(value))
         return timelines
 

@@ -11,8 +11,9 @@ HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 
 def check_recording(job):
-    [[(slices,)], [(arrows,)]] = query_perfetto(job.export("perfetto"), "select count(*) from slice",
-                                                "select count(*) from flow")
+    [[(slices,)], [(arrows,)]] = query_perfetto(
+        job.export("perfetto"), "select count(*) from slice", "select count(*) from flow"
+    )
     assert slices == job.report["records"]
     receives = ("MPI_Recv", "MPI_Irecv", "MPI_Sendrecv")
     received = sum(call["bytes_received"] for call in job.report["calls"] if call["name"] in receives)
@@ -35,8 +36,13 @@ def test_lammps():
 def take_hpcc_results():
     """The results that do not depend on time, or on the seeds that hpcc takes from it."""
     output = Path("hpccoutf.txt")
-    results = dict(re.findall(r"^(Success|HPL_\w*norm\w*|PTRANS_residual|MPIRandomAccess\w*_Errors)=(.*)",
-                              output.read_text(), re.MULTILINE))
+    results = dict(
+        re.findall(
+            r"^(Success|HPL_\w*norm\w*|PTRANS_residual|MPIRandomAccess\w*_Errors)=(.*)",
+            output.read_text(),
+            re.MULTILINE,
+        )
+    )
     output.unlink()
     return results
 

@@ -66,14 +66,22 @@ def job(stack):
 
 def collectives(job, rank, creator):
     """The collectives on the communicator that this function made, and the calls that start them."""
-    return [call for call in job.timelines[rank] if ("sequence" in call or call.name == "MPI_Start")
-            and call["communicator"].startswith(f"MPI_{creator}#")]
+    return [
+        call
+        for call in job.timelines[rank]
+        if ("sequence" in call or call.name == "MPI_Start")
+        and call["communicator"].startswith(f"MPI_{creator}#")
+    ]
 
 
 def rows(job, creator):
-    return [(calls[0].name[4:], *(tuple(call.get(key, 0) for call in calls)
-                                  for key in ("bytes_sent", "bytes_received")))
-            for calls in zip(*(collectives(job, rank, creator) for rank in range(3)), strict=True)]
+    return [
+        (
+            calls[0].name[4:],
+            *(tuple(call.get(key, 0) for call in calls) for key in ("bytes_sent", "bytes_received")),
+        )
+        for calls in zip(*(collectives(job, rank, creator) for rank in range(3)), strict=True)
+    ]
 
 
 def in_every_form(stack, table):
@@ -86,11 +94,11 @@ def in_every_form(stack, table):
 
 
 def test_every_form(stack, job):
-    assert rows(job, "Comm_split")[:-len(IN_PLACE)] == in_every_form(stack, TWO_BUFFERS)
+    assert rows(job, "Comm_split")[: -len(IN_PLACE)] == in_every_form(stack, TWO_BUFFERS)
 
 
 def test_in_place_counts_the_same_and_reads_no_ignored_argument(job):
-    assert rows(job, "Comm_split")[-len(IN_PLACE):] == IN_PLACE
+    assert rows(job, "Comm_split")[-len(IN_PLACE) :] == IN_PLACE
 
 
 def test_intercommunicator(job):

@@ -47,8 +47,10 @@ def test_receive_that_completes_after_its_communicator_is_freed(job):
 def test_sessions(stack):
     only_if(has_mpi_4(stack), "sessions")
     job = record(stack, "sessions.c")
-    both = {f"MPI_{name}": (2, 0, 0)
-            for name in ["Session_init", "Session_finalize", "Comm_create_from_group", "Comm_free"]}
+    both = {
+        f"MPI_{name}": (2, 0, 0)
+        for name in ["Session_init", "Session_finalize", "Comm_create_from_group", "Comm_free"]
+    }
     assert job.report.calls(0) == both | {"MPI_Send": (2, 16, 0)}
     assert job.report.calls(1) == both | {"MPI_Recv": (2, 0, 16)}
     assert job.report.traffic() == {(0, 1): (2, 16)}

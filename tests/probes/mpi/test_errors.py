@@ -36,19 +36,31 @@ def test_errno_is_untouched(errors):
 
 def test_calls_in_callbacks_and_after_escapes_are_counted(callbacks):
     assert callbacks.report.calls(0) == INIT_AND_FINALIZE | {
-        "MPI_Comm_dup": (4, 0, 0), "MPI_Comm_free": (4, 0, 0), "MPI_Sendrecv_replace": (3, 24, 24),
-        "MPI_Send": (40, 0, 0), "MPI_Barrier": (40, 0, 0), "MPI_Ssend": (1, 0, 0), "MPI_Bcast": (1, 4, 0)}
+        "MPI_Comm_dup": (4, 0, 0),
+        "MPI_Comm_free": (4, 0, 0),
+        "MPI_Sendrecv_replace": (3, 24, 24),
+        "MPI_Send": (40, 0, 0),
+        "MPI_Barrier": (40, 0, 0),
+        "MPI_Ssend": (1, 0, 0),
+        "MPI_Bcast": (1, 4, 0),
+    }
     assert callbacks.report.traffic() == {(0, 0): (3, 24)}
 
 
 def ancestors(job, call):
-    return [outer.name for outer in job.timelines[0]
-            if outer is not call and outer.start <= call.start < call.end <= outer.end]
+    return [
+        outer.name
+        for outer in job.timelines[0]
+        if outer is not call and outer.start <= call.start < call.end <= outer.end
+    ]
 
 
 def test_calls_in_callbacks_nest(callbacks):
     assert [ancestors(callbacks, call) for call in callbacks.calls(0, "Sendrecv_replace")] == [
-        ["MPI_Comm_free"], ["MPI_Comm_free", "MPI_Comm_free"], ["MPI_Finalize"]]
+        ["MPI_Comm_free"],
+        ["MPI_Comm_free", "MPI_Comm_free"],
+        ["MPI_Finalize"],
+    ]
 
 
 def test_calls_after_an_escape_do_not_nest(callbacks):

@@ -15,12 +15,16 @@ def only(names, stack=OPEN_MPI_4):
     return {key: totals for key, totals in calls(stack).items() if key[1] in names.split()}
 
 
-@pytest.mark.parametrize("flags, names", [
-    (["--mpi-permit", "MPI_Send,mpi_recv,Mrecv"], "Send Recv Mrecv"),
-    (["--mpi-permit", "collective,init"], "Barrier Init Finalize"),
-    (["--mpi-permit", "MPI_I*send,Start*"], "Isend Issend Ibsend Irsend Start Startall"),
-    (["--mpi-permit", "MPI_*probe,Irecv", "--mpi-reject", "MPI_Im*,Irecv"], "Probe Iprobe Mprobe"),
-], ids=["names", "categories", "patterns", "reject wins"])
+@pytest.mark.parametrize(
+    "flags, names",
+    [
+        (["--mpi-permit", "MPI_Send,mpi_recv,Mrecv"], "Send Recv Mrecv"),
+        (["--mpi-permit", "collective,init"], "Barrier Init Finalize"),
+        (["--mpi-permit", "MPI_I*send,Start*"], "Isend Issend Ibsend Irsend Start Startall"),
+        (["--mpi-permit", "MPI_*probe,Irecv", "--mpi-reject", "MPI_Im*,Irecv"], "Probe Iprobe Mprobe"),
+    ],
+    ids=["names", "categories", "patterns", "reject wins"],
+)
 def test_permit(flags, names):
     assert calls(OPEN_MPI_4, *flags) == only(names)
 
@@ -28,7 +32,8 @@ def test_permit(flags, names):
 @pytest.mark.parametrize("stack", [OPEN_MPI_4, MPICH_4], ids=str)
 def test_rejecting_waits_keeps_the_bytes_of_the_receives(stack):
     assert calls(stack, "--mpi-reject", "MPI_Wait*") == {
-        key: totals for key, totals in calls(stack).items() if not key[1].startswith("Wait")}
+        key: totals for key, totals in calls(stack).items() if not key[1].startswith("Wait")
+    }
 
 
 def test_communicators_are_tracked_when_their_calls_are_rejected():

@@ -12,10 +12,19 @@ from support.tools import require
 FLAGS = {"MPIF_H": ["-Wno-unused-parameter"], "USE_MPI": [], "USE_MPI_F08": []}
 WITH_BUFFERS = ["MPI_Send", "MPI_Recv", "MPI_Isend", "MPI_Irecv", "MPI_Allreduce", "MPI_File_write_all"]
 BOTH_RANKS = INIT_AND_FINALIZE | {
-    "MPI_Comm_split": (1, 0, 0), "MPI_Irecv": (1, 0, 24), "MPI_Isend": (1, 24, 0), "MPI_Waitall": (1, 0, 0),
-    "MPI_Iprobe": (1, 0, 0), "MPI_Allreduce": (1, 8, 8), "MPI_Allgather": (1, 4, 8),
-    "MPI_File_open": (1, 0, 0), "MPI_File_set_view": (1, 0, 0), "MPI_File_write_all": (1, 16, 0),
-    "MPI_File_close": (1, 0, 0), "MPI_Barrier": (1, 0, 0)}
+    "MPI_Comm_split": (1, 0, 0),
+    "MPI_Irecv": (1, 0, 24),
+    "MPI_Isend": (1, 24, 0),
+    "MPI_Waitall": (1, 0, 0),
+    "MPI_Iprobe": (1, 0, 0),
+    "MPI_Allreduce": (1, 8, 8),
+    "MPI_Allgather": (1, 4, 8),
+    "MPI_File_open": (1, 0, 0),
+    "MPI_File_set_view": (1, 0, 0),
+    "MPI_File_write_all": (1, 16, 0),
+    "MPI_File_close": (1, 0, 0),
+    "MPI_Barrier": (1, 0, 0),
+}
 
 
 @pytest.mark.parametrize("binding", FLAGS)
@@ -42,6 +51,10 @@ def test_mpi4py():
     pickled = job.printed()["pickled"]
     both = {"MPI_Init_thread": (1, 0, 0), "MPI_Finalize": (1, 0, 0), "MPI_Allreduce": (1, 8, 8)}
     assert job.report.calls(0) == both | {"MPI_Send": (1, 20, 0), "MPI_Ssend": (1, pickled, 0)}
-    assert job.report.calls(1) == both | {"MPI_Irecv": (1, 0, 20), "MPI_Wait": (1, 0, 0),
-                                          "MPI_Mprobe": (1, 0, 0), "MPI_Mrecv": (1, 0, pickled)}
+    assert job.report.calls(1) == both | {
+        "MPI_Irecv": (1, 0, 20),
+        "MPI_Wait": (1, 0, 0),
+        "MPI_Mprobe": (1, 0, 0),
+        "MPI_Mrecv": (1, 0, pickled),
+    }
     assert job.report.traffic() == {(0, 1): (2, 20 + pickled)}

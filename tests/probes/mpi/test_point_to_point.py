@@ -18,22 +18,48 @@ def local(stack):
 
 def test_sender_totals(job):
     assert job.report.calls(0) == INIT_AND_FINALIZE | {
-        "MPI_Send": (4, 4 * (1 + 9 + 10 + 11), 0), "MPI_Ssend": (1, 8, 0), "MPI_Bsend": (1, 12, 0),
-        "MPI_Rsend": (1, 16, 0), "MPI_Irsend": (1, 20, 0), "MPI_Isend": (1, 24, 0), "MPI_Issend": (1, 28, 0),
-        "MPI_Ibsend": (1, 32, 0), "MPI_Send_init": (1, 0, 0), "MPI_Ssend_init": (1, 0, 0),
-        "MPI_Bsend_init": (1, 0, 0), "MPI_Start": (3, 3 * 48, 0), "MPI_Startall": (3, 3 * (52 + 56), 0),
-        "MPI_Waitall": (4, 0, 0), "MPI_Request_free": (3, 0, 0), "MPI_Buffer_detach": (1, 0, 0),
-        "MPI_Barrier": (1, 0, 0), "MPI_Sendrecv": (1, 60, 64), "MPI_Sendrecv_replace": (1, 68, 68)}
+        "MPI_Send": (4, 4 * (1 + 9 + 10 + 11), 0),
+        "MPI_Ssend": (1, 8, 0),
+        "MPI_Bsend": (1, 12, 0),
+        "MPI_Rsend": (1, 16, 0),
+        "MPI_Irsend": (1, 20, 0),
+        "MPI_Isend": (1, 24, 0),
+        "MPI_Issend": (1, 28, 0),
+        "MPI_Ibsend": (1, 32, 0),
+        "MPI_Send_init": (1, 0, 0),
+        "MPI_Ssend_init": (1, 0, 0),
+        "MPI_Bsend_init": (1, 0, 0),
+        "MPI_Start": (3, 3 * 48, 0),
+        "MPI_Startall": (3, 3 * (52 + 56), 0),
+        "MPI_Waitall": (4, 0, 0),
+        "MPI_Request_free": (3, 0, 0),
+        "MPI_Buffer_detach": (1, 0, 0),
+        "MPI_Barrier": (1, 0, 0),
+        "MPI_Sendrecv": (1, 60, 64),
+        "MPI_Sendrecv_replace": (1, 68, 68),
+    }
 
 
 def test_actual_bytes_go_to_the_call_that_posted_the_receive(job):
     assert job.report.calls(1) == INIT_AND_FINALIZE | {
-        "MPI_Recv": (4, 0, 4 * (1 + 2 + 3 + 11)), "MPI_Irecv": (5, 0, 4 * (4 + 5 + 6 + 7 + 8)),
-        "MPI_Probe": (2, 0, 0), "MPI_Iprobe": (1, 0, 0), "MPI_Mprobe": (1, 0, 0), "MPI_Improbe": (1, 0, 0),
-        "MPI_Mrecv": (1, 0, 36), "MPI_Imrecv": (1, 0, 40), "MPI_Recv_init": (3, 0, 0),
-        "MPI_Start": (3, 0, 3 * 48), "MPI_Startall": (3, 0, 3 * (52 + 56)), "MPI_Wait": (2, 0, 0),
-        "MPI_Waitall": (5, 0, 0), "MPI_Request_free": (3, 0, 0), "MPI_Barrier": (1, 0, 0),
-        "MPI_Sendrecv": (1, 64, 60), "MPI_Sendrecv_replace": (1, 68, 68)}
+        "MPI_Recv": (4, 0, 4 * (1 + 2 + 3 + 11)),
+        "MPI_Irecv": (5, 0, 4 * (4 + 5 + 6 + 7 + 8)),
+        "MPI_Probe": (2, 0, 0),
+        "MPI_Iprobe": (1, 0, 0),
+        "MPI_Mprobe": (1, 0, 0),
+        "MPI_Improbe": (1, 0, 0),
+        "MPI_Mrecv": (1, 0, 36),
+        "MPI_Imrecv": (1, 0, 40),
+        "MPI_Recv_init": (3, 0, 0),
+        "MPI_Start": (3, 0, 3 * 48),
+        "MPI_Startall": (3, 0, 3 * (52 + 56)),
+        "MPI_Wait": (2, 0, 0),
+        "MPI_Waitall": (5, 0, 0),
+        "MPI_Request_free": (3, 0, 0),
+        "MPI_Barrier": (1, 0, 0),
+        "MPI_Sendrecv": (1, 64, 60),
+        "MPI_Sendrecv_replace": (1, 68, 68),
+    }
 
 
 def test_traffic(job):
@@ -43,10 +69,15 @@ def test_traffic(job):
 
 def test_wildcards_are_shown_beside_what_matched_them(job):
     assert job.pick(1, "Recv", "wanted_peer", "wanted_tag", "peer", "tag", "bytes") == [
-        ("any", "any", 0, 1, 4), ("any", 2, 0, 2, 8), (0, "any", 0, 3, 12), (0, 11, 0, 11, 44)]
+        ("any", "any", 0, 1, 4),
+        ("any", 2, 0, 2, 8),
+        (0, "any", 0, 3, 12),
+        (0, 11, 0, 11, 44),
+    ]
     assert job.pick(0, "Sendrecv", "peer", "tag", "source", "receive_tag") == [(1, 15, 1, 16)]
     assert job.pick(0, "Ssend", "communicator", "peer", "tag", "datatype", "bytes") == [
-        ("MPI_COMM_WORLD", 1, 2, "MPI_INT", 8)]
+        ("MPI_COMM_WORLD", 1, 2, "MPI_INT", 8)
+    ]
 
 
 def test_probes_say_what_they_found(job):
@@ -78,8 +109,15 @@ def test_derived_types_count_data_without_gaps_even_when_a_handle_is_reused(loca
 
 
 def test_empty_polls_fold_with_exact_counts(local):
-    polls = {"Test": 5000, "Testany": 3000, "Iprobe": 3000, "Testall": 70, "Testsome": 80, "Improbe": 90,
-             "Request_get_status": 100}
+    polls = {
+        "Test": 5000,
+        "Testany": 3000,
+        "Iprobe": 3000,
+        "Testall": 70,
+        "Testsome": 80,
+        "Improbe": 90,
+        "Request_get_status": 100,
+    }
     for name, count in polls.items():
         assert local.report.calls(0)["MPI_" + name] == (count, 0, 0)
         assert local.pick(0, name, "empty_polls") == [(count,)]

@@ -14,15 +14,20 @@ def job(stack):
 
 def completions(job, rank):
     """{request: (the function that completed it, the result)}"""
-    ended = [(result["request"], (call.name[4:], result)) for call in job.calls(rank, *FORMS)
-             for result in call.results or [call] if "request" in result]
+    ended = [
+        (result["request"], (call.name[4:], result))
+        for call in job.calls(rank, *FORMS)
+        for result in call.results or [call]
+        if "request" in result
+    ]
     assert len(ended) == len(dict(ended))
     return dict(ended)
 
 
 def test_every_poll_is_counted(job):
     assert {form: job.report.calls(1)["MPI_" + form] for form in FORMS} == {
-        form: (count, 0, 0) for form, count in job.printed().items()}
+        form: (count, 0, 0) for form, count in job.printed().items()
+    }
 
 
 def test_totals(job):
@@ -36,7 +41,8 @@ def test_each_receive_is_linked_to_the_call_that_completed_it(job):
     ended = completions(job, 1)
     linked = [ended[call["request"]] for call in job.calls(1, "Irecv")]
     assert [(form, result["peer"], result["tag"], result["bytes"]) for form, result in linked] == [
-        (form, 0, tag, 4 * tag) for tag, form in MESSAGES]
+        (form, 0, tag, 4 * tag) for tag, form in MESSAGES
+    ]
 
 
 def test_each_send_is_linked_to_the_call_that_completed_it(job):

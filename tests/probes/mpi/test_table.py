@@ -60,9 +60,13 @@ def table():
     params = re.findall(r"^  (k\w+),", enum, re.MULTILINE)
     program = f"{program_folder().name}/print_table"
     run("g++", "-std=c++20", "-Wall", "-Werror", f"-I{ROOT}/src", PROGRAMS / "print_table.cpp", "-o", program)
-    return {name: [DECLARATIONS[params[int(number)]].replace("COUNT", "MPI_Count" if large == "1" else "int")
-                   for number in numbers]
-            for name, large, *numbers in map(str.split, run(program).stdout.splitlines())}
+    return {
+        name: [
+            DECLARATIONS[params[int(number)]].replace("COUNT", "MPI_Count" if large == "1" else "int")
+            for number in numbers
+        ]
+        for name, large, *numbers in map(str.split, run(program).stdout.splitlines())
+    }
 
 
 def normalise(parameter):
@@ -73,15 +77,19 @@ def normalise(parameter):
 
 def prototypes(stack):
     header = run(stack.wrapper.format("mpicc"), "-E", "-P", PROGRAMS / "common.h", env=COMPILERS).stdout
-    return {name: [normalise(parameter) for parameter in parameters.split(",")
-                   if parameter not in ("void", " ...")]
-            for name, parameters in re.findall(r"\bint\s+(MPI_\w+)\s*\(([^()]*)\)", header)}
+    return {
+        name: [
+            normalise(parameter) for parameter in parameters.split(",") if parameter not in ("void", " ...")
+        ]
+        for name, parameters in re.findall(r"\bint\s+(MPI_\w+)\s*\(([^()]*)\)", header)
+    }
 
 
 def agree(patterns, parameters, with_names):
     return len(patterns) == len(parameters) and all(
         re.fullmatch(pattern if with_names else pattern.rsplit(" ", 1)[0] + r" \w+", parameter)
-        for pattern, parameter in zip(patterns, parameters))
+        for pattern, parameter in zip(patterns, parameters)
+    )
 
 
 def test_arity_and_types(stack):

@@ -6,20 +6,45 @@ from probes.mpi.jobs import INIT_AND_FINALIZE, PROGRAMS, Job, has_large_counts, 
 from support.stacks import OPEN_MPI_4
 
 ON_BOTH_RANKS = INIT_AND_FINALIZE | {
-    "MPI_Comm_split": (1, 0, 0), "MPI_Win_allocate": (1, 0, 0), "MPI_Win_fence": (2, 0, 0),
-    "MPI_Win_free": (1, 0, 0), "MPI_Barrier": (1, 0, 0), "MPI_Wait": (3, 0, 0),
-    "MPI_File_open": (1, 0, 0), "MPI_File_close": (1, 0, 0), "MPI_File_seek": (1, 0, 0),
-    "MPI_File_sync": (1, 0, 0), "MPI_File_write_ordered": (1, 4, 0), "MPI_File_write_at_all": (1, 128, 0),
-    "MPI_File_write": (1, 8, 0), "MPI_File_iwrite_at": (1, 12, 0), "MPI_File_write_all_begin": (1, 16, 0),
-    "MPI_File_write_all_end": (1, 0, 0), "MPI_File_read_at": (2, 0, 20), "MPI_File_read_all": (1, 0, 24),
-    "MPI_File_iread_at": (1, 0, 28), "MPI_File_iread_at_all": (1, 0, 32),
-    "MPI_File_read_at_all_begin": (1, 0, 0), "MPI_File_read_at_all_end": (1, 0, 36)}
+    "MPI_Comm_split": (1, 0, 0),
+    "MPI_Win_allocate": (1, 0, 0),
+    "MPI_Win_fence": (2, 0, 0),
+    "MPI_Win_free": (1, 0, 0),
+    "MPI_Barrier": (1, 0, 0),
+    "MPI_Wait": (3, 0, 0),
+    "MPI_File_open": (1, 0, 0),
+    "MPI_File_close": (1, 0, 0),
+    "MPI_File_seek": (1, 0, 0),
+    "MPI_File_sync": (1, 0, 0),
+    "MPI_File_write_ordered": (1, 4, 0),
+    "MPI_File_write_at_all": (1, 128, 0),
+    "MPI_File_write": (1, 8, 0),
+    "MPI_File_iwrite_at": (1, 12, 0),
+    "MPI_File_write_all_begin": (1, 16, 0),
+    "MPI_File_write_all_end": (1, 0, 0),
+    "MPI_File_read_at": (2, 0, 20),
+    "MPI_File_read_all": (1, 0, 24),
+    "MPI_File_iread_at": (1, 0, 28),
+    "MPI_File_iread_at_all": (1, 0, 32),
+    "MPI_File_read_at_all_begin": (1, 0, 0),
+    "MPI_File_read_at_all_end": (1, 0, 36),
+}
 ACCESSES = {
-    "MPI_Put": (2, 4, 0), "MPI_Get": (1, 0, 8), "MPI_Accumulate": (1, 12, 0),
-    "MPI_Get_accumulate": (2, 16, 36), "MPI_Fetch_and_op": (1, 4, 4), "MPI_Compare_and_swap": (1, 8, 4),
-    "MPI_Rput": (1, 24, 0), "MPI_Rget": (1, 0, 28), "MPI_Raccumulate": (1, 32, 0),
-    "MPI_Rget_accumulate": (1, 36, 36), "MPI_Win_lock": (1, 0, 0), "MPI_Win_flush": (1, 0, 0),
-    "MPI_Win_unlock": (1, 0, 0), "MPI_Waitall": (1, 0, 0)}
+    "MPI_Put": (2, 4, 0),
+    "MPI_Get": (1, 0, 8),
+    "MPI_Accumulate": (1, 12, 0),
+    "MPI_Get_accumulate": (2, 16, 36),
+    "MPI_Fetch_and_op": (1, 4, 4),
+    "MPI_Compare_and_swap": (1, 8, 4),
+    "MPI_Rput": (1, 24, 0),
+    "MPI_Rget": (1, 0, 28),
+    "MPI_Raccumulate": (1, 32, 0),
+    "MPI_Rget_accumulate": (1, 36, 36),
+    "MPI_Win_lock": (1, 0, 0),
+    "MPI_Win_flush": (1, 0, 0),
+    "MPI_Win_unlock": (1, 0, 0),
+    "MPI_Waitall": (1, 0, 0),
+}
 
 
 @pytest.fixture
@@ -34,8 +59,9 @@ def test_file_calls_are_counted_without_the_librarys_inner_calls(job):
 def test_inner_calls_of_a_plug_in_are_not_counted():
     program = OPEN_MPI_4.compile(PROGRAMS / "transfers.c")
     job = Job(OPEN_MPI_4, 2, program, "romio", env={"OMPI_MCA_io": "romio321"})
-    assert job.report.calls(1) == {name: totals for name, totals in ON_BOTH_RANKS.items()
-                                   if name != "MPI_File_iread_at_all"}
+    assert job.report.calls(1) == {
+        name: totals for name, totals in ON_BOTH_RANKS.items() if name != "MPI_File_iread_at_all"
+    }
 
 
 def test_one_sided_bytes_are_counted_at_the_origin(job):
@@ -56,7 +82,9 @@ def test_window_arguments(job):
 
 def test_file_arguments_and_short_reads(job):
     assert job.pick(1, "File_read_at", "file", "offset", "wanted_bytes", "bytes") == [
-        ("data.bin", 236, 256, 20), ("data.bin", 256, 256, 0)]
+        ("data.bin", 236, 256, 20),
+        ("data.bin", 256, 256, 0),
+    ]
     assert job.pick(1, "File_iwrite_at", "offset", "request") == [(144, job.calls(1, "Wait")[0]["request"])]
     assert job.pick(1, "File_close", "file") == [("data.bin",)]
 

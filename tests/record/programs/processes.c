@@ -26,8 +26,9 @@ static int fork_while_recording(void) {
     const pid_t child = fork();
     if (child == 0) {
       MPI_Status status;
-      for (int k = 0; i % 2 == 0 && k < 5; ++k)
+      for (int k = 0; i % 2 == 0 && k < 5; ++k) {
         MPI_Recv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &status);
+      }
       exit(0);
     }
     int status = 1;

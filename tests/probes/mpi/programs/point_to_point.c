@@ -72,8 +72,9 @@ static void receiver(void) {
 
   receive_probed();
 
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     MPI_Recv_init(in[i], kRoom, MPI_INT, MPI_ANY_SOURCE, 12 + i, WORLD, &requests[i]);
+  }
   for (int round = 0; round < 3; ++round) {
     MPI_Start(&requests[0]);
     MPI_Startall(2, &requests[1]);

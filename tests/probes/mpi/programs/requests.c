@@ -42,8 +42,9 @@ int main(int argc, char** argv) {
   int tag = 0;
   for (int round = 0; round < 2 * kForms; ++round) {
     for (int i = 1; i <= 3; ++i) post(rank, i, ++tag, &requests[i]);
-    for (int done = 0; done < 3;)
+    for (int done = 0; done < 3;) {
       done += complete_some(round / 2, done, requests, round % 2 ? statuses : NULL);
+    }
   }
   for (int i = 0; i < kMany; ++i) post(rank, i, i % 7, &requests[i]);
   MPI_Waitall(kMany, requests, MPI_STATUSES_IGNORE);
