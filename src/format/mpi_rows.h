@@ -28,8 +28,9 @@ enum class Action : uint8_t {
   kFetch,
   kWrite,
   kRead,
-  kTime,        // only time the call, or fold it when its flag says that nothing happened
-  kChangeType,  // never recorded: a datatype handle changes its meaning
+  kTime,          // only time the call, or fold it when its flag says that nothing happened
+  kChangeType,    // never recorded: a datatype handle changes its meaning
+  kNoticeCaller,  // never recorded: the first call of a library that may have just been loaded
 };
 
 // How a call counts its bytes, or what it inherits from its communicator.
@@ -108,7 +109,7 @@ inline constexpr uint8_t kEveryForm = kLarge | kNonblocking | kPersistent;
 
 struct Row {
   std::string_view name;
-  std::string_view category;
+  std::string_view category;  // empty for a function that is never recorded
   Action action;
   uint8_t forms;
   std::array<Param, kMaxParams> params;
@@ -281,6 +282,7 @@ inline constexpr auto kAll = std::to_array<Row>({
   {"File_read_ordered_end",    "io", A::kRead,   0,                 {kFile, x, kStatus}},
   {"File_read_at_all_end",     "io", A::kRead,   0,                 {kFile, x, kStatus}},
 
+  {"Initialized", "", A::kNoticeCaller, 0, {x}},
   {"Type_commit", "", A::kChangeType, 0, {kTypeOut}},
   {"Type_dup",    "", A::kChangeType, 0, {x, kTypeOut}},
   {"Type_free",   "", A::kChangeType, 0, {kTypeOut}},

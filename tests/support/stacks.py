@@ -16,7 +16,8 @@ COMPILERS = {
     "MPICH_CXX": "g++",
     "MPICH_FC": "gfortran",
 }
-OPEN_MPI_FLAGS = ("--oversubscribe", "--mca", "mpi_yield_when_idle", "1")
+# Open MPI refuses to start without ssh, unless it is given another remote shell, which one host never uses.
+OPEN_MPI_FLAGS = ("--mca", "plm_rsh_agent", "false", "--oversubscribe", "--mca", "mpi_yield_when_idle", "1")
 HYDRA_FLAGS = ("-launcher", "fork", "-iface", "lo")
 
 

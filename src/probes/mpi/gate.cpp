@@ -8,6 +8,7 @@
 
 #include "format/probe_environment.h"
 #include "interpose/real_symbol.h"
+#include "interpose/weak_references.h"
 #include "probes/mpi/call.h"
 #include "record/configuration.h"
 
@@ -35,6 +36,7 @@ void forget_parent() { site_owners.abandon(); }
 [[gnu::constructor]] void prepare() {
   pthread_once(&filters_read, read_filters);
   pthread_atfork(nullptr, nullptr, forget_parent);
+  interpose::hide_missing_functions();
 }
 
 void detect() {
@@ -49,7 +51,7 @@ void detect() {
       interpose::library_name_at(interpose::find_real_function("MPI_Init")));
 }
 
-// Our exports make a function look present to a program that tests for it with a weak reference or dlsym.
+// Our exports make a function look present to a program that tests for it with dlsym.
 int missing_function() {
   constexpr int kAnyError = 16;
   return kAnyError;
@@ -96,7 +98,10 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
   void*& known_real = routes[function_index].real[static_cast<size_t>(entry)];
   void* real = std::atomic_ref(known_real).load(std::memory_order_acquire);
   const record::Undisturbed undisturbed;
-  if (real == nullptr) real = find_real(format::mpi::kFunctions[function_index], entry);
+  if (real == nullptr) {
+    interpose::hide_missing_functions();
+    real = find_real(format::mpi::kFunctions[function_index], entry);
+  }
   if (real == nullptr) return {reinterpret_cast<void*>(&missing_function), nullptr};
   pthread_once(&library_detected, detect);
   std::atomic_ref(known_real).store(real, std::memory_order_release);
@@ -110,6 +115,19 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
     this_thread.open_frame = 0;
   }
   return {real, log != nullptr && log->has_room_to_nest() ? log : nullptr};
+}
+
+int ask_if_initialised(size_t function_index, Entry entry, int* flag) {
+  const std::atomic_ref known_real(routes[function_index].real[static_cast<size_t>(entry)]);
+  interpose::hide_missing_functions();
+  if (known_real.load() == nullptr) {
+    const record::Undisturbed undisturbed;
+    known_real =
+        interpose::find_real_function(entry == Entry::kPmpi ? "PMPI_Initialized" : "MPI_Initialized");
+  }
+  if (void* real = known_real.load()) return reinterpret_cast<int (*)(int*)>(real)(flag);
+  if (flag != nullptr) *flag = 0;
+  return 0;
 }
 
 void* find_fortran_function(const char* name) {

@@ -43,6 +43,9 @@ struct Admission {
 // Everything but the common case: first use, nested calls, and processes that record nothing.
 Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t frame);
 
+// MPI_Initialized. Without an MPI library it answers no.
+int ask_if_initialised(size_t function_index, Entry entry, int* flag);
+
 // Ends the process with a message if there is none, as the loader would have.
 void* find_fortran_function(const char* name);
 

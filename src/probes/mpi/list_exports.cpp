@@ -8,7 +8,6 @@
 
 namespace {
 
-using strait::format::mpi::Action;
 using strait::format::mpi::Function;
 
 // The spellings of mpif.h and `use mpi`, and of mpi_f08 in Open MPI and in MPICH 4 and 5.
@@ -43,7 +42,7 @@ int main(int argc, char** argv) {
   for (const Function& function : strait::format::mpi::kFunctions) {
     out << "STRAIT_C_FUNCTION(" << function.index() << ", " << function.name() << ", "
         << parameters(function.arity) << ")\n";
-    if (function.action == Action::kChangeType) continue;
+    if (function.category.empty()) continue;
     for (const std::string& name : fortran_names(function)) {
       // A binding adds the error code, and the lengths of up to two strings.
       out << "STRAIT_FORTRAN_FUNCTION(" << name << ", " << parameters(function.arity + 3) << ")\n";

@@ -47,6 +47,9 @@ template <size_t kIndex, class... Words>
 [[gnu::noinline]] int intercept(Entry entry, void* return_address, Words... words) {
   constexpr const Function& kFunction = kFunctions[kIndex];
   const Arguments arguments{words...};
+  if constexpr (kFunction.action == Action::kNoticeCaller) {
+    return ask_if_initialised(kIndex, entry, reinterpret_cast<int*>(arguments[0]));
+  }
   ThreadState& thread = this_thread;
   const uintptr_t site =
       thread.fortran_site != 0 ? thread.fortran_site : reinterpret_cast<uintptr_t>(return_address);
