@@ -22,7 +22,7 @@ class TreeBuilder {
       if (!ancestor.function->hidden) parent = child_of(flat ? 0 : parent, *ancestor.function);
     }
     add(child_of(flat ? 0 : parent, *call.function), parent, call.count,
-        {call.time_ns, call.cpu_ns, call.peak_rss_bytes}, tree_.process->measured_usage ? kMetricCount : 1);
+        {call.time_ns(), call.cpu_ns, call.peak_rss_bytes}, tree_.process->measured_usage ? kMetricCount : 1);
   }
 
   void add(const trace::Function& function, uint64_t count, int64_t time_ns) {

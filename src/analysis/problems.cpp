@@ -11,17 +11,6 @@
 namespace strait::analysis {
 namespace {
 
-std::string describe_ranks(const std::set<int64_t>& ranks) {
-  std::vector<std::string> runs;
-  for (auto first = ranks.begin(); first != ranks.end();) {
-    const int64_t start = *first;
-    int64_t last = start;
-    while (++first != ranks.end() && *first == last + 1) ++last;
-    runs.push_back(start == last ? std::to_string(start) : fmt::format("{}-{}", start, last));
-  }
-  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs, ",");
-}
-
 void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::vector<Problem>& problems) {
   if (!launch.end) {
     problems.push_back({slot, "no end was recorded: still running, or killed together with its launcher"});
@@ -52,6 +41,17 @@ void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
 }
 
 }  // namespace
+
+std::string describe_ranks(const std::set<int64_t>& ranks) {
+  std::vector<std::string> runs;
+  for (auto first = ranks.begin(); first != ranks.end();) {
+    const int64_t start = *first;
+    int64_t last = start;
+    while (++first != ranks.end() && *first == last + 1) ++last;
+    runs.push_back(start == last ? std::to_string(start) : fmt::format("{}-{}", start, last));
+  }
+  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs, ",");
+}
 
 std::string signal_name(int signal) {
   for (const auto& [number, name] : {std::pair{SIGHUP, "HUP"},

@@ -1,6 +1,7 @@
 // Whether every rank is in the recording, and ran to its end.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,7 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile);
 // One line for each distinct problem, with the ranks that have it: "ranks 0-2,5: ended by SIGTERM".
 std::vector<std::string> describe_problems(const Profile& profile);
 
+std::string describe_ranks(const std::set<int64_t>& ranks);
 std::string signal_name(int signal);
 
 }  // namespace strait::analysis

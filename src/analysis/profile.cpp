@@ -39,7 +39,8 @@ class ProcessSums {
       }
     }
     for (const format::TotalsCell& cell : trace::read_totals(state_)) add_cell(cell);
-    if (!whereabouts_.empty()) open_requests_ = find_open_requests(process);
+    // After a gap, the end of a request may be among what is missing.
+    if (!whereabouts_.empty() && state_.gap_ns == INT64_MAX) open_requests_ = find_open_requests(process);
   }
 
   void merge_into(Profile& profile, RankProfile& rank) {
@@ -58,6 +59,8 @@ class ProcessSums {
     if (rank.process == nullptr || process_.must_finish) rank.process = &process_;
     rank.start_ns = std::min(rank.start_ns, process_.start_ns);
     rank.end_ns = std::max(rank.end_ns, process_end_ns(recording_, process_, last_ns_));
+    if (process_.must_finish)
+      rank.in_jobs_ns += process_end_ns(recording_, process_, last_ns_) - process_.start_ns;
     rank.traced_ns += traced_ns_;
     rank.threads += process_.threads.size();
     rank.whereabouts.insert(rank.whereabouts.end(), whereabouts_.begin(), whereabouts_.end());
@@ -114,7 +117,11 @@ class ProcessSums {
         if (event.function->has_volume) add_transfer(*call, event);
       });
       last_ns_ = std::max(last_ns_, call->end_ns);
-      if (call->state == CallState::kResultsOnly) continue;
+      if (unfinished_ && call->state != CallState::kOpen && !call->function->hidden) {
+        last = {call->empty_polls ? Whereabouts::Kind::kPolling : Whereabouts::Kind::kAfter, &process_,
+                *call};
+      }
+      if (!call->is_on_timeline()) continue;
       ++records_;
       if (call->state == CallState::kOpen) {
         any_open = true;
@@ -125,12 +132,8 @@ class ProcessSums {
       Point& point = points_[call->point];
       point = {call->function,
                call->site,
-               {point.totals.count + call->count, point.totals.time_ns + call->time_ns}};
-      if (call->depth == 0) traced_ns_ += call->time_ns;
-      if (unfinished_) {
-        last = {call->empty_polls ? Whereabouts::Kind::kPolling : Whereabouts::Kind::kAfter, &process_,
-                *call};
-      }
+               {point.totals.count + call->count, point.totals.time_ns + call->time_ns()}};
+      if (call->depth == 0) traced_ns_ += call->time_ns();
     }
     // Of the threads that are outside any call, most have simply ended.
     const bool is_main = process_.threads[thread].tid == process_.pid;
@@ -263,8 +266,11 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
 int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
                        int64_t last_call_ns) {
   const format::RankEnd* end = recording.end_of(process);
-  return std::max(
-      {process.start_ns, last_call_ns, end != nullptr ? end->end_unix_ns - recording.origin_unix_ns : 0});
+  // The launcher saw only the end of everything that it started, which may be a script of several programs.
+  const bool end_is_own = end != nullptr && (end->logs <= 1 || !process.finished);
+  const int64_t last_known_ns =
+      end_is_own ? end->end_unix_ns - recording.origin_unix_ns : process.last_reading_ns;
+  return std::max({process.start_ns, last_call_ns, last_known_ns});
 }
 
 Profile make_profile(const trace::Recording& recording, Progress* progress) {

@@ -58,12 +58,13 @@ struct RankProfile {
   std::map<std::pair<trace::StringId, uint32_t>, Totals> sites;  // by function name and site; without bytes
   int64_t start_ns = INT64_MAX;
   int64_t end_ns = 0;
-  int64_t traced_ns = 0;  // inside outermost calls, summed over threads
+  int64_t in_jobs_ns = 0;  // the lifetimes of its processes that joined an MPI job
+  int64_t traced_ns = 0;   // inside outermost calls, summed over threads
   uint64_t threads = 0;
   std::vector<Whereabouts> whereabouts;
   std::vector<OpenRequest> open_requests;  // of the ranks that have whereabouts
 
-  [[nodiscard]] int64_t wall_ns() const { return end_ns - start_ns; }
+  [[nodiscard]] int64_t wall_ns() const { return in_jobs_ns != 0 ? in_jobs_ns : end_ns - start_ns; }
 };
 
 struct Problem {

@@ -11,6 +11,7 @@ std::vector<OpenRequest> find_open_requests(const trace::Process& process) {
   std::map<int64_t, OpenRequest> open;
   trace::ProcessReader reader(process);
   while (const trace::Call* call = reader.next()) {
+    if (call->end_ns >= reader.state().gap_ns) break;
     call->for_each_transfer([&](const trace::Event& event) {
       if (const int64_t id = event.get(FieldKind::kRequest)) {
         open.insert({id, {&process, call->function, call->site, event}});
@@ -18,8 +19,6 @@ std::vector<OpenRequest> find_open_requests(const trace::Process& process) {
       if (const int64_t id = event.get(FieldKind::kEndedRequest)) open.erase(id);
     });
   }
-  // The end of a request may be among what was lost or only totalled.
-  if (reader.state().gap_ns != INT64_MAX) return {};
   std::vector<OpenRequest> oldest_first;
   oldest_first.reserve(open.size());
   for (const auto& [id, request] : open) oldest_first.push_back(request);

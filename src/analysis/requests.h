@@ -13,7 +13,8 @@ struct OpenRequest {
   trace::Event event;  // the call or the note that started it
 };
 
-// The requests that a process started and never saw end, oldest first. It takes a pass over the process.
+// The requests that were open where the log ends, or at its first gap, oldest first. It takes a pass over the
+// process.
 std::vector<OpenRequest> find_open_requests(const trace::Process& process);
 
 }  // namespace strait::analysis

@@ -136,14 +136,12 @@ std::vector<fs::path> list_folder(const fs::path& folder) {
   return entries;
 }
 
-uint64_t disk_usage_bytes(const fs::path& folder) {
-  uint64_t bytes = 0;
-  for (const fs::path& entry : list_folder(folder)) {
-    struct stat status {};
-    if (lstat(entry.c_str(), &status) != 0) continue;
-    bytes += static_cast<uint64_t>(status.st_blocks) * 512;
-    if (S_ISDIR(status.st_mode)) bytes += disk_usage_bytes(entry);
-  }
+uint64_t disk_usage_bytes(const fs::path& path) {
+  struct stat status {};
+  if (lstat(path.c_str(), &status) != 0) return 0;
+  uint64_t bytes = static_cast<uint64_t>(status.st_blocks) * 512;
+  if (!S_ISDIR(status.st_mode)) return bytes;
+  for (const fs::path& entry : list_folder(path)) bytes += disk_usage_bytes(entry);
   return bytes;
 }
 

@@ -76,7 +76,7 @@ void make_folders(const fs::path& path);
 bool path_exists(const fs::path& path);
 // Sorted; empty when the folder cannot be read.
 std::vector<fs::path> list_folder(const fs::path& folder);
-uint64_t disk_usage_bytes(const fs::path& folder);
+uint64_t disk_usage_bytes(const fs::path& path);
 // Relative to the working directory if it lies below it.
 std::string display_path(const fs::path& path);
 

@@ -94,13 +94,14 @@ fs::path JobOutputs::path_for(const fs::path& name, const Naming& naming) const 
   return path;
 }
 
-void JobOutputs::write_capped(exports::Source source, const Naming& naming,
-                              const std::vector<fs::path>& paths,
+void JobOutputs::write_capped(exports::Source source, Naming& naming, const std::vector<fs::path>& paths,
                               const std::function<void(const exports::Source&)>& write) const {
   const uint64_t cap = settings_.size_bytes(Key::kMaxSize);
-  const uint64_t room = cap == 0 ? RLIM_INFINITY
-                                 : (cap - std::min(cap, disk_usage_bytes(folder_.path()))) /
-                                       (static_cast<uint64_t>(naming.sharers) * paths.size());
+  const uint64_t share = cap / static_cast<uint64_t>(naming.sharers);
+  uint64_t used = 0;
+  for (const fs::path& path : cap != 0 ? naming.counted : std::vector<fs::path>())
+    used += disk_usage_bytes(path);
+  const uint64_t room = cap == 0 ? RLIM_INFINITY : (share - std::min(share, used)) / paths.size();
   try {
     // Ranks that write at the same time would fight over the line.
     Progress progress(
@@ -119,6 +120,7 @@ void JobOutputs::write_capped(exports::Source source, const Naming& naming,
     return;
   }
   for (const fs::path& path : paths) {
+    if (!naming.suffix.empty()) naming.counted.push_back(path);
     const bool is_trace = path.extension() == ".pftrace" || path.extension() == ".proto";
     console_.info(
         0, fmt::format("wrote {}{}", display_path(path),
@@ -127,7 +129,7 @@ void JobOutputs::write_capped(exports::Source source, const Naming& naming,
 }
 
 void JobOutputs::write_files(const exports::Source& source, const settings::Outputs& wanted,
-                             const Naming& naming) const {
+                             Naming& naming) const {
   if (wanted.perfetto) {
     const bool beside_ranks = naming.suffix.empty() && settings_.is_on(Key::kUsePid);
     const fs::path name = settings_.text(Key::kPerfettoFile);
@@ -165,19 +167,20 @@ void JobOutputs::write_metadata(const trace::Process& process, const Naming& nam
   write_file(path_for("metadata.json", naming), text);
 }
 
-void JobOutputs::write_for_rank(int64_t slot, int64_t ranks) const {
+void JobOutputs::write_for_rank(const trace::RankFiles& files, int64_t ranks) const {
   if (!settings_.is_on(Key::kUsePid) || !wants_files(outputs_)) return;
   guarded([&] {
-    trace::Recording recording = trace::open_recording(folder_.path(), slot);
+    trace::Recording recording = trace::open_recording(folder_.path(), files);
     if (is_too_large(recording, 1)) return;
     // A program that made no traced call still gets its files, since scripts look for them.
-    if (recording.processes.empty()) recording.add_idle_process(slot, tokens_.pid, tokens_.command);
+    if (recording.processes.empty()) recording.add_idle_process(files.slot, tokens_.pid, tokens_.command);
     const std::vector<trace::Location> locations = trace::symbolise(recording);
     for (std::span<const trace::Process> rest(recording.processes); !rest.empty();) {
       const trace::Process& first = rest[0];
       const auto count = static_cast<size_t>(
           std::count_if(rest.begin(), rest.end(), [&](const auto& p) { return p.rank == first.rank; }));
-      Naming naming{.tokens = tokens_, .sharers = std::max<int64_t>(ranks, 1)};
+      Naming naming{
+          .tokens = tokens_, .sharers = std::max<int64_t>(ranks, 1), .counted = files.paths(folder_.path())};
       if (tokens_.rank || first.world_size != 0) naming.tokens.rank = first.rank;
       naming.suffix = fmt::format("-{}", naming.tokens.rank.value_or(tokens_.pid));
       write_files({recording, rest.first(count), locations}, outputs_, naming);
@@ -203,7 +206,7 @@ void JobOutputs::write_merged(const trace::Recording& recording,
   // Where each rank has its own files, only the trace is merged as well.
   settings::Outputs merged = outputs_;
   if (ranks_have_files) merged = {.perfetto = outputs_.perfetto && analysis::world_size_of(recording) > 1};
-  Naming naming{.tokens = tokens_};
+  Naming naming{.tokens = tokens_, .counted = {folder_.path()}};
   // Which rank merges is chance, and must not show in a name.
   naming.tokens.rank = 0;
   write_files({recording, recording.processes, locations}, merged, naming);

@@ -22,7 +22,7 @@ class JobOutputs {
              settings::TokenContext tokens, const Console& console);
 
   // The files of one rank, under USE_PID. `ranks` share the size cap.
-  void write_for_rank(int64_t slot, int64_t ranks) const;
+  void write_for_rank(const trace::RankFiles& files, int64_t ranks) const;
   void write_for_job(Parts parts) const;
 
  private:
@@ -30,15 +30,15 @@ class JobOutputs {
     std::string suffix;  // "-3", or empty for the whole job
     settings::TokenContext tokens;
     int64_t sharers = 1;
+    std::vector<fs::path> counted;  // what takes up this share of the size cap
   };
 
   void guarded(const std::function<void()>& work) const;
   [[nodiscard]] bool is_too_large(const trace::Recording& recording, uint64_t factor) const;
   void print_later_commands(bool with_report) const;
   [[nodiscard]] fs::path path_for(const fs::path& name, const Naming& naming) const;
-  void write_files(const exports::Source& source, const settings::Outputs& wanted,
-                   const Naming& naming) const;
-  void write_capped(exports::Source source, const Naming& naming, const std::vector<fs::path>& paths,
+  void write_files(const exports::Source& source, const settings::Outputs& wanted, Naming& naming) const;
+  void write_capped(exports::Source source, Naming& naming, const std::vector<fs::path>& paths,
                     const std::function<void(const exports::Source&)>& write) const;
   void print_summary(const trace::Recording& recording, const std::vector<trace::Location>& locations) const;
   void write_merged(const trace::Recording& recording, const std::vector<trace::Location>& locations) const;

@@ -42,13 +42,13 @@ int run(Words words, Flavour flavour, std::string_view command_name) {
   if (line.command.empty()) {
     throw UsageError(fmt::format("no program was given. Usage: {} [flags] -- PROGRAM", command_name));
   }
-  if (launch::is_job_launcher(line.command[0])) {
-    const std::vector<size_t> programs = launch::find_programs(line.command);
+  if (const std::optional<size_t> launcher = launch::find_job_launcher(line.command)) {
+    const std::vector<size_t> programs = launch::find_programs(line.command, *launcher);
     if (!programs.empty()) run_job(settings, line.command, programs);
     console_for(settings).warning(
         fmt::format("cannot tell which program {} starts, so only ranks on this host are recorded. "
                     "Put `{} --` before the program instead.",
-                    line.command[0], command_name));
+                    line.command[*launcher], command_name));
   }
   run_rank(settings, line.command, std::nullopt);
 }

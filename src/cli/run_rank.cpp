@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -66,7 +68,9 @@ class RankRun {
     if (!found.has_rank && filter_.custom_rank && has_job_id()) {
       found = {.slot = filter_.rank.value_or(0), .size = 0, .has_rank = true};
     }
-    if (has_job_id()) found.job_id = settings_.text(Key::kJobId);
+    if (has_job_id()) found.job_id = fmt::format("{}/{}", settings_.text(Key::kJobId), found.size);
+    // Where ids repeat, a run must not fill the places that an earlier one's filter left free.
+    found.job_id += "/" + settings_.text(Key::kRankFilterOutput);
     if (outer_) found.job_id = outer_->job_id;
     return found;
   }
@@ -142,27 +146,50 @@ class RankRun {
     }
   }
 
+  // Empty if they cannot be read.
+  [[nodiscard]] std::vector<trace::Process> own_processes() const {
+    try {
+      return trace::open_recording(folder_.path(), own_files_).processes;
+    } catch (const Error& error) {
+      console_.error(error.what());
+      return {};
+    }
+  }
+
   // If the launcher does not say, MPI may have. 0 if neither did.
   [[nodiscard]] int64_t job_size() const {
     int64_t size = placement().size;
     if (size != 0) return size;
-    try {
-      for (const trace::Process& process :
-           trace::open_recording(folder_.path(), placement().slot).processes) {
-        size = std::max(size, process.world_size);
-      }
-    } catch (const Error& error) {
-      console_.error(error.what());
-    }
+    for (const trace::Process& process : own_processes()) size = std::max(size, process.world_size);
     return size > placement().slot ? size : 0;
   }
 
+  // MPI cannot be finalised before every rank has started, so a rank that has left no file here never will.
+  void warn_if_apart(int64_t size) const {
+    const std::optional<int64_t> other = folder_.find_unended(plan_.recorded, size, placement().slot);
+    if (!other || path_exists(folder_.recording() / format::rank_file(*other, format::kStartSuffix))) return;
+    const std::vector<trace::Process> processes = own_processes();
+    const auto was_in_job = [&](const trace::Process& process) {
+      return process.finished && process.world_size == size;
+    };
+    if (std::none_of(processes.begin(), processes.end(), was_in_job) || !job_console_.shows(0) ||
+        !launch::is_first_to_say(folder_.recording(), "apart", false)) {
+      return;
+    }
+    job_console_.warning(
+        fmt::format("rank {} did not record into {} on {}, so nothing is merged. Run every rank under "
+                    "Strait, with one -o on a "
+                    "filesystem that they share. `strait report` reads what is there.",
+                    *other, folder_.path().string(), launch::host_name()));
+  }
+
   void finish(const launch::RankResult& result) {
+    own_files_ = {placement().slot, result.logs};
     const int64_t size = job_size();
     tokens_.pid = result.pid;
     if (filter_.records()) {
       JobOutputs(folder_, settings_, tokens_, console_)
-          .write_for_rank(placement().slot, plan_.recorded.count(size));
+          .write_for_rank(own_files_, plan_.recorded.count(size));
     }
     if (outer_folder_) return;
 
@@ -171,6 +198,7 @@ class RankRun {
       JobOutputs(folder_, settings_, tokens_, job_console_).write_for_job(parts);
       return;
     }
+    warn_if_apart(size);
     // mpirun is about to kill the other ranks, and perhaps none will be left to summarise.
     const bool failed = (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted;
     if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false)) {
@@ -184,7 +212,7 @@ class RankRun {
       if (alone_) folder_.forget_launch_time();
       return {.summary = filter_.records(), .files = filter_.records()};
     }
-    const auto all_ended = [&] { return folder_.all_ended(plan_.recorded, size, placement().slot); };
+    const auto all_ended = [&] { return !folder_.find_unended(plan_.recorded, size, placement().slot); };
     // The last rank may be one that must not print. Ranks leave MPI_Finalize together, so the first of those
     // that may print lingers for a moment.
     const bool lingers = !filter_.logs.ranges.empty() && is_first_that_prints();
@@ -194,7 +222,7 @@ class RankRun {
       return {};
     }
     folder_.forget_launch_time();
-    const bool merges = launch::is_first_to_say(folder_.recording(), "merge", true);
+    const bool merges = launch::is_first_to_say(folder_.recording(), launch::kMergeTopic, true);
     if (filter_.logs.ranges.empty()) return {.summary = merges, .files = merges};
     return {.summary = filter_.prints() && launch::is_first_to_say(folder_.recording(), "summary", true),
             .files = merges};
@@ -224,6 +252,7 @@ class RankRun {
   Console job_console_;
   Console console_;  // labelled with the rank
   JobFolder folder_;
+  trace::RankFiles own_files_;
   bool alone_ = false;  // it expects no other rank in its folder
   bool marks_skipped_ = false;
 };

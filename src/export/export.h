@@ -72,7 +72,7 @@ template <class Visit>
 void for_each_extra(const trace::Process& process, const trace::Call& call, Visit visit) {
   if (call.empty_polls) {
     visit(0, static_cast<int64_t>(call.count));
-    visit(1, call.time_ns);
+    visit(1, call.span_ns);
   }
   if (call.state == trace::CallState::kFailed) visit(2, call.error);
   if (call.state == trace::CallState::kOpen) visit(3, 1);
@@ -82,7 +82,7 @@ void for_each_extra(const trace::Process& process, const trace::Call& call, Visi
   }
 }
 inline constexpr std::array<std::string_view, 6> kExtraNames{
-    "empty_polls", "time_in_polls_ns", "error", "open", "cpu_ns", "peak_rss_growth_bytes"};
+    "empty_polls", "polling_span_ns", "error", "open", "cpu_ns", "peak_rss_growth_bytes"};
 inline constexpr std::string_view kSiteName = "call_site";
 
 }  // namespace strait::exports

@@ -67,7 +67,7 @@ class ProcessWriter {
     while (const trace::Call* call = reader.next()) {
       events_.ensure((1 + call->notes.size()) * kEventBytes);
       messages.identify(*call);
-      if (call->state != trace::CallState::kResultsOnly) write_slice(*call, messages);
+      if (call->is_on_timeline()) write_slice(*call, messages);
       volumes_.add(*call, [&](size_t counter) { write_counter(counter, call->end_ns); });
       if (events_.size() >= kBlockBytes) flush();
     }

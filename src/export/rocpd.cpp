@@ -142,7 +142,7 @@ class RowWriter {
     trace::ProcessReader reader(process, source_.progress);
     while (const trace::Call* call = reader.next()) {
       messages.identify(*call);
-      if (call->state != trace::CallState::kResultsOnly) add_call(*call, messages);
+      if (call->is_on_timeline()) add_call(*call, messages);
       volumes.add(*call, [&](size_t i) {
         add_sample(ids_.counter(process, i), call->end_ns, volumes.counters()[i].bytes);
       });

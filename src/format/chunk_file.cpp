@@ -87,6 +87,8 @@ bool read_payload(int fd, const StoredChunk& chunk, std::vector<uint8_t>& payloa
     return false;
   }
   if (header.checksum != 0 && checksum_of(header, stored) != header.checksum) return false;
+  // An unsealed chunk may have been sealed, packed and freed meanwhile, and then reads as zeros.
+  if (header.checksum == 0) return read_header(fd, chunk.offset, true).has_value();
   if (plain) return true;
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);

@@ -86,10 +86,13 @@ struct ChunkHeader {
 };
 static_assert(sizeof(FileHeader) == 40 && sizeof(ChunkHeader) == 80);
 
-// A call in progress that has no enter record: a poll that may yet be folded, or any call of a thread that
-// keeps totals only.
+// A call that has no enter record: a poll that may yet be folded, or the latest call of a thread that keeps
+// totals only.
+enum class PendingState : uint16_t { kOpen = 0, kReturned = 1, kFoundNothing = 2 };
+
 struct PendingCall {
-  uint32_t shape;  // 0 when there is none
+  uint16_t shape;  // 0 when there is none
+  PendingState state;
   uint32_t site;
   uint64_t start_ticks;
   std::array<int64_t, kMaxFields> values;

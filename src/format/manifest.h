@@ -14,6 +14,7 @@ inline constexpr const char* kRecordingFolder = "recording";
 inline constexpr const char* kJobFile = "job.json";
 inline constexpr const char* kStartSuffix = ".json";
 inline constexpr const char* kEndSuffix = ".done";
+inline constexpr const char* kSpoolSuffix = ".spool";
 
 // "rank-3" followed by `suffix`.
 std::string rank_file(int64_t slot, std::string_view suffix);

@@ -67,7 +67,10 @@ bool JobFolder::holds_job(const Request& request) {
     text = read_file(job_file).value_or("?");
   }
   job_ = format::parse_job(text).value_or(format::JobManifest{});
-  return job_.id == valid_utf8(request.job_id);
+  // Every rank had ended by the merge, so one that comes later is of another job with the same id.
+  const bool merged =
+      path_exists(recording() / fmt::format("{}{}", format::probe_environment::kNoticePrefix, kMergeTopic));
+  return job_.id == valid_utf8(request.job_id) && !merged;
 }
 
 JobFolder JobFolder::claim(const Request& request, const settings::Settings& settings,
@@ -110,16 +113,17 @@ JobFolder JobFolder::join(const fs::path& folder, const Request& request) {
   return joined;
 }
 
-bool JobFolder::all_ended(const settings::RankList& ranks, int64_t size, int64_t own_slot) const {
+std::optional<int64_t> JobFolder::find_unended(const settings::RankList& ranks, int64_t size,
+                                               int64_t own_slot) const {
   // Each rank starts at its neighbour and stops at the first that still runs, so the job as a whole makes far
   // fewer look-ups than ranks squared.
   for (int64_t step = 1; step < size; ++step) {
     const int64_t slot = (own_slot + step) % size;
     if (ranks.contains(slot) && !path_exists(recording() / format::rank_file(slot, format::kEndSuffix))) {
-      return false;
+      return slot;
     }
   }
-  return true;
+  return std::nullopt;
 }
 
 bool JobFolder::release_if_unused() const {

@@ -14,6 +14,8 @@
 
 namespace strait::launch {
 
+inline constexpr std::string_view kMergeTopic = "merge";
+
 class JobFolder {
  public:
   struct Request {
@@ -34,8 +36,9 @@ class JobFolder {
   [[nodiscard]] fs::path recording() const { return path_ / format::kRecordingFolder; }
   [[nodiscard]] const format::JobManifest& job() const { return job_; }
 
-  // Whether every rank of `ranks` below `size` has ended.
-  [[nodiscard]] bool all_ended(const settings::RankList& ranks, int64_t size, int64_t own_slot) const;
+  // Some rank of `ranks` below `size` that has not ended, if there is one.
+  [[nodiscard]] std::optional<int64_t> find_unended(const settings::RankList& ranks, int64_t size,
+                                                    int64_t own_slot) const;
   // Gives the folder up for the next run, if no rank has come to it.
   [[nodiscard]] bool release_if_unused() const;
   // Removes the file through which the ranks agreed on a launch time. Call it once all have started.

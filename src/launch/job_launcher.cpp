@@ -103,12 +103,19 @@ size_t end_of_segment(const Command& command, size_t start) {
 
 }  // namespace
 
-bool is_job_launcher(const std::string& program) { return dialect_of(program) != nullptr; }
+std::optional<size_t> find_job_launcher(const Command& command) {
+  const bool wrapped =
+      is_listed("env time timeout nice nohup stdbuf", fs::path(command[0]).filename().string());
+  for (size_t at = 0; at < (wrapped ? command.size() : 1); ++at) {
+    if (dialect_of(command[at]) != nullptr && command[at].find('=') == std::string::npos) return at;
+  }
+  return std::nullopt;
+}
 
-std::vector<size_t> find_programs(const Command& command) {
-  const Dialect* dialect = dialect_of(command[0]);
+std::vector<size_t> find_programs(const Command& command, size_t launcher) {
+  const Dialect* dialect = dialect_of(command[launcher]);
   std::vector<size_t> programs;
-  for (size_t at = 1; dialect != nullptr && at < command.size();) {
+  for (size_t at = launcher + 1; dialect != nullptr && at < command.size();) {
     const std::optional<size_t> program = next_program(*dialect, command, at);
     if (!program) return {};
     programs.push_back(*program);
@@ -124,7 +131,7 @@ Command program_at(const Command& command, size_t index) {
 
 int64_t requested_ranks(const Command& command, const std::vector<size_t>& programs) {
   int64_t ranks = 0;
-  size_t at = 1;
+  size_t at = find_job_launcher(command).value_or(0) + 1;
   for (const size_t program : programs) {
     for (; at < program; ++at) {
       const std::string& word = command[at];

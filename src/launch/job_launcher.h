@@ -2,17 +2,19 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "launch/supervisor.h"
 
 namespace strait::launch {
 
-bool is_job_launcher(const std::string& program);
+// The index of the launcher: first, or behind a wrapper such as `env` or `timeout`.
+std::optional<size_t> find_job_launcher(const Command& command);
 
 // The index of each program in the command: several for `a : b`. Empty when they cannot all be found, as when
 // they are listed in a file.
-std::vector<size_t> find_programs(const Command& command);
+std::vector<size_t> find_programs(const Command& command, size_t launcher);
 
 // The program at `index` with its arguments.
 Command program_at(const Command& command, size_t index);

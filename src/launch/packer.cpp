@@ -22,10 +22,10 @@ using format::StoredChunk;
 // Bounds the launcher's memory, and the disk space that a log takes twice.
 constexpr size_t kBatchChunks = 16;
 
-bool is_running(uint32_t pid) {
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const size_t name_end = stat.rfind(") ");
-  return name_end != std::string::npos && stat[name_end + 2] != 'Z' && stat[name_end + 2] != 'X';
+// The id alone proves nothing: it may have been reused, or be of a container's own numbering.
+bool is_mapped_by(uint32_t pid, const fs::path& live_path) {
+  const std::string mappings = read_file(fmt::format("/proc/{}/maps", pid)).value_or("");
+  return mappings.find(live_path.filename().string()) != std::string::npos;
 }
 
 // A chunk that cannot be read is left out, and readers report the hole in the sequence.
@@ -89,7 +89,7 @@ bool Packer::pack(const fs::path& live_path, bool program_ended) {
     return true;
   }
   // Asked before the index is read: only what a dead process leaves is final.
-  const bool finished = program_ended && !is_running(header.pid);
+  const bool finished = program_ended && !is_mapped_by(header.pid, live_path);
   format::ChunkIndex index = format::index_chunks(live.fd(), true);
   header = index.header.value_or(header);
   header.checksum = format::checksum_of(header);
@@ -140,6 +140,13 @@ bool Packer::pack_all(bool program_ended) {
   }
   for (const fs::path& path : seen_) finished &= !path_exists(path) || pack(path, program_ended);
   return finished;
+}
+
+std::vector<std::string> Packer::log_ids() const {
+  std::vector<std::string> ids;
+  ids.reserve(seen_.size());
+  for (const fs::path& path : seen_) ids.push_back(path.stem());
+  return ids;
 }
 
 void Packer::flush() { pack_all(false); }

@@ -22,8 +22,8 @@ class Packer {
   void flush();
   // Moves everything. False if a process is still writing.
   bool finish();
-  // The live files that it has come across.
-  [[nodiscard]] size_t log_count() const { return seen_.size(); }
+  // Of the live files that it has come across.
+  [[nodiscard]] std::vector<std::string> log_ids() const;
 
  private:
   struct Log {

@@ -45,12 +45,14 @@ std::optional<std::string> hydra_job() {
   return std::nullopt;
 }
 
+// By default every torchrun has the same id and address. On one node its scratch folder tells runs apart.
 std::string torchrun_job() {
   const bool one_node = environment("LOCAL_WORLD_SIZE") == environment("WORLD_SIZE");
+  const fs::path scratch = fs::path(environment("TORCHELASTIC_ERROR_FILE")).parent_path().parent_path();
   return fmt::format(
       "torchrun:{}.{}.{}:{}.{}", environment("TORCHELASTIC_RUN_ID"),
       environment("TORCHELASTIC_RESTART_COUNT"), environment("MASTER_ADDR"), environment("MASTER_PORT"),
-      one_node && environment("TORCHELASTIC_RUN_ID") == "none" ? host_name() : environment("SLURM_JOB_ID"));
+      one_node ? fmt::format("{}.{:x}", host_name(), fs::hash_value(scratch)) : environment("SLURM_JOB_ID"));
 }
 
 // Batch scripts and interactive shells have step numbers near 2^32, or none.

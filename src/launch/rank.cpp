@@ -83,14 +83,14 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   format::RankEnd end = program.wait(settings.number(Key::kFlushInterval), flush);
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
-  end.logs = static_cast<int64_t>(packer.log_count());
+  end.logs = std::ssize(packer.log_ids());
   if (!attempt([&] { write_end(plan, recording, end); })) {
     // `strait collect` delivers it with the logs.
     attempt([&] { write_file(spool.end_file(), format::to_json(end)); });
   } else if (moved) {
     spool.remove();
   }
-  return {end, program.pid(), program.was_interrupted()};
+  return {end, program.pid(), program.was_interrupted(), packer.log_ids()};
 }
 
 RankResult skip_rank(const RankPlan& plan, const fs::path& recording) {

@@ -24,6 +24,7 @@ struct RankResult {
   format::RankEnd end;
   int64_t pid = 0;
   bool interrupted = false;
+  std::vector<std::string> logs;  // their ids
 };
 
 // Throws Error only before the program has started. Later failures are reported, and the program runs on.

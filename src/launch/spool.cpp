@@ -22,7 +22,6 @@ namespace {
 // Holds the rank, a space, and the path of the recording.
 constexpr const char* kOriginFile = "origin";
 constexpr std::string_view kSpoolPrefix = "strait-spool-";
-constexpr const char* kLocalSuffix = ".spool";
 
 // On a network filesystem a page fault can stall or fail, and on a copy-on-write one reserved space is no
 // promise.
@@ -64,7 +63,7 @@ Spool Spool::create(const fs::path& recording, int64_t slot, const std::string& 
   if (!temporary_folder.empty()) {
     spool.path_ = make_private_folder(temporary_folder);
   } else if (is_safe_to_map(recording) || temporary_folders().empty()) {
-    spool.path_ = recording / format::rank_file(slot, kLocalSuffix);
+    spool.path_ = recording / format::rank_file(slot, format::kSpoolSuffix);
     make_folders(spool.path_);
   } else {
     spool.path_ = make_private_folder(temporary_folders().front());
@@ -96,7 +95,7 @@ std::optional<Spool> Spool::adopt(const fs::path& path, bool wait) {
   spool.slot_ = *slot;
   // A spool inside a recording moves with it.
   spool.recording_ =
-      path.extension() == kLocalSuffix ? path.parent_path() : fs::path(origin.substr(space + 1));
+      path.extension() == format::kSpoolSuffix ? path.parent_path() : fs::path(origin.substr(space + 1));
   return spool;
 }
 
@@ -131,7 +130,8 @@ std::vector<fs::path> find_spools(const fs::path& recording, const std::string& 
   // Collecting a spool deletes it, so a path read from a file has to prove that it is one.
   std::erase_if(candidates, [](const fs::path& path) {
     struct stat status {};
-    return !(path.filename().string().starts_with(kSpoolPrefix) || path.extension() == kLocalSuffix) ||
+    return !(path.filename().string().starts_with(kSpoolPrefix) ||
+             path.extension() == format::kSpoolSuffix) ||
            lstat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != geteuid() ||
            !path_exists(path / kOriginFile);
   });

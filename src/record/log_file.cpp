@@ -23,8 +23,9 @@ namespace {
 
 namespace environment = format::probe_environment;
 
-// A process's definitions and totals are worth having even when its siblings have spent the rank's budget.
-constexpr uint64_t kAlwaysGrantedChunks = 2;
+// A process's definitions, totals and whereabouts are worth having even when its siblings have spent the
+// rank's budget.
+constexpr uint64_t kAlwaysGrantedChunks = 3;
 
 struct LogFile {
   Mutex mutex;
@@ -133,7 +134,8 @@ format::ChunkHeader* allocate_chunk(const ChunkRequest& request) {
   if (bytes > format::kMaxChunkBytes || !take_from_budget(bytes, request.essential)) return nullptr;
   auto* chunk = static_cast<format::ChunkHeader*>(extend_file(bytes, 0));
   if (chunk == nullptr) {
-    report_failure(is_starting() ? "is not recorded" : "only totals are kept from here on");
+    report_failure(request.essential && is_starting() ? "is not recorded"
+                                                      : "only totals are kept from here on");
     return nullptr;
   }
   chunk->process = file.header->process;

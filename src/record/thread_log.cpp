@@ -170,9 +170,10 @@ void ThreadLog::start_timing(Frame& frame) const {
   frame.start_ticks = now_ticks();
 }
 
-void ThreadLog::show_pending(const Frame& frame, uint32_t site) {
+void ThreadLog::show_pending(const Frame& frame, uint32_t site, format::PendingState state) {
   if (chunk_ == nullptr) return;
   auto& pending = *reinterpret_cast<format::PendingCall*>(payload_of(chunk_));
+  pending.state = state;
   pending.site = site;
   pending.start_ticks = frame.start_ticks;
   for (size_t i = 0; i < frame.shape->fields.size(); ++i) pending.values[i] = frame.values[i];
@@ -224,13 +225,17 @@ void ThreadLog::note_slowly(const format::Shape& shape, uintptr_t site, const in
   cursor_ = put_note(cursor_, slot, changes(slot, shape, values), values);
 }
 
-void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data) {
+void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::PendingState state) {
   const Frame& frame = frames_[--depth_];
+  const uint32_t site = define_slot(*frame.shape, frame.site).site;
   hide_pending();
-  total_call(*frame.shape, define_slot(*frame.shape, frame.site).site, depth_ != 0,
-             elapsed(frame.start_ticks, end_ticks));
+  total_call(*frame.shape, site, depth_ != 0, elapsed(frame.start_ticks, end_ticks));
   if (moved_data) total_volume(*frame.shape, frame.values.data(), *frame.shape);
-  if (depth_ != 0) show_pending(frames_[depth_ - 1], site_id(frames_[depth_ - 1].site));
+  if (depth_ != 0) {
+    show_pending(frames_[depth_ - 1], site_id(frames_[depth_ - 1].site));
+  } else {
+    show_pending(frame, site, state);
+  }
 }
 
 void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
@@ -238,7 +243,7 @@ void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
       measure_usage_ ? usage_since(frames_[depth_ - 1].usage_at_start) : format::PollUsage{};
   record_undecided_poll(depth_ - 1);
   if (!make_room(depth_)) {
-    leave_into_totals(end_ticks, error == 0);
+    leave_into_totals(end_ticks, error == 0, format::PendingState::kReturned);
     return;
   }
   uint8_t* out = cursor_;
@@ -263,10 +268,8 @@ void ThreadLog::enter_poll(const format::Shape& shape, uintptr_t site, const int
 }
 
 void ThreadLog::leave_empty_poll(uint64_t end_ticks) {
-  if (poll_slot_ == nullptr) {
-    leave(end_ticks);
-    return;
-  }
+  if (totals_only_) return leave_into_totals(end_ticks, true, format::PendingState::kFoundNothing);
+  if (poll_slot_ == nullptr) return leave(end_ticks);
   Slot& slot = *poll_slot_;
   const Frame& frame = frames_[--depth_];
   poll_slot_ = nullptr;

@@ -173,7 +173,7 @@ class ThreadLog {
   void enter_slowly();
   void note_slowly(const format::Shape& shape, uintptr_t site, const int64_t* values);
   void leave_slowly(uint64_t end_ticks, int error);
-  void leave_into_totals(uint64_t end_ticks, bool moved_data);
+  void leave_into_totals(uint64_t end_ticks, bool moved_data, format::PendingState state);
 
   bool make_room(uint32_t recorded_frames);
   void start_chunk(format::ChunkHeader* chunk, uint32_t recorded_frames);
@@ -183,7 +183,8 @@ class ThreadLog {
   void write_enter(const Frame& frame);
   void record_undecided_poll(uint32_t frame_index);
   void start_timing(Frame& frame) const;
-  void show_pending(const Frame& frame, uint32_t site);
+  void show_pending(const Frame& frame, uint32_t site,
+                    format::PendingState state = format::PendingState::kOpen);
   void hide_pending();
 
   [[gnu::tls_model("initial-exec")]] static constinit inline thread_local ThreadLog* current_ = nullptr;

@@ -37,6 +37,7 @@ class JsonWriter {
       }
     });
     list_by_rank("open_calls", &JsonWriter::open_calls);
+    list_by_rank("last_calls", &JsonWriter::last_calls);
     list_by_rank("open_requests", &JsonWriter::open_requests);
     list("findings", [] {});
     fmt::print(out_, "}}\n");
@@ -106,9 +107,12 @@ class JsonWriter {
     }
   }
 
-  void open_calls(const RankProfile& rank) {
+  void open_calls(const RankProfile& rank) { whereabouts(rank, false); }
+  void last_calls(const RankProfile& rank) { whereabouts(rank, true); }
+
+  void whereabouts(const RankProfile& rank, bool outside) {
     for (const auto& [kind, process, call] : rank.whereabouts) {
-      if (kind == analysis::Whereabouts::Kind::kAfter) continue;
+      if ((kind == analysis::Whereabouts::Kind::kAfter) != outside) continue;
       item(fmt::format(
           R"({{"rank": {}, "thread": {}, "layer": {}, "name": {}, {}, "start_ns": {}, "empty_polls": {}, {}}})",
           rank.rank, process->threads[call.thread].tid, name(call.function->layer), name(call.function->name),

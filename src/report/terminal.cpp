@@ -38,6 +38,11 @@ std::string percent(int64_t part, int64_t whole) {
 
 std::string bytes_or_blank(uint64_t bytes) { return bytes != 0 ? format_bytes(bytes) : ""; }
 
+const char* verb_of(const Whereabouts& where) {
+  if (where.kind == Whereabouts::Kind::kInside) return "inside";
+  return where.kind == Whereabouts::Kind::kPolling ? "polling" : "outside MPI, after";
+}
+
 template <class Key>
 std::vector<std::pair<Key, Totals>> costliest_first(const std::map<Key, Totals>& totals) {
   std::vector<std::pair<Key, Totals>> sorted(totals.begin(), totals.end());
@@ -88,9 +93,9 @@ class Renderer {
     if (profile_.ranks.empty()) {
       if (!profile_.complete()) return;
       line(
-          "No MPI call was recorded. If the program does use MPI: it must be linked to it dynamically, and "
-          "must not "
-          "clear LD_PRELOAD.");
+          "No MPI call was recorded. If the program does use MPI, check that USE_MPIP is on, that MPI is "
+          "linked "
+          "dynamically, and that LD_PRELOAD reaches it.");
       return;
     }
     const auto world = static_cast<uint64_t>(profile_.world_size);
@@ -99,6 +104,10 @@ class Renderer {
     line(fmt::format("{}{} on {}, {}, {}", recorded, format_count(world, "rank"),
                      format_count(hosts.size(), "host"), format_duration(profile_.end_ns - start_ns),
                      format_count(profile_.calls, "call")));
+    uint32_t jobs = 0;
+    for (const trace::Process& process : subject_.recording.processes)
+      jobs = std::max(jobs, process.launch + 1);
+    if (jobs > 1) line(fmt::format("The command ran {} MPI jobs, which are added up by rank.", jobs));
     if (profile_.dropped != 0) {
       line(fmt::format(
           "Room ran out (--max-size, or a full disk): {} are in the totals but not on the timeline.",
@@ -133,14 +142,15 @@ class Renderer {
     const std::string who = rank.threads > 1 ? fmt::format("rank {} thread {}", rank.rank,
                                                            where.process->threads[where.call.thread].tid)
                                              : fmt::format("rank {}", rank.rank);
-    if (where.kind == Whereabouts::Kind::kAfter) return fmt::format("  {}: outside MPI, after {}", who, call);
-    if (where.kind == Whereabouts::Kind::kPolling) {
-      return fmt::format("  {}: polling {}, {} in vain", who, call, format_count(where.call.count, "time"));
+    std::string text = fmt::format("  {}: {} {}", who, verb_of(where), call);
+    if (where.kind == Whereabouts::Kind::kPolling && where.call.count > 1) {
+      text += fmt::format(", {} in vain", format_count(where.call.count, "time"));
     }
     // Without a recorded end, how long it waited is unknown.
-    const int64_t waited_ns = rank.end_ns - where.call.start_ns;
-    const bool has_end = subject_.recording.end_of(*where.process) != nullptr;
-    return fmt::format("  {}: inside {}{}", who, call, has_end ? " for " + format_duration(waited_ns) : "");
+    if (where.kind == Whereabouts::Kind::kInside && subject_.recording.end_of(*where.process) != nullptr) {
+      text += " for " + format_duration(rank.end_ns - where.call.start_ns);
+    }
+    return text;
   }
 
   void whereabouts() {
@@ -155,8 +165,30 @@ class Renderer {
     }
     if (lines.empty()) return;
     section("Where the ranks were");
+    if (lines.size() > kMostStuckLines) lines = grouped_whereabouts();
     for (size_t i = 0; i < std::min(lines.size(), kMostStuckLines); ++i) line(lines[i]);
-    if (lines.size() > kMostStuckLines) line("  and more; --json lists every open call");
+    if (lines.size() > kMostStuckLines) line("  and more; --json lists them all");
+  }
+
+  // Smallest group first, because the rank that is somewhere else is usually why the others wait.
+  [[nodiscard]] std::vector<std::string> grouped_whereabouts() const {
+    std::map<std::string, std::set<int64_t>> groups;
+    for (const RankProfile& rank : profile_.ranks) {
+      for (const Whereabouts& where : rank.whereabouts) {
+        groups[fmt::format("{} {} at {}", verb_of(where), name(where.call.function->name),
+                           site(where.call.site))]
+            .insert(rank.rank);
+      }
+    }
+    std::multimap<size_t, std::string> by_size;
+    for (const auto& [place, ranks] : groups) {
+      by_size.emplace(ranks.size(),
+                      fmt::format("  {}: {}", shortened(analysis::describe_ranks(ranks), 40), place));
+    }
+    std::vector<std::string> lines;
+    lines.reserve(by_size.size());
+    for (const auto& [size, text] : by_size) lines.push_back(text);
+    return lines;
   }
 
   void functions() {
@@ -239,9 +271,13 @@ class Renderer {
     table.add(row);
     for (size_t from = 0; from < size; ++from) {
       row = {fmt::format("from {}", from)};
-      for (const Traffic& cell : cells[from]) {
-        row.push_back(cell.messages != 0 ? format_bytes(cell.bytes) : "-");
-      }
+      // Messages are counted where they are sent.
+      const bool recorded =
+          std::any_of(profile_.ranks.begin(), profile_.ranks.end(),
+                      [&](const RankProfile& rank) { return rank.rank == static_cast<int64_t>(from); });
+      for (const Traffic& cell : cells[from])
+        row.push_back(cell.messages != 0 ? format_bytes(cell.bytes) : recorded ? "-" : "?");
+      if (!recorded) row.emplace_back("(not recorded)");
       table.add(row);
     }
     return table;
@@ -263,7 +299,7 @@ class Renderer {
 
   void traffic() {
     if (profile_.traffic.empty()) {
-      if (profile_.world_size > 1) section("Who talked to whom: no point-to-point or one-sided traffic");
+      if (profile_.world_size > 1) section("Who talked to whom: no send or one-sided access was recorded");
       return;
     }
     uint64_t messages = 0;

@@ -22,9 +22,10 @@ struct Event {
 
 enum class CallState : uint8_t {
   kReturned,
-  kFailed,       // returned an error, and moved no data
-  kOpen,         // had not returned when the log ends
-  kResultsOnly,  // only its notes count: the call was filtered, or is in the totals
+  kFailed,        // returned an error, and moved no data
+  kOpen,          // had not returned when the log ends
+  kResultsOnly,   // only its notes count: the call was filtered, or is in the totals
+  kLastTotalled,  // the last call of a thread that kept totals only; it is counted there
 };
 
 // Readers deliver a call when it ends, so children come before their parent. They rewrite one Call for every
@@ -39,14 +40,17 @@ struct alignas(256) Call : Event {
   int64_t end_ns = 0;  // of an open call: the last time in its thread's log
   uint64_t count = 1;  // more for a run of empty polls
   bool empty_polls = false;
-  int64_t time_ns = 0;  // spent inside; for a run of polls that is less than its span
-  int64_t children_ns = 0;
+  // A run of polls lasts as long as the time spent inside them. The program may have computed between them,
+  // from the start until this much later.
+  int64_t span_ns = 0;
   int64_t error = 0;
   int64_t cpu_ns = 0;
   int64_t peak_rss_bytes = 0;
   std::span<const Event> notes;
 
+  [[nodiscard]] int64_t time_ns() const { return end_ns - start_ns; }
   [[nodiscard]] bool returned() const { return state == CallState::kReturned || state == CallState::kFailed; }
+  [[nodiscard]] bool is_on_timeline() const { return returned() || state == CallState::kOpen; }
   // A reader's calls lie in one array, by depth.
   [[nodiscard]] std::span<const Call> ancestors() const { return {this - depth, depth}; }
 

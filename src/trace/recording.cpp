@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "format/probe_environment.h"
+#include "trace/chunk_loader.h"
 #include "trace/definitions.h"
 #include "trace/timebase.h"
 
@@ -32,18 +33,19 @@ struct Log {
 
 class Loader {
  public:
-  Loader(const fs::path& folder, std::optional<int64_t> only_slot) : only_slot_(only_slot) {
+  Loader(const fs::path& folder, std::optional<RankFiles> only) : only_(std::move(only)) {
     recording_.folder = folder;
   }
 
   Recording load() && {
     const fs::path inside = recording_.folder / format::kRecordingFolder;
     read_job(inside / format::kJobFile);
-    // Live files first: a chunk that is packed and freed meanwhile then shows up in the packed file.
+    // In the order in which chunks move: one that is packed and freed meanwhile then shows up later.
     for (const auto& [slot, path] : rank_files(inside)) read_launch(slot, path);
-    for (const auto& [slot, path] : rank_files(inside)) {
-      if (path.extension() == format::kPackedSuffix || path.extension() == format::kTailSuffix) {
-        index_file(slot, path);
+    const std::vector<std::pair<int64_t, fs::path>> files = rank_files(inside);
+    for (const char* suffix : {format::kTailSuffix, format::kPackedSuffix}) {
+      for (const auto& [slot, path] : files) {
+        if (path.extension() == suffix) index_file(slot, path);
       }
     }
     if (logs_.empty() && newer_file_) refuse_version(newer_file_->first, newer_file_->second);
@@ -66,9 +68,9 @@ class Loader {
 
   [[nodiscard]] std::vector<std::pair<int64_t, fs::path>> rank_files(const fs::path& inside) const {
     std::vector<std::pair<int64_t, fs::path>> files;
-    for (fs::path& path : list_folder(inside)) {
+    for (fs::path& path : only_ ? only_->paths(recording_.folder) : list_folder(inside)) {
       const std::optional<int64_t> slot = format::slot_of_file(path.filename().string());
-      if (slot && *slot < kMaxRanks && only_slot_.value_or(*slot) == *slot) {
+      if (slot && *slot < kMaxRanks) {
         files.emplace_back(*slot, std::move(path));
       }
     }
@@ -213,7 +215,7 @@ class Loader {
     }
   }
 
-  std::optional<int64_t> only_slot_;
+  std::optional<RankFiles> only_;
   Recording recording_;
   DefinitionReader definitions_{recording_};
   std::map<uint64_t, Log> logs_;
@@ -271,34 +273,21 @@ fs::path locate_recording(const fs::path& path) {
   throw Error(fmt::format("{} holds no recording. Name the output folder of a `strait run`.", path.string()));
 }
 
-Recording open_recording(const fs::path& folder, std::optional<int64_t> only_slot) {
-  return Loader(folder, only_slot).load();
+std::vector<fs::path> RankFiles::paths(const fs::path& folder) const {
+  std::vector<std::string> suffixes{format::kStartSuffix, format::kEndSuffix, format::kSpoolSuffix};
+  for (const std::string& log : logs) {
+    suffixes.insert(suffixes.end(), {"." + log + format::kPackedSuffix, "." + log + format::kTailSuffix});
+  }
+  std::vector<fs::path> existing;
+  for (const std::string& suffix : suffixes) {
+    const fs::path path = folder / format::kRecordingFolder / format::rank_file(slot, suffix);
+    if (path_exists(path)) existing.push_back(path);
+  }
+  return existing;
 }
 
-const format::ChunkHeader* ChunkLoader::load(const Chunk& chunk, std::vector<uint8_t>& payload) {
-  for (const auto& [file_index, stored] : chunk.copies) {
-    if (file_index != file_index_) {
-      file_ = File::try_open(process_.files[file_index], O_RDONLY);
-      file_index_ = file_index;
-    }
-    if (file_ && format::read_payload(file_.fd(), stored, payload)) return &stored.header;
-  }
-  return load_moved(chunk, payload);
-}
-
-// While a job runs, its launcher may pack a chunk and free it after the index was read.
-const format::ChunkHeader* ChunkLoader::load_moved(const Chunk& chunk, std::vector<uint8_t>& payload) {
-  const bool was_packed = process_.files[chunk.copies.front().first].extension() == format::kPackedSuffix;
-  const File packed = was_packed ? File() : File::try_open(process_.packed_file, O_RDONLY);
-  if (!packed) return nullptr;
-  if (!moved_.contains(chunk.header().sequence)) {
-    for (const format::StoredChunk& stored : format::index_chunks(packed.fd(), false).chunks) {
-      moved_.emplace(stored.header.sequence, stored);
-    }
-  }
-  const auto found = moved_.find(chunk.header().sequence);
-  if (found == moved_.end() || !format::read_payload(packed.fd(), found->second, payload)) return nullptr;
-  return &found->second.header;
+Recording open_recording(const fs::path& folder, const std::optional<RankFiles>& only) {
+  return Loader(folder, only).load();
 }
 
 }  // namespace strait::trace

@@ -166,24 +166,15 @@ struct Recording {
 // Throws Error when there is no recording.
 fs::path locate_recording(const fs::path& path);
 
-// Damage is noted and never fatal. With `only_slot`, the other ranks are not read.
-Recording open_recording(const fs::path& folder, std::optional<int64_t> only_slot = {});
+// Names one rank's files, so that thousands of ranks need not each list the whole folder.
+struct RankFiles {
+  int64_t slot = 0;
+  std::vector<std::string> logs;  // their ids
 
-// Reads chunks, trying each copy in turn. Keeps one file open.
-class ChunkLoader {
- public:
-  explicit ChunkLoader(const Process& process) : process_(process) {}
-
-  // The header of the copy that was read, or null if every copy is damaged.
-  const format::ChunkHeader* load(const Chunk& chunk, std::vector<uint8_t>& payload);
-
- private:
-  const format::ChunkHeader* load_moved(const Chunk& chunk, std::vector<uint8_t>& payload);
-
-  const Process& process_;
-  File file_;
-  uint32_t file_index_ = UINT32_MAX;
-  std::map<uint32_t, format::StoredChunk> moved_;  // by sequence number
+  [[nodiscard]] std::vector<fs::path> paths(const fs::path& folder) const;
 };
+
+// Damage is noted and never fatal. With `only`, the other ranks are not read.
+Recording open_recording(const fs::path& folder, const std::optional<RankFiles>& only = {});
 
 }  // namespace strait::trace

@@ -94,7 +94,7 @@ bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
   call.depth = depth_++;
   call.count = 1;
   call.empty_polls = false;
-  call.children_ns = call.error = call.cpu_ns = call.peak_rss_bytes = 0;
+  call.span_ns = call.error = call.cpu_ns = call.peak_rss_bytes = 0;
   return &call;
 }
 
@@ -124,8 +124,7 @@ bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
 [[gnu::always_inline]] inline const Call* ThreadReader::pop(int64_t end_ns) {
   Call& call = stack_[--depth_];
   call.end_ns = last_end_ns_ = std::max(std::max(end_ns, call.start_ns), last_end_ns_);
-  if (!call.empty_polls) call.time_ns = call.end_ns - call.start_ns;
-  if (depth_ != 0) stack_[depth_ - 1].children_ns += call.time_ns;
+
   call.notes = notes_;
   notes_delivered_ = true;
   return &call;
@@ -160,10 +159,11 @@ ThreadReader::Step ThreadReader::read_polls(bool measured) {
   Call& call = stack_[depth_ - 1];
   call.empty_polls = true;
   call.count = run.count;
-  call.time_ns = timebase_.duration_ns(run.ticks_inside);
+
   call.cpu_ns = static_cast<int64_t>(usage.cpu_ns);
   call.peak_rss_bytes = static_cast<int64_t>(usage.peak_rss_bytes);
-  pop(timebase_.time_ns(ticks_ + run.span_ticks));
+  call.span_ns = timebase_.duration_ns(run.span_ticks);
+  pop(format::wrapping_add(call.start_ns, timebase_.duration_ns(run.ticks_inside)));
   return Step::kCall;
 }
 
@@ -209,9 +209,16 @@ const Call* ThreadReader::next_open_call() {
     const auto pending = take<format::PendingCall>(start);
     payload_.clear();
     Slot slot;
-    if (pending.shape != 0 && define(slot, pending.shape, pending.site)) {
-      slot.values = pending.values;
-      if (Call* call = push(&slot)) set_start(*call, pending.start_ticks);
+    Call* call = pending.shape != 0 && define(slot, pending.shape, pending.site) ? push(&slot) : nullptr;
+    if (call != nullptr) {
+      call->values = pending.values;
+      set_start(*call, pending.start_ticks);
+    }
+    if (call != nullptr && pending.state != format::PendingState::kOpen) {
+      call->state = CallState::kLastTotalled;
+      call->empty_polls = pending.state == format::PendingState::kFoundNothing;
+      notes_.clear();
+      return pop(0);
     }
   }
   if (depth_ == 0) return nullptr;

@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "trace/call.h"
+#include "trace/chunk_loader.h"
 
 namespace strait::trace {
 

@@ -17,7 +17,7 @@ def test_slices_match_the_recording(ring):
         "select count(*), min(dur) >= 0 from slice",
         f"select p.name, count(*), min(category) from {SLICES} group by 1",
         "select s.name, parent.name from slice s join slice parent on parent.id = s.parent_id",
-        f"""select {argument('empty_polls')}, {argument('time_in_polls_ns')} <= dur
+        f"""select {argument('empty_polls')}, {argument('polling_span_ns')} > dur
             from slice s where name = 'MPI_Iprobe'""",
     )
     assert total == [(Report(ring)["records"], 1)]

@@ -106,6 +106,18 @@ def test_processes_that_claim_the_same_rank_get_a_folder_each():
 
 
 def test_last_rank_merges_when_no_launcher_tells_the_size():
-    for rank in "01":
-        result = strait_run("-o", "out", "--", ring(), 1, env={"PALS_APID": "a", "PALS_RANKID": rank})
-    assert "wrote out/perfetto-trace.pftrace" in result.stderr
+    hidden = [
+        "env",
+        "-u",
+        "OMPI_COMM_WORLD_SIZE",
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        "--",
+        "env",
+        "OMPI_COMM_WORLD_SIZE=2",
+    ]
+    result = run(*OPEN_MPI_4.mpirun(2), *hidden, ring(OPEN_MPI_4), 1)
+    assert result.stderr.count("wrote out/perfetto-trace.pftrace") == 1
+    assert Report("out").traffic() == {(0, 1): (1, 8), (1, 0): (1, 8)}

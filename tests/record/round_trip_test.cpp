@@ -134,7 +134,21 @@ TEST_F(RoundTrip, FollowsALogThatIsPackedWhileItIsRead) {
   write_file(spool_path / "origin", "0 .");
   const std::optional<launch::Spool> spool = launch::Spool::adopt(spool_path, false);
   ASSERT_TRUE(spool && launch::Packer(*spool, spool->recording()).finish());
-  ASSERT_FALSE(path_exists(spool_path));
+  ASSERT_FALSE(path_exists(recording.processes[0].files[0]));
+  expect_every_call(recording);
+}
+
+TEST_F(RoundTrip, FollowsAChunkFromTheSpoolToTheTail) {
+  const trace::Recording recording = record(9, "");
+  const fs::path spool_path = recording.processes.at(0).files.at(0).parent_path();
+  write_file(spool_path / "origin", "0 .");
+  const std::optional<launch::Spool> spool = launch::Spool::adopt(spool_path, false);
+  ASSERT_TRUE(spool);
+  launch::Packer(*spool, spool->recording()).flush();
+  // As if the rest had been freed too: the file is still there, and reads as zeros.
+  const uintmax_t size = fs::file_size(recording.processes[0].files[0]);
+  fs::resize_file(recording.processes[0].files[0], 0);
+  fs::resize_file(recording.processes[0].files[0], size);
   expect_every_call(recording);
 }
 
