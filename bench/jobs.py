@@ -35,7 +35,7 @@ class Jobs:
             [open_mpi("mpicc"), "-O2", "-shared", "-fPIC", BENCH / "bare_wrapper.c", "-o", bare], check=True
         )
         # Each is what goes between mpirun and the program.
-        tools = {
+        tools: dict[str, list[str]] = {
             "none": [],
             "Strait": [self.strait, "run", "-o", "out", "--output-format", "raw", "--"],
             "bare": ["env", f"LD_PRELOAD={bare}"],

@@ -10,7 +10,7 @@ files '*.sh' .ci/run | xargs -0 shellcheck
 files '*.py' | xargs -0 /usr/bin/python3 -m black --check --quiet --diff --line-length 110
 files '*.py' | xargs -0 /usr/bin/python3 -m flake8
 files 'bench/*.py' 'scripts/*.py' 'examples/*.py' | xargs -0 /usr/bin/python3 -m mypy --strict
-files '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 eslint
+files '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 eslint --format unix
 /usr/bin/python3 scripts/check_includes.py
 
 # The MPI programs of the tests and benchmarks are not part of the build, so they get their flags here.

@@ -45,8 +45,9 @@ uint64_t Numbering::number(uint64_t channel, uint64_t order) {
   const auto found =
       std::partition_point(operations.begin(), end, [&](const auto& late) { return late.order < order; });
   if (found != end && found->order == order) return found->number;
-  while (numbered < operations.size() && operations[numbered].order < order)
+  while (numbered < operations.size() && operations[numbered].order < order) {
     operations[numbered++].number = count++;
+  }
   return count++;
 }
 

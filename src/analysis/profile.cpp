@@ -59,8 +59,9 @@ class ProcessSums {
     if (rank.process == nullptr || process_.must_finish) rank.process = &process_;
     rank.start_ns = std::min(rank.start_ns, process_.start_ns);
     rank.end_ns = std::max(rank.end_ns, process_end_ns(recording_, process_, last_ns_));
-    if (process_.must_finish)
+    if (process_.must_finish) {
       rank.in_jobs_ns += process_end_ns(recording_, process_, last_ns_) - process_.start_ns;
+    }
     rank.traced_ns += traced_ns_;
     rank.threads += process_.threads.size();
     rank.whereabouts.insert(rank.whereabouts.end(), whereabouts_.begin(), whereabouts_.end());

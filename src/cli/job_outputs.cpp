@@ -99,8 +99,9 @@ void JobOutputs::write_capped(exports::Source source, Naming& naming, const std:
   const uint64_t cap = settings_.size_bytes(Key::kMaxSize);
   const uint64_t share = cap / static_cast<uint64_t>(naming.sharers);
   uint64_t used = 0;
-  for (const fs::path& path : cap != 0 ? naming.counted : std::vector<fs::path>())
+  for (const fs::path& path : cap != 0 ? naming.counted : std::vector<fs::path>()) {
     used += disk_usage_bytes(path);
+  }
   const uint64_t room = cap == 0 ? RLIM_INFINITY : (share - std::min(share, used)) / paths.size();
   try {
     // Ranks that write at the same time would fight over the line.

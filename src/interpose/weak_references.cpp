@@ -72,7 +72,7 @@ Tables tables_of(const dl_phdr_info& info) {
     if (dynamic->d_tag == DT_RELASZ) count = value / sizeof *relocations;
     if (dynamic->d_tag == DT_RELACOUNT) without_symbol = value;
   }
-  if (relocations != nullptr && tables.symbols != nullptr && without_symbol < count) {
+  if (relocations != nullptr && without_symbol < count) {
     tables.relocations = {relocations + without_symbol, count - without_symbol};
   }
   return tables;
@@ -81,6 +81,7 @@ Tables tables_of(const dl_phdr_info& info) {
 int gather(dl_phdr_info* info, size_t /*size*/, void* data) {
   auto& batch = *static_cast<Batch*>(data);
   const Tables tables = tables_of(*info);
+  if (tables.symbols == nullptr) return 0;
   for (const auto& relocation : tables.relocations) {
     const auto& symbol = tables.symbols[ELF64_R_SYM(relocation.r_info)];
     if (ELF64_ST_BIND(symbol.st_info) != STB_WEAK || symbol.st_shndx != SHN_UNDEF) continue;

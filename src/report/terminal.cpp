@@ -105,8 +105,9 @@ class Renderer {
                      format_count(hosts.size(), "host"), format_duration(profile_.end_ns - start_ns),
                      format_count(profile_.calls, "call")));
     uint32_t jobs = 0;
-    for (const trace::Process& process : subject_.recording.processes)
+    for (const trace::Process& process : subject_.recording.processes) {
       jobs = std::max(jobs, process.launch + 1);
+    }
     if (jobs > 1) line(fmt::format("The command ran {} MPI jobs, which are added up by rank.", jobs));
     if (profile_.dropped != 0) {
       line(fmt::format(
@@ -275,8 +276,9 @@ class Renderer {
       const bool recorded =
           std::any_of(profile_.ranks.begin(), profile_.ranks.end(),
                       [&](const RankProfile& rank) { return rank.rank == static_cast<int64_t>(from); });
-      for (const Traffic& cell : cells[from])
+      for (const Traffic& cell : cells[from]) {
         row.push_back(cell.messages != 0 ? format_bytes(cell.bytes) : recorded ? "-" : "?");
+      }
       if (!recorded) row.emplace_back("(not recorded)");
       table.add(row);
     }

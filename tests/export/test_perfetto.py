@@ -68,8 +68,8 @@ def test_arrows_and_counters_follow_the_messages(ring):
     arrows, counters = query_perfetto(
         ring / "perfetto-trace.pftrace",
         f"""select a.name, b.name, {argument('tag', 'a')} = {argument('results[0].tag', 'b')},
-            a.ts <= b.ts + b.dur, ({argument('results[0].peer', 'b')} + 1) % 3 = {argument('peer', 'a')}, count(*)
-            from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
+            a.ts <= b.ts + b.dur, ({argument('results[0].peer', 'b')} + 1) % 3 = {argument('peer', 'a')},
+            count(*) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in
             group by 1, 2, 3, 4, 5""",
         """select p.name, t.name, unit, count(*), max(value) from counter
            join process_counter_track t on t.id = track_id join process p using (upid) group by 1, 2""",
