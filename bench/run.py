@@ -53,16 +53,14 @@ def count_calls(jobs: Jobs) -> int:
 
 
 def time_per_call(jobs: Jobs, table: Table, rounds: int) -> None:
-    def added_ns(loop: str, count: int, turns: int) -> Figures:
-        return added(jobs, turns, lambda tool: jobs.loop(tool, loop, count)[0])
+    # On a virtual machine these short runs double or halve with the neighbours, so there are many.
+    def added_ns(loop: str, count: int) -> Figures:
+        return added(jobs, 3 * rounds, lambda tool: jobs.loop(tool, loop, count)[0])
 
-    null_ns = added_ns("null", 2_000_000, rounds)
+    null_ns = added_ns("null", 2_000_000)
     table.ratios("MPI_Send to MPI_PROC_NULL, added ns", null_ns, {"bare": 1.25, "EZTrace": 1 / 4})
-    table.ratios(
-        "Irecv + Isend + Waitall, added ns", added_ns("exchange", 500_000, rounds), {"EZTrace": 1 / 3}
-    )
-    # On a virtual machine the latency itself doubles or halves with where the two cores happen to be placed.
-    ping_ns = added_ns("ping", 300_000, 3 * rounds)
+    table.ratios("Irecv + Isend + Waitall, added ns", added_ns("exchange", 500_000), {"EZTrace": 1 / 3})
+    ping_ns = added_ns("ping", 300_000)
     table.ratios("8-byte ping-pong, added ns one way", ping_ns, {"EZTrace": 1 / 3})
 
 

@@ -146,6 +146,12 @@ bool ThreadLog::make_room(uint32_t recorded_frames) {
   return false;
 }
 
+ThreadLog::EncodedHead ThreadLog::encode_head(uint64_t head) {
+  std::array<uint8_t, format::kMaxVarintBytes> bytes{};
+  const uint8_t* end = put_varint(bytes.data(), head);
+  return {{bytes[0], bytes[1]}, static_cast<uint8_t>(end - bytes.data())};
+}
+
 ThreadLog::Slot& ThreadLog::define_slot(const format::Shape& shape, uintptr_t site) {
   if (Slot* known = find_slot(shape, site)) return *known;
   if (slot_count_ == format::kMaxSlots) {
@@ -154,7 +160,13 @@ ThreadLog::Slot& ThreadLog::define_slot(const format::Shape& shape, uintptr_t si
   }
   define_shape(shape);
   Slot& slot = probe_slots(slot_key(shape, site));
-  slot = {slot_key(shape, site), slot_count_++, site_id(site), nullptr, 0, {}};
+  const auto id = static_cast<uint8_t>(slot_count_++);
+  slot = {.key = slot_key(shape, site),
+          .head = encode_head(format::head(format::Head::kEnter, id)),
+          .note_head = encode_head(format::head(Extended::kFirstNote, id)),
+          .enter_again = encode_head(format::head(format::Head::kEnterAgain, id)).bytes[0],
+          .id = id,
+          .site = site_id(site)};
   if (totals_only_) return slot;
   const bool among_polls = cursor_ == polls_end_;
   for (const uint64_t number :
@@ -165,9 +177,9 @@ ThreadLog::Slot& ThreadLog::define_slot(const format::Shape& shape, uintptr_t si
   return slot;
 }
 
-void ThreadLog::start_timing(Frame& frame) const {
-  if (measure_usage_) frame.usage_at_start = read_usage();
-  frame.start_ticks = now_ticks();
+void ThreadLog::start_timing() {
+  if (measure_usage_) usage_at_start_[depth_ - 1] = read_usage();
+  frames_[depth_ - 1].start_ticks = now_ticks();
 }
 
 void ThreadLog::show_pending(const Frame& frame, uint32_t site, format::PendingState state) {
@@ -188,8 +200,7 @@ void ThreadLog::hide_pending() {
 
 void ThreadLog::write_enter(const Frame& frame) {
   Slot& slot = define_slot(*frame.shape, frame.site);
-  uint8_t* out =
-      put_enter(cursor_, slot, changes(slot, *frame.shape, frame.values.data()), frame.values.data());
+  uint8_t* out = put_enter(cursor_, slot, *frame.shape, frame.values.data());
   commit(put_varint(out, advance_to(frame.start_ticks)));
 }
 
@@ -207,7 +218,7 @@ void ThreadLog::enter_slowly() {
   Frame& frame = frames_[depth_ - 1];
   const bool recorded = make_room(depth_ - 1);
   const uint32_t site = define_slot(*frame.shape, frame.site).site;
-  start_timing(frame);
+  start_timing();
   if (recorded) {
     write_enter(frame);
   } else {
@@ -222,7 +233,7 @@ void ThreadLog::note_slowly(const format::Shape& shape, uintptr_t site, const in
     return;
   }
   Slot& slot = define_slot(shape, site);
-  cursor_ = put_note(cursor_, slot, changes(slot, shape, values), values);
+  cursor_ = put_note(cursor_, slot, shape, values);
 }
 
 void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::PendingState state) {
@@ -240,7 +251,7 @@ void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::P
 
 void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
   const format::PollUsage usage =
-      measure_usage_ ? usage_since(frames_[depth_ - 1].usage_at_start) : format::PollUsage{};
+      measure_usage_ ? usage_since(usage_at_start_[depth_ - 1]) : format::PollUsage{};
   record_undecided_poll(depth_ - 1);
   if (!make_room(depth_)) {
     leave_into_totals(end_ticks, error == 0, format::PendingState::kReturned);
@@ -263,7 +274,7 @@ void ThreadLog::enter_poll(const format::Shape& shape, uintptr_t site, const int
   Frame& frame = push(shape, site, values);
   if (recorded) poll_slot_ = &slot;
   fast_limit_ = 0;
-  start_timing(frame);
+  start_timing();
   show_pending(frame, slot.site);
 }
 
@@ -275,24 +286,26 @@ void ThreadLog::leave_empty_poll(uint64_t end_ticks) {
   poll_slot_ = nullptr;
   hide_pending();
   if (cursor_ != polls_end_) polls_begin_ = cursor_;
-  if (slot.polls == nullptr || slot.polls < polls_begin_) {
+  uint8_t* polls = payload_of(chunk_) + slot.polls_at;
+  if (polls < polls_begin_) {
     uint8_t* out =
         put_varint(cursor_, format::head(measure_usage_ ? Extended::kMeasuredPolls : Extended::kPolls));
     out = put_varint(out, slot.id);
-    out = put_changes(out, slot, changes(slot, *frame.shape, frame.values.data()), frame.values.data());
-    slot.polls = put_varint(out, advance_to(frame.start_ticks));
+    out = put_changes(out, slot, *frame.shape, frame.values.data());
+    polls = put_varint(out, advance_to(frame.start_ticks));
+    slot.polls_at = static_cast<uint32_t>(polls - payload_of(chunk_));
     slot.polls_start_ticks = last_ticks_;
     const size_t bytes = sizeof(format::PollRun) + (measure_usage_ ? sizeof(format::PollUsage) : 0);
-    std::memset(slot.polls, 0, bytes);
-    cursor_ = polls_end_ = slot.polls + bytes;
+    std::memset(polls, 0, bytes);
+    cursor_ = polls_end_ = polls + bytes;
   }
-  update_in_place<format::PollRun>(slot.polls, [&](format::PollRun& run) {
+  update_in_place<format::PollRun>(polls, [&](format::PollRun& run) {
     run = {run.count + 1, run.ticks_inside + elapsed(frame.start_ticks, end_ticks),
            elapsed(slot.polls_start_ticks, end_ticks)};
   });
   if (measure_usage_) {
-    const format::PollUsage usage = usage_since(frame.usage_at_start);
-    update_in_place<format::PollUsage>(slot.polls + sizeof(format::PollRun), [&](format::PollUsage& sum) {
+    const format::PollUsage usage = usage_since(usage_at_start_[depth_]);
+    update_in_place<format::PollUsage>(polls + sizeof(format::PollRun), [&](format::PollUsage& sum) {
       sum = {sum.cpu_ns + usage.cpu_ns, sum.peak_rss_bytes + usage.peak_rss_bytes};
     });
   }

@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstring>
 
 #include "format/shape.h"
 #include "format/varint.h"
@@ -38,7 +39,7 @@ class ThreadLog {
       enter_slowly();
       return;
     }
-    uint8_t* out = put_enter(cursor_, *slot, changes(*slot, shape, values), frame.values.data());
+    uint8_t* out = put_enter(cursor_, *slot, shape, values);
     frame.start_ticks = now_ticks();
     commit(format::put_varint(out, advance_to(frame.start_ticks)));
   }
@@ -49,7 +50,7 @@ class ThreadLog {
       note_slowly(shape, site, values);
       return;
     }
-    cursor_ = put_note(cursor_, *slot, changes(*slot, shape, values), values);
+    cursor_ = put_note(cursor_, *slot, shape, values);
   }
 
   [[gnu::always_inline]] void leave(uint64_t end_ticks) {
@@ -70,21 +71,29 @@ class ThreadLog {
   void leave_empty_poll(uint64_t end_ticks);
 
  private:
+  struct EncodedHead {
+    std::array<uint8_t, 2> bytes;
+    uint8_t length;
+  };
+
   struct Slot {
     uint64_t key;
-    uint32_t id;
+    EncodedHead head;
+    EncodedHead note_head;
+    uint8_t enter_again;  // the first byte of `head`, when no argument has changed
+    uint8_t id;
     uint32_t site;
-    uint8_t* polls;  // this slot's last PollRun in the chunk
+    uint32_t polls_at;  // the offset of this slot's last PollRun in the chunk, or 0
     uint64_t polls_start_ticks;
     std::array<int64_t, format::kMaxFields> values;
   };
+  static_assert(sizeof(Slot) == 128);
 
-  struct Frame {
+  struct alignas(128) Frame {
     const format::Shape* shape;
     uintptr_t site;
     uint64_t start_ticks;
     std::array<int64_t, format::kMaxFields> values;
-    format::PollUsage usage_at_start;
   };
 
   static constexpr unsigned kSlotBits = 8;
@@ -103,8 +112,9 @@ class ThreadLog {
   }
 
   [[gnu::always_inline]] Slot* find_slot(const format::Shape& shape, uintptr_t site) {
-    Slot& slot = probe_slots(slot_key(shape, site));
-    return slot.key != 0 ? &slot : nullptr;
+    const uint64_t key = slot_key(shape, site);
+    Slot& slot = probe_slots(key);
+    return slot.key == key ? &slot : nullptr;
   }
 
   [[nodiscard, gnu::always_inline]] bool is_fast() const {
@@ -120,36 +130,44 @@ class ThreadLog {
     return frame;
   }
 
-  [[gnu::always_inline]] static uint32_t changes(const Slot& slot, const format::Shape& shape,
-                                                 const int64_t* values) {
-    uint32_t mask = 0;
+  // The mask comes first but is known last, so it gets the width that the shape's fullest mask would need.
+  // Returns `out` itself if nothing changed and `may_omit`.
+  [[gnu::always_inline]] static uint8_t* put_changes(uint8_t* out, Slot& slot, const format::Shape& shape,
+                                                     const int64_t* values, bool may_omit = false) {
+    const unsigned second_byte = shape.fields.size() > 7 ? 1 : 0;
+    uint8_t* end = out + 1 + second_byte;
+    unsigned mask = 0;
 #pragma GCC unroll 12
-    for (size_t i = 0; i < shape.fields.size(); ++i) mask |= uint32_t{slot.values[i] != values[i]} << i;
-    return mask;
-  }
-
-  [[gnu::always_inline]] static uint8_t* put_changes(uint8_t* out, Slot& slot, uint32_t mask,
-                                                     const int64_t* values) {
-    out = format::put_varint(out, mask);
-    for (; mask != 0; mask &= mask - 1) {
-      const auto i = static_cast<size_t>(std::countr_zero(mask));
-      out = format::put_varint(out, format::zigzag(format::wrapping_subtract(values[i], slot.values[i])));
+    for (size_t i = 0; i < shape.fields.size(); ++i) {
+      if (slot.values[i] == values[i]) continue;
+      end = format::put_varint(end, format::zigzag(format::wrapping_subtract(values[i], slot.values[i])));
       slot.values[i] = values[i];
+      mask |= 1U << i;
     }
-    return out;
+    if (may_omit && mask == 0) return out;
+    const unsigned padded = (mask * 2 + 1) << second_byte;
+    out[0] = static_cast<uint8_t>(padded);
+    if (second_byte != 0) out[1] = static_cast<uint8_t>(padded >> 8U);
+    return end;
   }
 
-  [[gnu::always_inline]] static uint8_t* put_enter(uint8_t* out, Slot& slot, uint32_t mask,
+  [[gnu::always_inline]] static uint8_t* put_head(uint8_t* out, const EncodedHead& head) {
+    std::memcpy(out, head.bytes.data(), head.bytes.size());
+    return out + head.length;
+  }
+
+  // The two kinds of enter differ only in the low bits of their first byte.
+  [[gnu::always_inline]] static uint8_t* put_enter(uint8_t* out, Slot& slot, const format::Shape& shape,
                                                    const int64_t* values) {
-    if (mask == 0) return format::put_varint(out, format::head(format::Head::kEnterAgain, slot.id));
-    return put_changes(format::put_varint(out, format::head(format::Head::kEnter, slot.id)), slot, mask,
-                       values);
+    uint8_t* const body = put_head(out, slot.head);
+    uint8_t* const end = put_changes(body, slot, shape, values, true);
+    if (end == body) *out = slot.enter_again;
+    return end;
   }
 
-  [[gnu::always_inline]] static uint8_t* put_note(uint8_t* out, Slot& slot, uint32_t mask,
+  [[gnu::always_inline]] static uint8_t* put_note(uint8_t* out, Slot& slot, const format::Shape& shape,
                                                   const int64_t* values) {
-    out = format::put_varint(out, format::head(format::Extended::kFirstNote, slot.id));
-    return put_changes(out, slot, mask, values);
+    return put_changes(put_head(out, slot.note_head), slot, shape, values);
   }
 
   // A thread that moves to a core whose counter is slightly behind must not go back in time.
@@ -170,6 +188,8 @@ class ThreadLog {
   static void forget_parent();
   static void prepare_process();
 
+  static EncodedHead encode_head(uint64_t head);
+
   void enter_slowly();
   void note_slowly(const format::Shape& shape, uintptr_t site, const int64_t* values);
   void leave_slowly(uint64_t end_ticks, int error);
@@ -182,7 +202,7 @@ class ThreadLog {
   Slot& define_slot(const format::Shape& shape, uintptr_t site);
   void write_enter(const Frame& frame);
   void record_undecided_poll(uint32_t frame_index);
-  void start_timing(Frame& frame) const;
+  void start_timing();
   void show_pending(const Frame& frame, uint32_t site,
                     format::PendingState state = format::PendingState::kOpen);
   void hide_pending();
@@ -204,6 +224,7 @@ class ThreadLog {
   bool totals_only_;
   bool measure_usage_;
   std::array<Frame, format::kMaxDepth> frames_;
+  std::array<format::PollUsage, format::kMaxDepth> usage_at_start_;  // by frame
   std::array<Slot, size_t{1} << kSlotBits> slots_;
 };
 

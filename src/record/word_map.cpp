@@ -12,12 +12,13 @@ void WordMap::Table::insert(uint64_t key, uint64_t value) {
 
 void WordMap::set_locked(uint64_t key, uint64_t value) {
   constexpr uint64_t kFirstCapacity = 128;
+  if (key == 0) return;
   Table* table = table_.load(std::memory_order_relaxed);
   if (Entry* entry = table != nullptr ? table->find(key) : nullptr) {
     entry->value.store(value, std::memory_order_release);
     return;
   }
-  if (key == 0 || value == 0) return;
+  if (value == 0) return;
   if (table == nullptr || table->used > table->mask / 2) {
     const uint64_t capacity = table != nullptr ? 2 * (table->mask + 1) : kFirstCapacity;
     auto* larger = static_cast<Table*>(allocate_pages(sizeof(Table) + capacity * sizeof(Entry)));

@@ -45,8 +45,10 @@ class WordMap {
       for (uint64_t i = mix_bits(key) >> 32U;; ++i) {
         Entry& entry = entries()[i & mask];
         const uint64_t found = entry.key.load(std::memory_order_acquire);
+        if (found == key) [[likely]] {
+          return &entry;
+        }
         if (found == 0) return nullptr;
-        if (found == key) return &entry;
       }
     }
     void insert(uint64_t key, uint64_t value);

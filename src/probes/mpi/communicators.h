@@ -23,7 +23,7 @@ struct Communicator {
 
 enum class Object : uint8_t { kCommunicator, kWindow, kFile };
 
-extern std::array<record::WordMap, 3> known_objects;
+[[gnu::visibility("hidden")]] extern std::array<record::WordMap, 3> known_objects;
 
 // For a predefined communicator, or one made by a call that the probe does not wrap.
 Communicator& adopt(Object object, Handle handle);

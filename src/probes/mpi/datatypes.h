@@ -18,7 +18,7 @@ struct Datatype {
 };
 
 // Values are size << kDatatypeNameBits | name.
-extern record::WordMap known_datatypes;
+[[gnu::visibility("hidden")]] extern record::WordMap known_datatypes;
 inline constexpr unsigned kDatatypeNameBits = 24;
 
 Datatype learn_datatype(Handle handle);

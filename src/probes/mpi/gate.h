@@ -13,11 +13,12 @@ namespace strait::mpi {
 enum class Entry : uint8_t { kMpi, kPmpi };
 
 struct Route {
-  std::array<void*, 2> real;  // by Entry; null until first used
-  bool skipped;               // by a filter
+  std::array<void*, 2> real;    // by Entry; null until first used
+  std::array<void*, 2> traced;  // the same, once a call has shown that the function is recorded
+  bool skipped;                 // by a filter
 };
 
-extern std::array<Route, format::mpi::kFunctions.size()> routes;
+[[gnu::visibility("hidden")]] extern std::array<Route, format::mpi::kFunctions.size()> routes;
 
 struct ThreadState {
   uintptr_t open_frame;   // the stack address of the outermost call being handled; 0 outside MPI
@@ -33,7 +34,7 @@ struct ThreadState {
 }
 
 // Set once the library is known to be one that the probe can read.
-extern bool library_is_known;
+[[gnu::visibility("hidden")]] extern bool library_is_known;
 
 struct Admission {
   void* real;

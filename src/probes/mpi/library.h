@@ -48,7 +48,7 @@ struct Abi {
 };
 inline constexpr int kUndefined = -32766;
 
-extern Abi abi;
+[[gnu::visibility("hidden")]] extern Abi abi;
 
 enum class Detection : uint8_t { kKnown, kUnknown };
 // Tells the ABI by its symbols, and fills in `abi`.

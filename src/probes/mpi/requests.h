@@ -131,10 +131,10 @@ class RequestTable {
   bool busy_ = false;
 };
 
-extern std::array<RequestTable, 16> request_tables;
+[[gnu::visibility("hidden")]] extern std::array<RequestTable, 16> request_tables;
 // Messages that a matched probe has claimed and no receive has taken yet.
-extern RequestTable matched_messages;
-extern int64_t last_request_id;
+[[gnu::visibility("hidden")]] extern RequestTable matched_messages;
+[[gnu::visibility("hidden")]] extern int64_t last_request_id;
 
 [[gnu::always_inline]] inline RequestTable& requests_for(Handle handle) {
   return request_tables[record::mix_bits(handle) >> 60U];

@@ -13,7 +13,7 @@ struct World {
   bool isendrecv_has_status = false;
 };
 
-extern World world;
+[[gnu::visibility("hidden")]] extern World world;
 
 // True when MPI is running. It also adopts a job whose MPI_Init the probe did not see.
 bool ensure_world();
