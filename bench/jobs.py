@@ -17,7 +17,6 @@ ENVIRONMENT = {
 class Finished:
     output: str
     seconds: float
-    peak_mb: float
 
 
 def open_mpi(program: str) -> str:
@@ -61,7 +60,7 @@ class Jobs:
 
     def run(self, *command: str) -> Finished:
         start = time.perf_counter()
-        process = subprocess.Popen(
+        process = subprocess.run(
             command,
             cwd=self.folder,
             env=ENVIRONMENT,
@@ -70,13 +69,9 @@ class Jobs:
             stderr=subprocess.STDOUT,
             text=True,
         )
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
-            raise RuntimeError(f"{' '.join(command)} failed:\n{output}")
-        return Finished(output, time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+            raise RuntimeError(f"{' '.join(command)} failed:\n{process.stdout}")
+        return Finished(process.stdout, time.perf_counter() - start)
 
     def mpirun(self, ranks: int, tool: str, *command: str) -> Finished:
         """Runs in an emptied folder, with one rank on each core."""

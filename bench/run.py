@@ -121,7 +121,15 @@ def conversion(jobs: Jobs, table: Table, rounds: int) -> None:
         return
     jobs.mpirun(2, "Strait", *lammps(50_000))
     calls = count_calls(jobs)
-    one_core = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0))), jobs.strait]
+    one_core = [
+        "time",
+        "--format",
+        "PEAK %M",
+        "taskset",
+        "--cpu-list",
+        str(min(os.sched_getaffinity(0))),
+        jobs.strait,
+    ]
     for name, least, arguments in (
         ("Report", 20, ["report", "out"]),
         ("Perfetto", 3, ["export", "out", "--format", "perfetto", "-o", "converted"]),
@@ -138,7 +146,8 @@ def conversion(jobs: Jobs, table: Table, rounds: int) -> None:
             f"at least {least}",
             rate >= least,
         )
-        table.limit(f"{name}, peak MB", {"Strait": max(run.peak_mb for run in runs)}, 200)
+        peak_kib = max(int(run.output.rsplit("PEAK", 1)[1]) for run in runs)
+        table.limit(f"{name}, peak MB", {"Strait": peak_kib * 1024 / 1e6}, 200)
 
 
 PARTS = {
