@@ -19,8 +19,7 @@ declare -A conda_packages=([openmpi5]="openmpi=5" [mpich5]="mpich=5" [perfetto]=
 
 is_installed() {
   [[ $1 == nodejs ]] && command -v node >/dev/null && return
-  [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null) == *installed* &&
-     $(dpkg-query --show --showformat='${db:Status-Status}\n' "$1") != not-installed ]]
+  dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
 }
 
 install_debian() {
