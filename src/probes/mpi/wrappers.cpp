@@ -94,10 +94,12 @@ int change_type(const Function& function, void* real, const Arguments& arguments
   }
   if (function.action == Action::kChangeType) return change_type(function, admission.real, arguments);
   const uintptr_t site = take_site(return_address);
-  if (admission.log == nullptr || !library_is_known)
+  if (admission.log == nullptr || !library_is_known) {
     return forward(admission.real, function.arity, arguments);
-  if (!route.skipped)
+  }
+  if (!route.skipped) {
     __atomic_store_n(&route.traced[static_cast<size_t>(entry)], admission.real, __ATOMIC_RELEASE);
+  }
 
   const uintptr_t outer_frame = this_thread.open_frame;
   if (outer_frame == 0) open_outermost(frame);
