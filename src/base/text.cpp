@@ -83,6 +83,11 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return pieces;
 }
 
+bool is_listed(std::string_view list, std::string_view word) {
+  const std::vector<std::string> words = split(list, " ");
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
   std::string joined;
   for (const std::string& piece : pieces) {

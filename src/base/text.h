@@ -12,6 +12,8 @@ namespace strait {
 std::string_view trim(std::string_view text);
 // The pieces are trimmed, and empty ones are dropped.
 std::vector<std::string> split(std::string_view text, std::string_view separators);
+// Whether `word` is one of the words of `list`, which spaces separate.
+bool is_listed(std::string_view list, std::string_view word);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 std::string to_lower(std::string_view text);
 std::string to_upper(std::string_view text);

@@ -33,6 +33,10 @@ std::string rank_file(int64_t slot, std::string_view suffix) {
   return std::string(kRankPrefix).append(std::to_string(slot)).append(suffix);
 }
 
+std::string log_file(int64_t slot, std::string_view id, std::string_view suffix) {
+  return rank_file(slot, ".").append(id).append(suffix);
+}
+
 std::optional<int64_t> slot_of_file(std::string_view name) {
   if (!name.starts_with(kRankPrefix)) return std::nullopt;
   int32_t slot = 0;

@@ -18,7 +18,9 @@ inline constexpr const char* kSpoolSuffix = ".spool";
 
 // "rank-3" followed by `suffix`.
 std::string rank_file(int64_t slot, std::string_view suffix);
-// The inverse, for any suffix.
+// "rank-3.ID" followed by `suffix`.
+std::string log_file(int64_t slot, std::string_view id, std::string_view suffix);
+// The inverse of both, for any suffix.
 std::optional<int64_t> slot_of_file(std::string_view name);
 
 // Written by whichever launcher reaches the folder first.

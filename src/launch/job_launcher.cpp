@@ -61,11 +61,6 @@ const Dialect* dialect_of(const std::string& program) {
   return nullptr;
 }
 
-bool is_listed(std::string_view list, std::string_view name) {
-  const std::vector<std::string> names = split(list, " ");
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
-
 // Launchers also look in the working directory, which a shell does not.
 bool could_be_program(const std::string& word) {
   return check_runnable(word) == 0 || check_runnable("./" + word) == 0 || word.starts_with("./");

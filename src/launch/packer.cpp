@@ -94,9 +94,9 @@ bool Packer::pack(const fs::path& live_path, bool program_ended) {
   header = index.header.value_or(header);
   header.checksum = format::checksum_of(header);
 
-  const fs::path stem = recording_ / format::rank_file(spool_.slot(), "." + live_path.stem().string());
-  const fs::path packed_path = stem.string() + format::kPackedSuffix;
-  const fs::path tail_path = stem.string() + format::kTailSuffix;
+  const std::string id = live_path.stem();
+  const fs::path packed_path = recording_ / format::log_file(spool_.slot(), id, format::kPackedSuffix);
+  const fs::path tail_path = recording_ / format::log_file(spool_.slot(), id, format::kTailSuffix);
   Log& log = log_at(packed_path);
   std::vector<StoredChunk>& chunks = index.chunks;
   std::erase_if(chunks, [&](const StoredChunk& chunk) { return log.packed.contains(chunk.header.sequence); });

@@ -64,10 +64,9 @@ class FlagReader {
   }
 
   [[nodiscard]] bool choices_follow(const Row& row) const {
-    const std::vector<std::string> choices = split(row.choices, " ");
     const std::vector<std::string> words = split_list(to_lower(rest_[0]));
     return !words.empty() && std::all_of(words.begin(), words.end(), [&](const std::string& word) {
-      return std::find(choices.begin(), choices.end(), word) != choices.end();
+      return is_listed(row.choices, word);
     });
   }
 

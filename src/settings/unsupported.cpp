@@ -1,6 +1,5 @@
 #include "settings/unsupported.h"
 
-#include <algorithm>
 #include <vector>
 
 #include "base/text.h"
@@ -32,11 +31,6 @@ constexpr std::string_view kFlagsWithValue =
 constexpr std::string_view kFlagsWithList =
     "-S --sample -I --include -E --exclude --trace-periods --profile-diff --cpus --gpus --cputime "
     "--realtime --sampling-cputime --sampling-realtime -t --tids -C --cpu-events";
-
-bool is_listed(std::string_view list, std::string_view word) {
-  const std::vector<std::string> words = split(list, " ");
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
 
 }  // namespace
 

@@ -162,9 +162,8 @@ class Loader {
 
   void add_process(uint64_t token, Log& log, std::vector<ClockReadings>& clocks) {
     Process process{.slot = log.slot, .rank = log.slot, .files = log.files};
-    process.packed_file =
-        recording_.folder / format::kRecordingFolder /
-        format::rank_file(log.slot, fmt::format(".{:016x}{}", token, format::kPackedSuffix));
+    process.packed_file = recording_.folder / format::kRecordingFolder /
+                          format::log_file(log.slot, fmt::format("{:016x}", token), format::kPackedSuffix);
     ClockReadings clock;
     ChunkLoader loader(process);
     std::vector<uint8_t> payload;
@@ -274,13 +273,18 @@ fs::path locate_recording(const fs::path& path) {
 }
 
 std::vector<fs::path> RankFiles::paths(const fs::path& folder) const {
-  std::vector<std::string> suffixes{format::kStartSuffix, format::kEndSuffix, format::kSpoolSuffix};
-  for (const std::string& log : logs) {
-    suffixes.insert(suffixes.end(), {"." + log + format::kPackedSuffix, "." + log + format::kTailSuffix});
+  std::vector<std::string> names;
+  for (const char* suffix : {format::kStartSuffix, format::kEndSuffix, format::kSpoolSuffix}) {
+    names.push_back(format::rank_file(slot, suffix));
+  }
+  for (const std::string& id : logs) {
+    for (const char* suffix : {format::kPackedSuffix, format::kTailSuffix}) {
+      names.push_back(format::log_file(slot, id, suffix));
+    }
   }
   std::vector<fs::path> existing;
-  for (const std::string& suffix : suffixes) {
-    const fs::path path = folder / format::kRecordingFolder / format::rank_file(slot, suffix);
+  for (const std::string& name : names) {
+    const fs::path path = folder / format::kRecordingFolder / name;
     if (path_exists(path)) existing.push_back(path);
   }
   return existing;
