@@ -6,11 +6,12 @@ set -euo pipefail
 declare -A packages=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev nlohmann-json3-dev libpugixml-dev
            libsqlite3-dev libzstd-dev libdw-dev libmd-dev libxxhash-dev libiberty-dev zlib1g-dev libzydis-dev
-           libotf2-trace-dev"
+           libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev libfast-float-dev"
   [demo]="libopenmpi-dev openmpi-bin"
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools
-          chromium libunwind8 fuse3 sshfs openssh-sftp-server strace"
+          chromium libunwind8 fuse3 sshfs openssh-sftp-server strace clang-22 lld-22
+          clang-tools-22 llvm-22"
   [lint]="git clang-format clang-tidy-22 shellcheck black flake8 mypy eslint"
   [bench]="python3 time eztrace uftrace lammps lammps-examples"
 )

@@ -21,3 +21,7 @@ add_executable(counters_tests counters/formula_test.cpp counters/reading_test.cp
 target_link_libraries(counters_tests PRIVATE strait_counters GTest::gtest_main)
 target_compile_definitions(counters_tests PRIVATE RECORDINGS="${PROJECT_SOURCE_DIR}/../shared/data")
 add_test(NAME counters_tests COMMAND counters_tests)
+
+foreach(folder library/gemm library/logic library/runtime fuzz)
+  add_subdirectory(${folder})
+endforeach()

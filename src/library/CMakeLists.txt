@@ -1,0 +1,3 @@
+foreach(folder gemm logic runtime builder)
+  add_subdirectory(${folder})
+endforeach()
