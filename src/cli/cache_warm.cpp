@@ -12,6 +12,7 @@
 #include "cache/compiled.h"
 #include "cli/cache.h"
 #include "compiler/inputs.h"
+#include "compiler/targets.h"
 
 namespace strait::cli {
 namespace {
@@ -104,6 +105,21 @@ size_t run_jobs(const std::vector<Job>& jobs, const cache::Options& options, siz
   return failed;
 }
 
+// A name in a compiler's form stays as it is written: the key has the program's spelling, and the compiler
+// may be newer than our table.
+std::vector<std::string> read_targets(const Arguments& arguments) {
+  std::vector<std::string> targets;
+  for (const std::string& word : split(to_lower(arguments.value("arch")), ",; ")) {
+    if (compiler::vendor_of_target(word)) {
+      targets.push_back(word);
+      continue;
+    }
+    for (const compiler::Target& target : compiler::parse_targets(word)) targets.push_back(target.name());
+  }
+  if (targets.empty()) throw UsageError("--arch is missing. Usage: strait cache warm --arch LIST");
+  return targets;
+}
+
 size_t jobs_at_once(const Arguments& arguments) {
   cpu_set_t cores{};
   const int64_t count = arguments.has("jobs") ? parse_integer(arguments.value("jobs")).value_or(0)
@@ -123,16 +139,11 @@ int cache_warm(Words words) {
       "strait cache warm --arch LIST [--dir DIR] [-o OUTPUT]\n\n"
       "Compiles the kernels of a store again for other targets. It needs no GPU.",
       with_store_flags(
-          {{"arch", '\0', "LIST...", "such as sm_80,sm_90 or gfx90a:sramecc+:xnack-"},
+          {{"arch", '\0', "LIST...", "such as sm_80,sm_90, navi21 or gfx90a:sramecc+:xnack-"},
            {"output", 'o', "DIR", "the system store to fill; the store itself, unless it is given"},
            {"jobs", 'j', "COUNT", "compiles at a time; one for each core, unless it is given"}}));
   std::ignore = arguments.operands(0, 0);
-  const std::vector<std::string> targets = split(to_lower(arguments.value("arch")), ",; ");
-  if (targets.empty()) throw UsageError("--arch is missing. Usage: strait cache warm --arch LIST");
-  for (const std::string& target : targets) {
-    if (compiler::vendor_of_target(target)) continue;
-    throw UsageError(fmt::format("--arch: '{}' is not a target such as sm_90 or gfx90a:xnack-.", target));
-  }
+  const std::vector<std::string> targets = read_targets(arguments);
   const size_t at_once = jobs_at_once(arguments);
   const cache::Options options = read_cache_options(arguments);
   const Store store = open_store(options);

@@ -6,3 +6,4 @@ function(strait_self_contained_library name)
 endfunction()
 
 strait_self_contained_library(compiler headers.cpp inputs.cpp rtc.cpp USES strait_interpose)
+strait_library(targets targets.cpp USES strait_base)
