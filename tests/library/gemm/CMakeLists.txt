@@ -1,0 +1,2 @@
+add_executable(generate_gemm generate.cpp)
+target_link_libraries(generate_gemm PRIVATE strait_gemm)
