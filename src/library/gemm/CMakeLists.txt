@@ -7,5 +7,5 @@ foreach(part platform values operand gemm)
 endforeach()
 file(CONFIGURE OUTPUT device_text.inc CONTENT "R\"device(@device_text@)device\"\n" @ONLY)
 
-strait_library(gemm source.cpp tile.cpp USES strait_base)
+strait_library(gemm source.cpp tile.cpp USES strait_targets)
 target_include_directories(strait_gemm PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

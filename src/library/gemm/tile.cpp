@@ -1,15 +1,13 @@
 #include <algorithm>
 #include <limits>
 
+#include "compiler/targets.h"
 #include "library/gemm/kernel.h"
 
 namespace strait::gemm {
 namespace {
 
-// Every supported GPU has at least these.
-constexpr uint32_t kMaxThreads = 1024;
-constexpr uint32_t kRegistersPerThread = 255;
-constexpr uint32_t kRegistersPerGroup = 65536;
+using compiler::Limits;
 
 constexpr uint32_t kMaxExtent = 1024;
 constexpr uint32_t kMaxDepth = 256;
@@ -18,17 +16,24 @@ constexpr uint32_t kOtherRegisters = 24;
 // device/operand.cuh pads each row of shared memory by as much.
 constexpr uint32_t kRowPaddingBytes = 16;
 
-struct Limits {
-  uint32_t shared_bytes;
-  uint32_t wavefront;
-};
+Limits limits_of_all() {
+  Limits all = compiler::architectures().front().limits;
+  for (const compiler::Architecture& architecture : compiler::architectures()) {
+    const Limits& one = architecture.limits;
+    all = {std::max(all.wave_threads, one.wave_threads), std::min(all.block_threads, one.block_threads),
+           std::min(all.shared_bytes, one.shared_bytes), std::min(all.thread_registers, one.thread_registers),
+           std::min(all.block_registers, one.block_registers)};
+  }
+  return all;
+}
 
-// NVIDIA's kernels get more shared memory only by asking at launch, which Tensile's convention has no place
-// for.
+// Registers beyond the first 256 of a thread serve the matrix cores, and plain arithmetic cannot use them.
 Limits limits_of(std::string_view processor) {
-  if (processor.starts_with("sm_")) return {48 << 10, 32};
-  if (!processor.starts_with("gfx") || processor == "gfx000") return {48 << 10, 64};
-  return {64 << 10, processor.starts_with("gfx1") ? 32U : 64U};
+  static const Limits all = limits_of_all();
+  const compiler::Architecture* architecture = compiler::find_architecture(processor);
+  Limits limits = architecture != nullptr ? architecture->limits : all;
+  limits.thread_registers = std::min(limits.thread_registers, 256U);
+  return limits;
 }
 
 uint32_t divide_up(uint32_t value, uint32_t divisor) { return (value + divisor - 1) / divisor; }
@@ -49,9 +54,9 @@ uint32_t registers_per_thread(const Types& types, const Tile& tile, uint32_t dep
   return values * value_bytes(types) / 4 + kOtherRegisters;
 }
 
-bool fits_registers(const Types& types, const Tile& tile, uint32_t depth) {
+bool fits_registers(const Types& types, const Tile& tile, uint32_t depth, const Limits& limits) {
   return registers_per_thread(types, tile, depth) <=
-         std::min(kRegistersPerThread, kRegistersPerGroup / tile.threads());
+         std::min(limits.thread_registers, limits.block_registers / tile.threads());
 }
 
 // Gives the tile `threads` threads, with parts as near to square as can be. False if no such split is even.
@@ -72,16 +77,16 @@ bool arrange(Tile& tile, uint32_t threads) {
 // Keeps the macro tile, and changes the workgroup only if it must: first its shape, then its size.
 bool fit_group(const Types& types, Tile& tile, const Limits& limits) {
   const uint32_t least_depth = std::min(tile.depth, 4U);
-  const uint32_t wanted = std::min(tile.threads(), kMaxThreads);
-  if (tile.threads() <= kMaxThreads && tile.macro_m % tile.group_m == 0 && tile.macro_n % tile.group_n == 0 &&
-      fits_registers(types, tile, least_depth)) {
+  const uint32_t wanted = std::min(tile.threads(), limits.block_threads);
+  if (tile.threads() <= limits.block_threads && tile.macro_m % tile.group_m == 0 &&
+      tile.macro_n % tile.group_n == 0 && fits_registers(types, tile, least_depth, limits)) {
     return true;
   }
   const auto fits = [&](uint32_t threads) {
-    return arrange(tile, threads) && fits_registers(types, tile, least_depth);
+    return arrange(tile, threads) && fits_registers(types, tile, least_depth, limits);
   };
-  for (uint32_t threads = divide_up(wanted, limits.wavefront) * limits.wavefront; threads <= kMaxThreads;
-       threads += limits.wavefront) {
+  for (uint32_t threads = divide_up(wanted, limits.wave_threads) * limits.wave_threads;
+       threads <= limits.block_threads; threads += limits.wave_threads) {
     if (fits(threads)) return true;
   }
   for (uint32_t threads = wanted; threads > 0; --threads) {
@@ -93,7 +98,10 @@ bool fit_group(const Types& types, Tile& tile, const Limits& limits) {
 }  // namespace
 
 uint32_t resident_groups(const Types& types, const Tile& tile) {
-  return 2 * registers_per_thread(types, tile, tile.depth) * tile.threads() <= kRegistersPerGroup ? 2 : 1;
+  return 2 * registers_per_thread(types, tile, tile.depth) * tile.threads() <=
+                 limits_of("sm_90").block_registers
+             ? 2
+             : 1;
 }
 
 Tile fit_tile(const Types& types, Tile wanted, std::string_view processor) {
@@ -107,7 +115,8 @@ Tile fit_tile(const Types& types, Tile wanted, std::string_view processor) {
     Tile tile = wanted;
     if (fit_group(types, tile, limits)) {
       const auto fits = [&] {
-        return shared_bytes(types, tile) <= limits.shared_bytes && fits_registers(types, tile, tile.depth);
+        return shared_bytes(types, tile) <= limits.shared_bytes &&
+               fits_registers(types, tile, tile.depth, limits);
       };
       while (!fits() && tile.depth > 4) tile.depth = std::max(tile.depth / 2, 4U);
       if (fits()) return tile;
