@@ -1,0 +1,11 @@
+- {MinimumRequiredVersion: 4.33.0}
+- hip
+- fallback
+- [Device 0000]
+- {OperationType: GEMM, DataType: 1, DestDataType: 1, ComputeDataType: 1, HighPrecisionAccumulate: false,
+   TransposeA: false, TransposeB: false, ComplexConjugateA: false, ComplexConjugateB: false,
+   UseBeta: true, Batched: true, StridedBatched: false}
+- - {KernelLanguage: Source, WorkGroup: [16, 16, 1], ThreadTile: [4, 4], DepthU: 8}
+- [2, 3, 0, 1]
+- - [[1024, 1024, 1, 1024], [0, 0]]
+- null
