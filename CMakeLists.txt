@@ -22,6 +22,8 @@ foreach(folder base format interpose record probes/mpi probes/gpu probes/cuda pr
   add_subdirectory(src/${folder})
 endforeach()
 
+include(cmake/Install.cmake)
+
 if(STRAIT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,14 +3,16 @@
 PYTHON ?= /usr/bin/python3
 PRESET ?= test
 BENCH ?= run
+# More options for CMake, such as -DCMAKE_PREFIX_PATH=DIR.
+export CMAKE_FLAGS ?=
 # Lets ccache share its results between checkouts.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all demo test lint bench bench-gpu install clean
+.PHONY: all demo test lint bench bench-gpu install package deb tarball clean
 
 all:
 	scripts/dependencies.sh build
-	cmake --preset default
+	cmake --preset default $(CMAKE_FLAGS)
 	cmake --build build
 
 demo: all
@@ -18,15 +20,15 @@ demo: all
 	scripts/demo.sh
 
 test:
-	scripts/dependencies.sh build demo test
-	cmake --preset $(PRESET)
+	scripts/dependencies.sh build demo deb test
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest $(PYTEST_FLAGS)
 
 lint:
-	scripts/dependencies.sh build demo test lint
-	cmake --preset $(PRESET)
+	scripts/dependencies.sh build demo deb test lint
+	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build build --target src/probes/mpi/mpi_exports.inc src/probes/shmem/shmem_exports.inc
 	scripts/lint.sh
 
@@ -39,6 +41,16 @@ bench-gpu: all
 
 install: all
 	cmake --install build $(if $(PREFIX),--prefix "$(PREFIX)")
+
+package: deb tarball
+
+deb: all
+	scripts/dependencies.sh deb
+	packaging/deb.sh build/package
+
+tarball:
+	scripts/dependencies.sh tarball
+	packaging/tarball.sh
 
 clean:
 	rm -rf build

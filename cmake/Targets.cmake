@@ -23,6 +23,8 @@ target_compile_options(strait_options INTERFACE
   -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=
   $<$<BOOL:${STRAIT_WARNINGS_AS_ERRORS}>:-Werror>)
 target_link_options(strait_options INTERFACE LINKER:--as-needed,--gc-sections)
+# Before glibc 2.34 these are libraries of their own.
+target_link_libraries(strait_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 function(strait_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
