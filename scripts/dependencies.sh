@@ -49,7 +49,7 @@ is_present() {
 }
 
 install_debian() {
-  local wanted=() lacking=() missing=() as_root=() group package
+  local wanted=() lacking=() missing=() as_root=() options=() group package
   for group in "$@"; do
     read -r -d '' -a wanted <<<"${packages[$group]}" || true
     lacking=()
@@ -73,7 +73,20 @@ install_debian() {
   fi
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  # Debian 12 has clang 22 only in its security suite, which debootstrap leaves out. The system's list of
+  # sources stays as it is.
+  if ! apt-cache show clang-22 >/dev/null 2>&1 && [[ ${missing[*]} == *-22* ]] &&
+     grep -qx VERSION_CODENAME=bookworm /etc/os-release; then
+    echo "Using Debian's bookworm-security for this installation"
+    sources=$(mktemp)
+    trap 'rm -f "$sources"' EXIT
+    cat /etc/apt/sources.list >"$sources" 2>/dev/null || true
+    echo $'\ndeb http://deb.debian.org/debian-security bookworm-security main' >>"$sources"
+    options=(-o "Dir::Etc::SourceList=$sources")
+    "${as_root[@]}" apt-get "${options[@]}" update -qq
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get "${options[@]}" install -y -qq --no-install-recommends \
+    "${missing[@]}"
 }
 
 # Fails if there is no tool to do it with.
