@@ -39,7 +39,9 @@ def copy_libraries(program: Path, folders: list[Path], destination: Path) -> lis
 def copy_conda_licences(package: dict[str, Any], folder: Path) -> str:
     information = Path(package["extracted_package_dir"]) / "info"
     if not (information / "licenses").is_dir():
-        sys.exit(f"{information}/licenses is missing. Remove the toolchain's folder, to have it set up again.")
+        sys.exit(
+            f"{information}/licenses is missing. Remove the toolchain's folder, to have it set up again."
+        )
     shutil.copytree(information / "licenses", folder / package["name"])
     home = json.loads((information / "about.json").read_text()).get("home", "")
     return f"{package['name']} {package['version']} (conda-forge, build {package['build']}) {home}"
@@ -58,7 +60,9 @@ def copy_debian_licences(package: str, folder: Path) -> str:
 def main() -> None:
     tree, toolchain, borrowed = (Path(word).resolve() for word in sys.argv[1:4])
     program = tree / "bin/strait"
-    originals = copy_libraries(program, [toolchain / "lib", *borrowed.glob("lib/*-linux-gnu")], tree / BUNDLED)
+    originals = copy_libraries(
+        program, [toolchain / "lib", *borrowed.glob("lib/*-linux-gnu")], tree / BUNDLED
+    )
 
     # The compiler adds its own folder to every search path. RPATH, unlike RUNPATH, wins over the older C++
     # library that a cluster's modules put in LD_LIBRARY_PATH.

@@ -84,7 +84,9 @@ def faults_of(path: Path, tree: Path, glibc: str) -> list[str]:
 def main() -> int:
     tree, glibc = Path(sys.argv[1]).resolve(), sys.argv[2]
     binaries = binaries_in(tree)
-    faults = [f"{path.relative_to(tree)} {fault}" for path in binaries for fault in faults_of(path, tree, glibc)]
+    faults = [
+        f"{path.relative_to(tree)} {fault}" for path in binaries for fault in faults_of(path, tree, glibc)
+    ]
     if not binaries:
         faults.append(f"{tree} has no program or library")
     print("\n".join(faults) or f"{len(binaries)} files need only glibc {glibc}", file=sys.stderr)

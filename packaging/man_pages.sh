@@ -14,6 +14,8 @@ text() {
   local line=${1//\\/\\e}
   line=${line//-/\\-}
   line=${line//\'/\\(aq}
+  # A long list may break after a comma.
+  line=${line//,/,\\:}
   while [[ $line =~ ^([^\`]*)\`([^\`]*)\`(.*)$ ]]; do
     line="${BASH_REMATCH[1]}\\fB${BASH_REMATCH[2]}\\fR${BASH_REMATCH[3]}"
   done
