@@ -48,6 +48,9 @@ struct Plan {
   std::vector<Catalog> catalogs;      // sorted by name
   std::vector<CodeObject> code_objects;  // sorted by name
   std::vector<std::string> warnings;     // such as "path: left out, because ..."
+
+  // It has what all the files of that shard have in common.
+  [[nodiscard]] const Logic& first_file(size_t shard) const { return logic[shards[shard].files.front()]; }
 };
 
 // The tables of `logic` may have been dropped. Give the files in the order of find_logic, since it decides
