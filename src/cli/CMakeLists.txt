@@ -1,13 +1,14 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(strait ${sources})
 target_link_libraries(strait PRIVATE strait_launch strait_instrument strait_export strait_report strait_cache_tools
-                                     strait_targets)
+                                     strait_builder)
 target_compile_definitions(strait PRIVATE STRAIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(strait strait_probe_mpi)
 install(TARGETS strait DESTINATION bin)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER})
-foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprof-compute)
+foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprof-compute
+             TensileCreateLibrary)
   file(CREATE_LINK ../../../bin/strait ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER}/${name} SYMBOLIC)
 endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER}/ DESTINATION ${STRAIT_COMPAT_FOLDER})

@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "parallel/for_each.h"
 #include "report/table.h"
 
 namespace strait::cli {
@@ -27,12 +30,17 @@ Arguments::Arguments(Words words, std::string_view usage, std::vector<Option> op
     only_operands = word == "--";
     if (only_operands) continue;
     if (word == "-h" || word == "--help") show_help();
-    const size_t equals = word.find('=');
-    const Option& option = find(word.substr(0, equals));
+    // As in -j4 and -DSIZE=8.
+    const bool is_joined =
+        word.size() > 2 && word[2] != '=' && std::ranges::any_of(options_, [&](const Option& known) {
+          return known.letter == word[1] && (known.value_name.ends_with('+') || known.value_name == "COUNT");
+        });
+    const size_t equals = is_joined ? 1 : word.find('=');
+    const Option& option = find(word.substr(0, is_joined ? 2 : equals));
     std::vector<std::string>& values = values_[option.name];
     if (option.value_name.empty()) continue;
     if (equals == std::string::npos && i + 1 == words.size()) throw UsageError(word + " needs a value.");
-    if (!option.value_name.ends_with("...")) values.clear();
+    if (!option.value_name.ends_with("...") && !option.value_name.ends_with('+')) values.clear();
     values.push_back(equals != std::string::npos ? word.substr(equals + 1) : words[++i]);
     while (option.value_name.ends_with("...") && i + 1 < words.size() && !is_flag(words[i + 1])) {
       values.push_back(words[++i]);
@@ -53,7 +61,8 @@ void Arguments::show_help() const {
   report::Table table("<");
   for (const Option& option : options_) {
     const std::string letter = option.letter != '\0' ? fmt::format("-{}, ", option.letter) : "";
-    table.add({fmt::format("{}--{} {}", letter, option.name, option.value_name), std::string(option.help)});
+    const std::string_view value_name = option.value_name.substr(0, option.value_name.rfind('+'));
+    table.add({fmt::format("{}--{} {}", letter, option.name, value_name), std::string(option.help)});
   }
   print(fmt::format("usage: {}\n\n{}", usage_, table.render()));
   std::exit(0);
@@ -72,6 +81,36 @@ const std::vector<std::string>& Arguments::operands(size_t least, size_t most) c
     throw UsageError(fmt::format("'{}' was not expected. Usage: {}", operands_[most], synopsis));
   }
   return operands_;
+}
+
+size_t jobs_at_once(const Arguments& arguments) {
+  if (!arguments.has("jobs")) return parallel::usable_cores();
+  const int64_t count = parse_integer(arguments.value("jobs")).value_or(0);
+  if (count < 1)
+    throw UsageError(fmt::format("--jobs: '{}' is not a number above 0.", arguments.value("jobs")));
+  return count;
+}
+
+int run_subcommand(std::string_view group, std::span<const Subcommand> commands, std::string_view example,
+                   Words words) {
+  report::Table table("<");
+  std::vector<std::string> names;
+  for (const Subcommand& command : commands) {
+    if (!words.empty() && words[0] == command.name) return command.function(words.subspan(1));
+    table.add({names.emplace_back(command.name), std::string(command.job)});
+  }
+  const std::string usage =
+      fmt::format("usage: {} COMMAND [--help]\n\n{}\nexample: {}\n", group, table.render(), example);
+  if (words.empty()) {
+    write_to_stderr(usage);
+    return 2;
+  }
+  if (words[0] != "-h" && words[0] != "--help") {
+    throw UsageError(fmt::format("'{}' is not a command of `{}`.{} --help lists them.", words[0], group,
+                                 suggestion(words[0], names)));
+  }
+  print(usage);
+  return 0;
 }
 
 }  // namespace strait::cli

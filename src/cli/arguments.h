@@ -13,7 +13,8 @@ namespace strait::cli {
 struct Option {
   std::string_view name;
   char letter;
-  std::string_view value_name;  // empty for a switch; ending in "..." for one or more values
+  std::string_view
+      value_name;  // empty for a switch; "X..." takes one or more values, and "X+" may be repeated
   std::string_view help;
 };
 
@@ -38,5 +39,18 @@ class Arguments {
   std::map<std::string_view, std::vector<std::string>> values_;
   std::vector<std::string> operands_;
 };
+
+// The value of --jobs, or else the number of cores.
+size_t jobs_at_once(const Arguments& arguments);
+
+struct Subcommand {
+  std::string_view name;
+  int (*function)(Words);
+  std::string_view job;
+};
+
+// Runs the one that the first word names, or lists them. `group` is such as "strait cache".
+int run_subcommand(std::string_view group, std::span<const Subcommand> commands, std::string_view example,
+                   Words words);
 
 }  // namespace strait::cli

@@ -223,12 +223,6 @@ int merge(Words words) {
   return 0;
 }
 
-struct Subcommand {
-  std::string_view name;
-  int (*function)(Words);
-  std::string_view job;
-};
-
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"run", cache_run, "run a program with its NVRTC and hipRTC compiles cached"},
     {"stats", stats, "show what a store holds, and its compiles and hits"},
@@ -265,24 +259,7 @@ size_t add_to_packs(const Folder& packs, Entries entries) {
 }
 
 int kernel_cache(Words words) {
-  report::Table table("<");
-  std::vector<std::string> names;
-  for (const Subcommand& command : kSubcommands) {
-    if (!words.empty() && words[0] == command.name) return command.function(words.subspan(1));
-    table.add({names.emplace_back(command.name), std::string(command.job)});
-  }
-  const std::string usage = "usage: strait cache COMMAND [--help]\n\n" + table.render() +
-                            "\nexample: mpirun -n 4 strait cache run -- ./app\n";
-  if (words.empty()) {
-    write_to_stderr(usage);
-    return 2;
-  }
-  if (words[0] != "-h" && words[0] != "--help") {
-    throw UsageError(fmt::format("'{}' is not a command of `strait cache`.{} --help lists them.", words[0],
-                                 suggestion(words[0], names)));
-  }
-  print(usage);
-  return 0;
+  return run_subcommand("strait cache", kSubcommands, "mpirun -n 4 strait cache run -- ./app", words);
 }
 
 }  // namespace strait::cli

@@ -1,6 +1,5 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
-#include <sched.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -118,17 +117,6 @@ std::vector<std::string> read_targets(const Arguments& arguments) {
   }
   if (targets.empty()) throw UsageError("--arch is missing. Usage: strait cache warm --arch LIST");
   return targets;
-}
-
-size_t jobs_at_once(const Arguments& arguments) {
-  cpu_set_t cores{};
-  const int64_t count = arguments.has("jobs") ? parse_integer(arguments.value("jobs")).value_or(0)
-                        : sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
-                                                                          : 1;
-  if (count < 1) {
-    throw UsageError(fmt::format("--jobs: '{}' is not a number above 0.", arguments.value("jobs")));
-  }
-  return count;
 }
 
 }  // namespace

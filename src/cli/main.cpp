@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/instrument.h"
+#include "cli/library.h"
 #include "launch/supervisor.h"
 #include "report/table.h"
 
@@ -37,6 +38,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"kernel", [](Words words) { return kernel(words, settings::Flavour::kStrait); },
      "chart a GPU kernel's memory traffic and name its bottleneck"},
     {"cache", kernel_cache, "compile each GPU kernel once, for all processes and later jobs"},
+    {"library", library, "build GEMM kernel libraries for exactly the GPUs that you name"},
     {"settings", list_settings, "list the settings and their values"},
 });
 
@@ -59,6 +61,7 @@ int dispatch(const std::string& called_as, Words words) {
   if (called_as == "rocprof-sys-instrument") return instrument(words, settings::Flavour::kRocm, called_as);
   if (called_as == "rocprof-sys-avail") return avail(words);
   if (called_as == "rocprof-compute") return kernel(words, settings::Flavour::kRocm);
+  if (called_as == "TensileCreateLibrary") return tensile_create_library(words);
   if (called_as == "rocfft_rtc_helper") return rocfft_helper(words);
   if (words.empty()) {
     write_to_stderr(usage());

@@ -78,7 +78,8 @@ bool defines_test(std::string_view line) {
 
 class Scanner {
  public:
-  Scanner(const Search& search, Hasher& hasher) : search_(search), hasher_(hasher) {}
+  Scanner(const Search& search, Hasher& hasher, std::vector<std::string>* paths)
+      : search_(search), hasher_(hasher), paths_(paths) {}
 
   bool run(const Request& request) {
     home_ = folder_of(request.name);
@@ -199,6 +200,7 @@ class Scanner {
         files_.try_emplace({status.st_dev, status.st_ino, folder.st_ino}, files_.size());
     hasher_.add(name).add(place).add(file->second);
     if (is_new) waiting_.push_back(path);
+    if (is_new && paths_ != nullptr) paths_->push_back(path);
   }
 
   void add_file(const std::string& path) {
@@ -235,6 +237,7 @@ class Scanner {
 
   const Search& search_;
   Hasher& hasher_;
+  std::vector<std::string>* paths_;
   std::string home_;
   bool is_known_ = true;
   std::set<std::string> searched_;
@@ -247,8 +250,9 @@ class Scanner {
 
 }  // namespace
 
-bool add_headers(const Request& request, const Search& search, Hasher& hasher) {
-  return Scanner(search, hasher).run(request);
+bool add_headers(const Request& request, const Search& search, Hasher& hasher,
+                 std::vector<std::string>* paths) {
+  return Scanner(search, hasher, paths).run(request);
 }
 
 }  // namespace strait::compiler

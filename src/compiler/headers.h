@@ -15,6 +15,8 @@ struct Search {
 };
 
 // Adds their names and contents. False when they cannot be known, or when the text asks for the time.
-bool add_headers(const Request& request, const Search& search, Hasher& hasher);
+// `paths` gets those that were found.
+bool add_headers(const Request& request, const Search& search, Hasher& hasher,
+                 std::vector<std::string>* paths = nullptr);
 
 }  // namespace strait::compiler

@@ -1,0 +1,216 @@
+// `strait library`, and its commands `build` and `plan`.
+#include "cli/library.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/cache.h"
+#include "library/builder/build.h"
+#include "library/builder/output_folder.h"
+#include "library/builder/process.h"
+#include "library/builder/toolchain.h"
+
+namespace strait::cli {
+namespace {
+
+// `plan` takes them all too, so that a script needs one list.
+std::vector<Option> flags() {
+  return {
+      {"arch", '\0', "LIST+", "the targets, such as gfx906:xnack-,navi21,sm_90 or all"},
+      {"layout", '\0', "LAYOUT", "lazy (the default), separate for a catalog per architecture, or merged"},
+      {"format", '\0', "FORMAT", "of the catalogs: msgpack (the default) or yaml"},
+      {"code-object-version", '\0', "NUMBER", "for AMD: 4, 5 (the default) or 6"},
+      {"include", 'I', "DIR+", "a folder of headers for your own sources"},
+      {"define", 'D', "NAME=VALUE+", "a macro for your own sources"},
+      {"jobs", 'j', "COUNT", "compiles at a time; one for each core, unless it is given"},
+      {"memory", '\0', "SIZE",
+       "for all compiles together, such as 8G; 3/4 of what is free, unless it is given"},
+      {"cache", '\0', "DIR", "the kernel cache's store, or :memory: (STRAIT_CACHE_DIR)"},
+      {"clang", '\0', "PROGRAM", "for AMD; the newest that is found, unless it is given"},
+      {"nvrtc", '\0', "FILE", "for NVIDIA; the libnvrtc.so of CUDA_HOME or the loader, unless it is given"},
+      {"depfile", '\0', "FILE", "write a rule for Make or Ninja, whose target is FILE without its extension"},
+      {"json", '\0', "", "for scripts"},
+      {"quiet", 'q', "", "print errors only"},
+      {"verbose", 'v', "", "name the compilers, and each compile"},
+  };
+}
+
+// The position of the value among the words of `choices`.
+size_t choose(const std::string& value, std::string_view flag, std::string_view choices) {
+  const std::vector<std::string> names = split(choices, " ");
+  const auto found = std::ranges::find(names, to_lower(value));
+  if (found != names.end()) return found - names.begin();
+  throw UsageError(fmt::format("{}: '{}' is none of {}.", flag, value, join(names, ", ")));
+}
+
+builder::Options read_options(const Arguments& arguments, const std::vector<std::string>& operands) {
+  builder::Options options;
+  options.logic = operands[0];
+  if (operands.size() > 1) options.out = operands[1];
+  if (std::ranges::count(operands, "") != 0) throw UsageError("a folder's name is empty.");
+  read_targets(arguments.value("arch"), "--arch", options);
+  if (arguments.has("layout")) {
+    options.layout =
+        static_cast<logic::Layout>(choose(arguments.value("layout"), "--layout", "merged separate lazy"));
+  }
+  if (arguments.has("format")) read_format(arguments.value("format"), "--format", options);
+  if (arguments.has("code-object-version"))
+    read_code_object_version(arguments.value("code-object-version"), options);
+  options.include_folders = arguments.values("include");
+  options.macros = arguments.values("define");
+  if (std::ranges::count(options.macros, "") + std::ranges::count(options.include_folders, "") != 0) {
+    throw UsageError("--define and --include need a value.");
+  }
+  options.clang = arguments.value("clang");
+  options.nvrtc = arguments.value("nvrtc");
+  options.jobs = jobs_at_once(arguments);
+  options.memory_bytes =
+      arguments.has("memory") ? parse_size(arguments.value("memory")).value_or(0) : default_memory_bytes();
+  if (options.memory_bytes == 0) {
+    throw UsageError(fmt::format("--memory: '{}' is not a size such as 8G.", arguments.value("memory")));
+  }
+  options.console.verbosity = arguments.has("quiet") ? -1 : arguments.has("verbose") ? 1 : 0;
+  return options;
+}
+
+std::shared_ptr<cache::Cache> open_cache(const Arguments& arguments) {
+  if (arguments.has("cache")) setenv("STRAIT_CACHE_DIR", arguments.value("cache").c_str(), 1);
+  return cache::Cache::open(read_cache_options(arguments));
+}
+
+fs::path library_folder(const builder::Options& options) { return options.out / builder::kLibraryFolder; }
+
+std::string json_list(const std::vector<std::string>& texts) {
+  std::vector<std::string> quoted(texts.size());
+  std::ranges::transform(texts, quoted.begin(), json_string);
+  return "[" + join(quoted, ", ") + "]";
+}
+
+std::string json_of(const builder::Options& options, const builder::Summary& summary, bool is_built) {
+  std::vector<std::string> targets(options.targets.size());
+  std::ranges::transform(options.targets, targets.begin(), &compiler::Target::name);
+  std::string json =
+      fmt::format(R"({{"folder": {}, "manifest": {}, "targets": {}, "outputs": {}, "inputs": {}, )"
+                  R"("logic_files": {}, "parsed": {}, "sources": {}, "kernels": {})",
+                  json_string(library_folder(options).string()), json_string(builder::kManifest),
+                  json_list(targets), json_list(summary.outputs), json_list(summary.inputs),
+                  summary.logic_files, summary.parsed, summary.sources, summary.kernels);
+  if (is_built) {
+    json += fmt::format(R"(, "compiled": {}, "reused": {}, "linked": {}, "written": {}, "removed": {})",
+                        summary.compiled, summary.reused, summary.linked, summary.written, summary.removed);
+  }
+  return json + "}\n";
+}
+
+std::string escaped_for_make(const fs::path& path) {
+  std::string text;
+  for (const char letter : fs::absolute(path).lexically_normal().string()) {
+    if (letter == ' ' || letter == '#') text += '\\';
+    if (letter == '$') text += '$';
+    text += letter;
+  }
+  return text;
+}
+
+// The outputs are among the prerequisites, so that the build runs again when one has been deleted.
+void write_depfile(const fs::path& path, const builder::Options& options, const builder::Summary& summary) {
+  std::string rule = escaped_for_make(fs::path(path).replace_extension()) + ":";
+  const auto add = [&](const fs::path& file) { rule += " \\\n  " + escaped_for_make(file); };
+  for (const std::string& input : summary.inputs) add(input);
+  for (const std::string& name : summary.outputs) add(library_folder(options) / name);
+  add(library_folder(options) / builder::kManifest);
+  write_file(path, rule + "\n");
+}
+
+int build(Words words) {
+  const Arguments arguments(
+      words,
+      "strait library build LOGIC OUT --arch LIST\n\n"
+      "Builds OUT/library from the logic files and the .s, .hip and .cu files in LOGIC.",
+      flags());
+  const builder::Options options = read_options(arguments, arguments.operands(2, 2));
+  const builder::Summary summary = run_build(options, arguments);
+  if (arguments.has("depfile")) write_depfile(arguments.value("depfile"), options, summary);
+  if (arguments.has("json")) {
+    print(json_of(options, summary, true));
+  } else if (options.console.shows(0)) {
+    print(describe_build(options, summary));
+  }
+  return 0;
+}
+
+int plan(Words words) {
+  const Arguments arguments(
+      words,
+      "strait library plan LOGIC [OUT] --arch LIST\n\n"
+      "Lists the files that `build` would write. It needs no compiler, and leaves OUT alone.",
+      flags());
+  const builder::Options options = read_options(arguments, arguments.operands(1, 2));
+  const builder::Summary summary = run_plan(options, arguments);
+  std::string text;
+  for (const std::string& name : summary.outputs)
+    text += printable((library_folder(options) / name).string()) + "\n";
+  text += printable((library_folder(options) / builder::kManifest).string()) + "\n";
+  print(arguments.has("json") ? json_of(options, summary, false) : text);
+  return 0;
+}
+
+constexpr auto kSubcommands = std::to_array<Subcommand>({
+    {"build", build, "build catalogs and code objects from logic files and your own kernels"},
+    {"plan", plan, "list the files that a build would write"},
+});
+
+}  // namespace
+
+builder::Summary run_plan(const builder::Options& options, const Arguments& arguments) {
+  return builder::plan_library(options, *open_cache(arguments));
+}
+
+builder::Summary run_build(const builder::Options& options, const Arguments& arguments) {
+  return builder::build_library(options, *open_cache(arguments));
+}
+
+void read_targets(const std::string& list, std::string_view flag, builder::Options& options) {
+  try {
+    options.targets = compiler::parse_targets(list);
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}: {}", flag, error.what()));
+  }
+  if (options.targets.empty()) {
+    throw UsageError(fmt::format("{0} is missing. Name the GPUs, as in {0} gfx90a,navi21,sm_90.", flag));
+  }
+}
+
+void read_format(const std::string& value, std::string_view flag, builder::Options& options) {
+  options.format = static_cast<logic::Format>(choose(value, flag, "msgpack yaml"));
+}
+
+void read_code_object_version(const std::string& value, builder::Options& options) {
+  constexpr int kOldest = 4;
+  if (to_lower(value) == "default") return;
+  const std::string number = to_lower(value).starts_with('v') ? value.substr(1) : value;
+  options.code_object_version = kOldest + static_cast<int>(choose(number, "--code-object-version", "4 5 6"));
+}
+
+uint64_t default_memory_bytes() { return std::max<uint64_t>(builder::available_memory_bytes() / 4 * 3, 1); }
+
+std::string describe_build(const builder::Options& options, const builder::Summary& summary) {
+  const std::string folder = printable(library_folder(options).string());
+  if (summary.written + summary.removed == 0) return folder + " is up to date\n";
+  return fmt::format("{} has {} for {}: {} written, {} removed; {}, {} from the cache\n", folder,
+                     format_count(summary.outputs.size() + 1, "file"),
+                     format_count(options.targets.size(), "target"), summary.written, summary.removed,
+                     format_count(summary.compiled, "compile"), summary.reused);
+}
+
+int library(Words words) {
+  if (!words.empty() && words[0] == builder::kNvrtcCommand) return builder::run_nvrtc(words.subspan(1));
+  return run_subcommand("strait library", kSubcommands, "strait library build logic out --arch gfx90a,sm_90",
+                        words);
+}
+
+}  // namespace strait::cli

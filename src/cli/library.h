@@ -1,0 +1,29 @@
+// What `strait library` and TensileCreateLibrary share.
+#pragma once
+
+#include "cli/arguments.h"
+
+namespace strait::builder {
+struct Options;
+struct Summary;
+}  // namespace strait::builder
+
+namespace strait::cli {
+
+int library(Words words);
+int tensile_create_library(Words words);
+
+// Both open the kernel cache that the settings name.
+builder::Summary run_plan(const builder::Options& options, const Arguments& arguments);
+builder::Summary run_build(const builder::Options& options, const Arguments& arguments);
+
+// Throws UsageError if the list names none.
+void read_targets(const std::string& list, std::string_view flag, builder::Options& options);
+// Each takes the values of both commands' flags.
+void read_format(const std::string& value, std::string_view flag, builder::Options& options);
+void read_code_object_version(const std::string& value, builder::Options& options);
+uint64_t default_memory_bytes();
+
+std::string describe_build(const builder::Options& options, const builder::Summary& summary);
+
+}  // namespace strait::cli

@@ -1,0 +1,172 @@
+#include "library/builder/output_folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace strait::builder {
+namespace {
+
+constexpr const char* kRecord = "outputs-1";
+
+bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
+
+void move_file(const fs::path& from, const fs::path& to) {
+  if (rename(from.c_str(), to.c_str()) != 0) throw_errno("move", from.string() + " to " + to.string());
+}
+
+void link_or_copy(const fs::path& from, const fs::path& to) {
+  if (link(from.c_str(), to.c_str()) != 0) fs::copy_file(from, to);
+}
+
+// A merged catalog can be larger than all else that the builder holds.
+bool have_same_bytes(const fs::path& ours, const fs::path& other) {
+  if (!fs::is_regular_file(fs::symlink_status(other)) || fs::file_size(ours) != fs::file_size(other))
+    return false;
+  const std::array files{File(ours, O_RDONLY), File::try_open(other, O_RDONLY)};
+  std::array<std::array<char, 32768>, 2> blocks;
+  while (true) {
+    const ssize_t count = read(files[0].fd(), blocks[0].data(), blocks[0].size());
+    if (count < 0 || read(files[1].fd(), blocks[1].data(), blocks[1].size()) != count) return false;
+    if (count == 0) return true;
+    if (std::memcmp(blocks[0].data(), blocks[1].data(), static_cast<size_t>(count)) != 0) return false;
+  }
+}
+
+// Moves what `to` lacks.
+void merge_into(const fs::path& from, const fs::path& to) {
+  if (!is_there(to)) return move_file(from, to);
+  if (!fs::is_directory(fs::symlink_status(from))) return;
+  for (const fs::path& entry : list_folder(from)) merge_into(entry, to / entry.filename());
+}
+
+}  // namespace
+
+OutputFolder::OutputFolder(const fs::path& out, const Console& console) {
+  make_folders(out);
+  // If the library is a link, the folder that it names is exchanged.
+  library_ = fs::weakly_canonical(fs::absolute(out) / kLibraryFolder);
+  if (is_there(library_) && !fs::is_directory(library_))
+    throw_errno("write into", out / kLibraryFolder, ENOTDIR);
+  work_ = library_.parent_path() / kWorkFolder;
+  if (library_.filename() != kLibraryFolder) work_ += "-" + library_.filename().string();
+  make_folders(work_);
+  lock_ = File(work_ / "lock", O_RDWR | O_CREAT);
+  if (flock(lock_.fd(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) console.info(0, "waiting for another build into " + out.string());
+    if (flock(lock_.fd(), LOCK_EX) != 0)
+      console.warning(out.string() + " has no locks: run one build at a time");
+  }
+  clear_up();
+  make_folders(scratch() / kLibraryFolder);
+}
+
+OutputFolder::~OutputFolder() {
+  try {
+    clear_up();
+  } catch (const std::exception& error) {
+    Console().warning(error.what());
+  }
+}
+
+std::set<std::string> OutputFolder::recorded_names() const {
+  const std::vector<std::string> names = split(read_file(work_ / kRecord).value_or(""), "\n");
+  return {names.begin(), names.end()};
+}
+
+void OutputFolder::record(const std::set<std::string>& names) const {
+  if (names == recorded_names()) return;
+  write_file(scratch() / kRecord, join(std::vector(names.begin(), names.end()), "\n") + "\n");
+  move_file(scratch() / kRecord, work_ / kRecord);
+}
+
+void OutputFolder::clear_up() const {
+  if (is_there(work_ / "old") && !is_there(library_)) move_file(work_ / "old", library_);
+  const std::set<std::string> ours = recorded_names();
+  for (const char* folder : {"old", "next"}) {
+    for (const fs::path& entry : list_folder(work_ / folder)) {
+      if (ours.contains(entry.filename())) continue;
+      make_folders(library_);
+      merge_into(entry, library_ / entry.filename());
+    }
+    fs::remove_all(work_ / folder);
+  }
+  std::error_code ignored;
+  fs::remove_all(scratch(), ignored);
+}
+
+void OutputFolder::add(const std::string& name, std::string_view bytes) {
+  add(name, [&](const File& file) { file.write(bytes); });
+}
+
+void OutputFolder::add(const std::string& name, const std::function<void(const File&)>& write) {
+  const fs::path staged = scratch() / kLibraryFolder / name;
+  File file(staged, O_WRONLY | O_CREAT | O_TRUNC);
+  file.report_errors_as(library_ / name);
+  write(file);
+  file.close();
+  const bool is_same = have_same_bytes(staged, library_ / name);
+  if (is_same) fs::remove(staged);
+  const std::lock_guard lock(mutex_);
+  names_.insert(name);
+  if (!is_same) changed_.insert(name);
+}
+
+void OutputFolder::exchange() const {
+  const fs::path next = work_ / "next";
+  if (!is_there(library_)) return move_file(next, library_);
+  fs::permissions(next, fs::status(library_).permissions());
+  if (renameat2(AT_FDCWD, next.c_str(), AT_FDCWD, library_.c_str(), RENAME_EXCHANGE) == 0) return;
+  if (errno == EXDEV || errno == EBUSY) {
+    throw Error(library_.string() +
+                " is a mount point, which cannot be replaced. Mount the folder above it.");
+  }
+  // NFS and Lustre cannot exchange. There is no library between these two steps, but never half of one.
+  move_file(library_, work_ / "old");
+  move_file(next, library_);
+}
+
+OutputFolder::Changes OutputFolder::commit() {
+  std::set<std::string> ours = recorded_names();
+  Changes changes{.written = changed_.size(), .foreign = {}};
+  for (const fs::path& entry : list_folder(library_)) {
+    if (names_.contains(entry.filename())) continue;
+    if (ours.contains(entry.filename())) {
+      ++changes.removed;
+    } else {
+      changes.foreign.push_back(entry.filename());
+    }
+  }
+  if (changes.written + changes.removed != 0) {
+    ours.insert(names_.begin(), names_.end());
+    record(ours);
+    const fs::path next = work_ / "next";
+    make_folders(next);
+    for (const std::string& name : names_) {
+      link_or_copy((changed_.contains(name) ? scratch() / kLibraryFolder : library_) / name, next / name);
+    }
+    // What cannot be linked is moved over after the exchange.
+    for (const std::string& name : changes.foreign) {
+      if (fs::is_directory(fs::symlink_status(library_ / name))) {
+        std::error_code ignored;
+        using enum fs::copy_options;
+        fs::copy(library_ / name, next / name, recursive | copy_symlinks | create_hard_links, ignored);
+      } else {
+        std::ignore = link((library_ / name).c_str(), (next / name).c_str());
+      }
+    }
+    exchange();
+    clear_up();
+    make_folders(scratch());
+  }
+  record(names_);
+  return changes;
+}
+
+}  // namespace strait::builder

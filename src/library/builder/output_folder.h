@@ -1,0 +1,61 @@
+// Replaces a library in one step, so that a failure or a kill leaves the old one whole.
+//
+//   OUT/library/                   the outputs, and whatever else the user keeps there
+//   OUT/.strait-library/lock       held for the whole of a build
+//   OUT/.strait-library/outputs-1  the names in library/ that are ours, one a line
+//   OUT/.strait-library/scratch/   the compilers' files, and new outputs
+//   OUT/.strait-library/next/      the new library before the exchange, and the old one after it
+//
+// While next/ exists, outputs-1 has the names of both libraries. So whatever else is in next/ is the user's.
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <set>
+#include <string>
+
+#include "base/console.h"
+#include "base/files.h"
+
+namespace strait::builder {
+
+inline constexpr const char* kLibraryFolder = "library";
+inline constexpr const char* kWorkFolder = ".strait-library";
+
+class OutputFolder {
+ public:
+  // Waits for any other build into this folder, and clears up after one that was killed.
+  OutputFolder(const fs::path& out, const Console& console);
+  ~OutputFolder();
+  OutputFolder(const OutputFolder&) = delete;
+  OutputFolder& operator=(const OutputFolder&) = delete;
+
+  // Absolute, and gone after the build.
+  [[nodiscard]] fs::path scratch() const { return work_ / "scratch"; }
+
+  // Any thread may call these. A file that already has these bytes keeps its time.
+  void add(const std::string& name, const std::function<void(const File&)>& write);
+  void add(const std::string& name, std::string_view bytes);
+
+  struct Changes {
+    size_t written = 0;
+    size_t removed = 0;
+    std::vector<std::string> foreign;  // what is in the library and is not ours
+  };
+  Changes commit();
+
+ private:
+  [[nodiscard]] std::set<std::string> recorded_names() const;
+  void record(const std::set<std::string>& names) const;
+  void exchange() const;
+  void clear_up() const;
+
+  fs::path library_;
+  fs::path work_;
+  File lock_;
+  std::mutex mutex_;
+  std::set<std::string> names_;
+  std::set<std::string> changed_;
+};
+
+}  // namespace strait::builder

@@ -1,0 +1,35 @@
+// The user's own kernels: the .s, .hip and .cu files among the logic.
+#pragma once
+
+#include "library/builder/options.h"
+
+namespace strait::builder {
+
+enum class Language : uint8_t { kAssembly, kHip, kCuda };
+
+struct Source {
+  fs::path path;
+  std::string name;  // from source_root(), where the compilers run, so that no output has the folder in it
+  Language language;
+  std::vector<compiler::Target> targets;  // for assembly, one for each architecture
+};
+
+// Absolute.
+fs::path source_root(const Options& options);
+// Whether the path lies in the library that is being built, which may be among the logic.
+bool is_output(const Options& options, const fs::path& path);
+bool is_source(const fs::path& path);
+
+// Sorted. Those for none of the targets are left out, and so is assembly that another file includes.
+std::vector<Source> find_sources(const Options& options);
+
+// The source with the files that it may include.
+struct Contents {
+  compiler::Digest digest;
+  bool is_complete;  // false if it names a header by a macro, or asks for the time
+  std::vector<std::string> headers;
+};
+Contents read_contents(const Options& options, const Source& source,
+                       const std::vector<std::string>& system_folders);
+
+}  // namespace strait::builder
