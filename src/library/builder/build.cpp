@@ -1,6 +1,8 @@
 #include "library/builder/build.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,9 +15,27 @@
 namespace strait::builder {
 namespace {
 
-// Each reader holds a whole file, so these two bound the builder's memory.
-constexpr size_t kMostReaders = 4;
+// These two bound the builder's memory: each reader holds a whole table.
+constexpr size_t kMostReaders = 8;
 constexpr size_t kKeptBytes = size_t{24} << 20U;
+
+cache::Key key_of_logic(const fs::path& path) {
+  // A pipe without a writer must not block.
+  const File file(path, O_RDONLY | O_NONBLOCK);
+  if (!fs::is_regular_file(path)) throw Error(path.string() + " is not a regular file");
+  compiler::Hasher hasher;
+  hasher.add("library logic").add(logic::kSerializedVersion);
+  std::array<char, 65536> block;
+  for (ssize_t count = 0; (count = read(file.fd(), block.data(), block.size())) != 0;) {
+    if (count < 0) throw_errno("read", path);
+    hasher.add(std::string_view(block.data(), static_cast<size_t>(count)));
+  }
+  return hasher.finish();
+}
+
+[[noreturn]] void throw_changed(const fs::path& path) {
+  throw Error(path.string() + " changed during the build. Build again.");
+}
 
 // Parses a logic file only if the cache has not seen its text.
 class LogicFiles {
@@ -48,7 +68,7 @@ class LogicFiles {
     if (found) return std::move(found->table);
     const cache::Key planned = entry.key;
     logic::Logic again = read(file);
-    if (entry.key != planned) throw Error(paths_[file].string() + " changed during the build. Build again.");
+    if (entry.key != planned) throw_changed(paths_[file]);
     return std::move(again.table);
   }
 
@@ -63,13 +83,14 @@ class LogicFiles {
 
   logic::Logic read(size_t file) {
     const std::string path = paths_[file];
-    const std::optional<std::string> text = read_file(path);
-    if (!text) throw_errno("read", path);
+    std::error_code ignored;
+    const auto written = fs::last_write_time(path, ignored);
     Entry& entry = entries_[file];
-    entry.key = compiler::Hasher().add("library logic").add(logic::kSerializedVersion).add(*text).finish();
+    entry.key = key_of_logic(path);
     std::optional<logic::Logic> result;
     const auto parse = [&] {
-      result = logic::parse_logic(*text, path);
+      result = logic::read_logic(path);
+      if (fs::last_write_time(path) != written) throw_changed(path);
       ++parsed_;
       return std::optional(logic::serialize(*result));
     };

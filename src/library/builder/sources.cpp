@@ -40,7 +40,8 @@ void collect(const Options& options, const fs::path& folder, std::set<fs::path>&
     std::error_code ignored;
     if (fs::is_directory(entry, ignored)) {
       collect(options, entry, seen, into);
-    } else if (is_source(entry) && !fs::is_other(entry, ignored)) {
+    } else if (is_source(entry) && !fs::is_other(entry, ignored) &&
+               seen.insert(fs::weakly_canonical(entry)).second) {
       into.push_back(entry);
     }
   }
