@@ -15,26 +15,6 @@ bool is_candidate(const fs::path& path) {
          !path.filename().native().starts_with("TensileLibrary");
 }
 
-// `seen` has real paths, so that links cause neither a loop nor a second copy.
-void walk(const fs::path& folder, std::set<fs::path>& seen, std::vector<fs::path>& files) {
-  std::error_code error;
-  const fs::directory_iterator readable(folder, error);
-  if (error) throw_errno("read", folder, error.value());
-  for (const fs::path& path : list_folder(folder)) {
-    if (path.filename().native().starts_with('.')) continue;
-    const bool is_folder = fs::is_directory(path, error);
-    if (!is_folder && !is_candidate(path)) continue;
-    // A dangling link stays, and is reported when it is opened.
-    const fs::path real = fs::canonical(path, error);
-    if (!error && !seen.insert(real).second) continue;
-    if (is_folder) {
-      walk(path, seen, files);
-    } else {
-      files.push_back(path);
-    }
-  }
-}
-
 bool is_for(const fs::path& path, std::span<const compiler::Target> targets) {
   const auto is_asked = [&](std::string_view name) {
     return name == kFallback || std::ranges::any_of(targets, [&](const auto& target) {
@@ -57,6 +37,27 @@ bool is_for(const fs::path& path, std::span<const compiler::Target> targets) {
   }
 }
 
+// `seen` has real paths, so that links cause neither a loop nor a second copy.
+void walk(const fs::path& folder, std::span<const compiler::Target> targets, std::set<fs::path>& seen,
+          std::vector<fs::path>& files) {
+  std::error_code error;
+  const fs::directory_iterator readable(folder, error);
+  if (error) throw_errno("read", folder, error.value());
+  for (const fs::path& path : list_folder(folder)) {
+    if (path.filename().native().starts_with('.')) continue;
+    const bool is_folder = fs::is_directory(path, error);
+    if (!is_folder && !(is_candidate(path) && is_for(path, targets))) continue;
+    // A dangling link stays, and is reported when it is opened.
+    const fs::path real = fs::canonical(path, error);
+    if (!error && !seen.insert(real).second) continue;
+    if (is_folder) {
+      walk(path, targets, seen, files);
+    } else {
+      files.push_back(path);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets) {
@@ -65,8 +66,7 @@ std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler:
   if (error) throw_errno("read", root, error.value());
   if (!fs::is_directory(root, error)) return {root};
   std::vector<fs::path> files;
-  walk(root, seen, files);
-  std::erase_if(files, [&](const fs::path& path) { return !is_for(path, targets); });
+  walk(root, targets, seen, files);
   return files;
 }
 
