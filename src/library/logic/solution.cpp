@@ -62,16 +62,21 @@ void take_absent_feature(YamlReader& reader, StatedProblem& stated) {
     reader.advance();
     is_off = reader.kind() == Kind::kEnd;
     reader.skip_rest();
+  } else if (parse_integer(reader.text())) {
+    is_off = reader.take_count() == 0;
   } else {
-    is_off = reader.text() == "0" || is_listed("false no off", to_lower(reader.text()));
-    reader.skip();
+    is_off = !reader.take_boolean();
   }
   if (!is_off) stated.unsupported_key = reader.subject();
 }
 
 void take_operation(YamlReader& reader, StatedProblem& stated) {
-  if (reader.kind() != Kind::kScalar) reader.refuse("a word such as GEMM");
-  if (!same_word(reader.text(), "GEMM")) stated.unsupported_key = reader.subject();
+  const std::string name = reader.kind() == Kind::kScalar ? to_lower(reader.text()) : "";
+  if (name == "tensorcontraction" || name.starts_with("convolution")) {
+    stated.unsupported_key = reader.subject();
+  } else if (name != "gemm") {
+    reader.refuse("GEMM");
+  }
   reader.advance();
 }
 

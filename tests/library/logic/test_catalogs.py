@@ -109,8 +109,8 @@ def test_the_particular_is_tried_before_the_general():
     found = list(leaves(catalogs["TensileLibrary_lazy_gfx90a.dat"]["library"]))
     assert [leaf["value"].replace("_Contraction_l_Ailk_Bjlk_Cijk_Dijk", "") for _, leaf in found] == [
         "TensileLibrary_Type_SS_" + ending
-        for ending in "CU104_gfx90a APU_gfx90a CUEfficiency_gfx90a Fp16AltRnz_Fp16Alt_gfx90a Fp16Alt_gfx90a gfx90a "
-        "fallback".split()
+        for ending in "CU104_gfx90a APU_gfx90a CUEfficiency_gfx90a Fp16AltRnz_Fp16Alt_gfx90a "
+        "Fp16Alt_gfx90a gfx90a fallback".split()
     ]
     assert [test["type"] for test in found[3][0][2:5]] == ["TruePred", "Fp16AltImpl", "Fp16AltImplRound"]
     first = 0x90A << 18
@@ -130,8 +130,8 @@ def test_an_assembly_solution_becomes_a_source_kernel_for_any_size():
     solution = catalog_of(changed("UseBeta: true", "UseBeta: false"))["solutions"][0]
     assert solution["sizeMapping"]["sourceKernel"] and solution["sizeMapping"]["globalSplitU"] == 1
     assert [test["type"] for test in solution["problemPredicate"]["value"]] == (
-        "StrideAEqual StrideBEqual StrideCEqual StrideDEqual OperationIdentifierEqual BetaZero StridedBatched "
-        "TypesEqual HighPrecisionAccumulate F32XdlMathOp StochasticRounding"
+        "StrideAEqual StrideBEqual StrideCEqual StrideDEqual OperationIdentifierEqual BetaZero "
+        "StridedBatched TypesEqual HighPrecisionAccumulate F32XdlMathOp StochasticRounding"
     ).split()
 
 
@@ -205,7 +205,7 @@ def test_real_logic_gives_tensiles_trees_tables_and_names(logic, targets, layout
     assert set(library.catalogs) == {name for name in manifest if name.endswith((".dat", ".yaml"))}
     for name, catalog in library.catalogs.items():
         theirs = load(folder / name)
-        # Tensile copies SolutionIndex, which one of these files lacks and the other repeats. We give the position.
+        # Tensile copies SolutionIndex, which one of these files lacks and the other repeats.
         if "_gfx803" in name or "HH_Contraction_l_Alik_Bljk" in name:
             for position, solution in enumerate(theirs["solutions"]):
                 solution["libraryLogicIndex"] = position
