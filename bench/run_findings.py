@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs each of examples/findings and its repaired twin, and checks the findings against its own measure.
 
-The GPU, NCCL and cuFile are the doubles of tests/doubles. The machine should be quiet."""
+The GPU, NCCL and cuFile are the doubles of tests/doubles, unless --gpu is given. The machine should be quiet."""
 
 import argparse
 import json
@@ -73,6 +73,9 @@ EXAMPLES = {
     "storage_fallback": Example("storage_fallback", 1, doubles=CUFILE),
 }
 
+# The others need a GPU for each rank, or a disk with a direct path.
+ON_ONE_GPU = ["gpu_idle", "gpu_idle.sampled"]
+
 
 def run(folder: Path, *command: str | Path) -> str:
     environment = ENVIRONMENT | DOUBLE_SETTINGS | {"LD_LIBRARY_PATH": str(folder)}
@@ -86,7 +89,15 @@ def program_of(name: str) -> str:
     return name.split(".")[0]
 
 
-def build(name: str, folder: Path) -> None:
+def build_for_gpu(name: str, folder: Path) -> None:
+    sources = SOURCES / f"{program_of(name)}.c", SOURCES / "kernel.cu"
+    folders = run(folder, open_mpi("mpicc"), "--showme:incdirs").split()
+    libraries = run(folder, open_mpi("mpicc"), "--showme:libdirs").split()
+    mpi = [*(f"-I{path}" for path in folders), *(f"-L{path}" for path in libraries), "-lmpi"]
+    run(folder, "nvcc", "-O1", "-g", "-arch=native", *sources, *mpi, "-o", name)
+
+
+def build_for_doubles(name: str, folder: Path) -> None:
     doubles = EXAMPLES[name].doubles
     for library, (source, *flags) in doubles.items():
         shared = ["-shared", "-fPIC", f"-Wl,-soname,{library}"]
@@ -125,7 +136,6 @@ def store(name: str, folder: Path, expected: dict[str, Any], fixtures: Path) -> 
 
 def check(strait: Path, name: str, folder: Path, fixtures: Path | None) -> bool:
     example = EXAMPLES[name]
-    build(name, folder)
     if fixtures:
         # Sampled stacks name Strait's own libraries, by their path.
         shutil.copytree(strait.parents[1] / "lib/strait", folder / "lib/strait")
@@ -154,11 +164,16 @@ def main() -> int:
     parser.add_argument("--only", choices=EXAMPLES, action="append", help="run one example; may be repeated")
     parser.add_argument("--strait", type=Path, default=BENCH.parent / "build/bin/strait")
     parser.add_argument("--store", type=Path, metavar="DIR", help="keep the recordings here, for the tests")
+    parser.add_argument(
+        "--gpu", action="store_true", help="run those that need one NVIDIA GPU, on a real one"
+    )
     options = parser.parse_args()
+    build = build_for_gpu if options.gpu else build_for_doubles
     print(f"{'':24}{'lost, ms':>10}{'found':>10}{'error':>8}")
     missed = 0
-    for name in options.only or EXAMPLES:
+    for name in options.only or (ON_ONE_GPU if options.gpu else EXAMPLES):
         with tempfile.TemporaryDirectory(prefix="findings-") as folder:
+            build(name, Path(folder))
             fixtures = options.store and options.store.resolve()
             missed += not check(options.strait.resolve(), name, Path(folder), fixtures)
     return 1 if missed else 0
