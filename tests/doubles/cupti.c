@@ -123,7 +123,7 @@ static struct buffer* take_buffer(void) {
 }
 
 static void on_work(const struct double_work* work) {
-  if (!enabled_kinds[work->kind]) return;
+  if (!enabled_kinds[work->kind == kDoublePeerCopy ? kDoubleCopy : work->kind]) return;
   pthread_mutex_lock(&lock);
   if (current == NULL || current->used + size_of(work->kind) > current->size) current = take_buffer();
   if (current == NULL || still_to_drop != 0) {
@@ -207,7 +207,7 @@ int cuptiEnableCallback(uint32_t enable, void* subscriber, uint32_t domain, uint
 }
 
 int cuptiActivitySetAttribute(uint32_t attribute, const size_t* bytes, const char* value) {
-  return attribute == 8 && *bytes == 1 && value != NULL ? 0 : kInvalidParameter;
+  return (attribute == 5 || attribute == 8) && *bytes == 1 && value != NULL ? 0 : kInvalidParameter;
 }
 
 int cuptiActivityRegisterCallbacks(void* want, void* give) {
@@ -218,6 +218,8 @@ int cuptiActivityRegisterCallbacks(void* want, void* give) {
 
 int cuptiActivityEnable(uint32_t kind) {
   if (getenv("DOUBLE_CUPTI_REFUSES") != NULL) return kNoPrivileges;
+  /* CUDA 13.0 accepts this, and later makes a graph fault. */
+  if (kind == kDoublePeerCopy) abort();
   enabled_kinds[kind] = 1;
   return 0;
 }

@@ -189,27 +189,29 @@ void adopt_newly_lent() {
   }
 }
 
-// Kernels that write their times to the host's memory save each launch a few hundred nanoseconds.
-//
-// The attribute that promises zeroed buffers stays off. With it on, CUDA 13.0 made the GPU fault in a graph
-// that was instantiated after a flush; docs/gpu.md says what is known.
-void keep_times_on_host(uint8_t on) {
-  size_t bytes = sizeof on;
-  api.cuptiActivitySetAttribute(cupti::kTimesOnHost, &bytes, &on);
+// Kernels that write their times to the host's memory save each launch a few hundred nanoseconds, and our
+// buffers need no second clearing.
+void set_attributes(uint8_t on) {
+  for (const uint32_t attribute : {cupti::kTimesOnHost, cupti::kBuffersAreZeroed}) {
+    size_t bytes = sizeof on;
+    api.cuptiActivitySetAttribute(attribute, &bytes, &on);
+  }
 }
 
+// Copies between GPUs come with the other copies. Their own kind must not be enabled as well: CUDA 13.0 then
+// makes the GPU fault in the first graph that is instantiated after a flush.
 template <class Visit>
 void for_each_wanted_kind(Visit visit) {
   if (gpu::options().domains.has("kernel_dispatch")) visit(Kind::kKernel);
   if (!gpu::options().domains.has("memory_copy")) return;
-  for (const Kind kind : {Kind::kCopy, Kind::kFill, Kind::kPeerCopy}) visit(kind);
+  for (const Kind kind : {Kind::kCopy, Kind::kFill}) visit(kind);
 }
 
 }  // namespace
 
 Result start_activity() {
   clock.read(cupti_now_ns);
-  keep_times_on_host(1);
+  set_attributes(1);
   Result result = api.cuptiActivityRegisterCallbacks(lend_buffer, take_buffer_back);
   for_each_wanted_kind([&](Kind kind) {
     if (result == Result::kSuccess) result = api.cuptiActivityEnable(kind);
@@ -249,7 +251,7 @@ void collect_activity(bool last) {
 void stop_activity() {
   for_each_wanted_kind([](Kind kind) { api.cuptiActivityDisable(kind); });
   collect_activity(true);
-  keep_times_on_host(0);
+  set_attributes(0);
 }
 
 }  // namespace strait::cuda

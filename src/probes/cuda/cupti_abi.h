@@ -14,7 +14,9 @@ enum class Result : int32_t { kSuccess = 0, kNoMoreRecords = 12, kHasSubscriber 
 enum class Kind : uint32_t { kCopy = 1, kFill = 2, kKernel = 10, kPeerCopy = 22 };
 
 inline constexpr uint32_t kForcedFlush = 1;
-inline constexpr uint32_t kTimesOnHost = 8;  // an attribute
+// Attributes.
+inline constexpr uint32_t kBuffersAreZeroed = 5;
+inline constexpr uint32_t kTimesOnHost = 8;
 
 struct Kernel {
   Kind kind;
