@@ -169,9 +169,10 @@ void atomics() {
   atomics_repaired<<<resident_blocks(), kThreads>>>(total, in);
 }
 
-// Register spills: 40 live values in 32 registers. The twin may have as many as it needs.
+// Register spills: 32 live values, and 32 registers for them and all else. The twin may have as many as it
+// needs.
 __device__ __forceinline__ void mix(float* x, int rounds) {
-  constexpr int kLive = 40;
+  constexpr int kLive = 32;
   float live[kLive];
 #pragma unroll
   for (int i = 0; i < kLive; ++i) live[i] = x[thread_index()] + i;

@@ -14,6 +14,7 @@
 #include "counters/collect/plan.h"
 #include "counters/metrics.h"
 #include "format/kernel_counters.h"
+#include "launch/placement.h"
 #include "launch/probe_setup.h"
 
 namespace strait::cli {
@@ -128,15 +129,18 @@ RunResult collect_nvidia(const Collector& collector, const ProfileOptions& optio
   settings::Settings settings(options.flavour);
   settings.read_environment();
   settings.read_config_files();
-  return supervise(options.command, {{kCudaTool, launch::installed_probe("libstrait-kernel-counters.so")},
-                                     {protocol::kFolder, folder},
-                                     {protocol::kMetrics, join(collector.runs.front(), ",")},
-                                     {protocol::kIncluded, options.included},
-                                     {protocol::kExcluded, options.excluded},
-                                     {protocol::kLaunches, options.launches},
-                                     {protocol::kByShape, options.counts_by_shape ? "1" : "0"},
-                                     {protocol::kVerbose, options.is_verbose ? "1" : "0"},
-                                     {protocol::kCuptiLibrary, settings.text(settings::Key::kCuptiLibrary)}});
+  const launch::Placement placement = launch::detect_placement();
+  return supervise(options.command,
+                   {{kCudaTool, launch::installed_probe("libstrait-kernel-counters.so")},
+                    {protocol::kFolder, folder},
+                    {protocol::kMetrics, join(collector.runs.front(), ",")},
+                    {protocol::kIncluded, options.included},
+                    {protocol::kExcluded, options.excluded},
+                    {protocol::kLaunches, options.launches},
+                    {protocol::kByShape, options.counts_by_shape ? "1" : "0"},
+                    {protocol::kVerbose, options.is_verbose ? "1" : "0"},
+                    {protocol::kIsAlone, !placement.has_rank || placement.size == 1 ? "1" : "0"},
+                    {protocol::kCuptiLibrary, settings.text(settings::Key::kCuptiLibrary)}});
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ inline constexpr const char* kExcluded = "_STRAIT_KERNEL_EXCLUDED";
 inline constexpr const char* kLaunches = "_STRAIT_KERNEL_LAUNCHES";
 inline constexpr const char* kByShape = "_STRAIT_KERNEL_BY_SHAPE";  // 1: each shape has a count of its own
 inline constexpr const char* kVerbose = "_STRAIT_KERNEL_VERBOSE";   // 1: say each step before it is taken
+// 1: no other rank needs the GPU's counters, so they may be kept from one launch to the next.
+inline constexpr const char* kIsAlone = "_STRAIT_KERNEL_ALONE";
 inline constexpr const char* kCuptiLibrary = "_STRAIT_KERNEL_CUPTI";
 
 }  // namespace strait::format::kernel_counters

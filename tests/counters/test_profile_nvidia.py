@@ -337,3 +337,25 @@ def test_the_examples_compile_and_only_the_planted_kernel_spills():
         re.findall(r"properties for _Z\d+([a-z]+_(?:planted|repaired)).*\n.* (\d+) bytes spill stores", log)
     )
     assert len(spills) == 16 and [name for name, size in spills.items() if size != "0"] == ["spills_planted"]
+
+
+@pytest.mark.parametrize(
+    "then, kept",
+    [
+        ("launch()", 1),
+        ("launch(gpu=1)", 1),
+        ("library.double_end_context(1)", 1),
+        ("launch('other')", 0),
+        ("launch(call='cuGraphLaunch')", 0),
+        ("library.double_end_context(0)", 0),
+    ],
+)
+def test_the_counters_are_kept_only_between_launches_that_are_measured(then, kept):
+    done = profile(f"launch(); {then}; print(library.double_has_counters(0)); launch()", "-k", "copy")
+    assert done.stdout.splitlines()[0] == str(kept) and "failed" not in done.stderr
+    assert len(launches()) == 2 + (then in ("launch()", "launch(gpu=1)"))
+
+
+def test_a_rank_leaves_the_counters_to_the_others():
+    rank = {"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2", "PMIX_NAMESPACE": "job"}
+    assert profile("launch(); print(library.double_has_counters(0))", env=rank).stdout == "0\nreplayed 1\n"

@@ -81,6 +81,14 @@ void double_initialise(double (*values)(const char*)) {
 
 int double_replayed() { return replayed; }
 
+int double_has_counters(int on_device) { return gpus[on_device].stage != Stage::kOff ? 1 : 0; }
+
+void double_end_context(int on_device) {
+  void* context = &gpus[on_device];
+  if (enabled[2]) callback(nullptr, Domain::kResource, 2, static_cast<const void*>(&context));
+  assert(gpus[on_device].stage == Stage::kOff);
+}
+
 // A launch of no blocks fails.
 void double_call(const char* function, const char* symbol, uint32_t blocks, int on_device) {
   device = on_device;
@@ -177,12 +185,14 @@ Result cuptiProfilerGetCounterAvailability(Image* available) {
 
 Result cuptiRangeProfilerEnable(Enable* enable) {
   enable->profiler = enable->context;
-  static_cast<Gpu*>(enable->context)->ranges = 0;
   return advance(__func__, enable->profiler, Stage::kOff, Stage::kEnabled);
 }
 
 Result cuptiRangeProfilerGetCounterDataSize(DataSize* size) {
   size->bytes = sizeof(void*);
+  Gpu& gpu = *static_cast<Gpu*>(size->profiler);
+  if (gpu.stage == Stage::kDecoded) gpu.stage = Stage::kEnabled;
+  gpu.ranges = 0;
   return advance(__func__, size->profiler, Stage::kEnabled, Stage::kEnabled);
 }
 

@@ -97,11 +97,10 @@ def check_diagnosis(path, problem):
 
 
 def agrees(key, strait, ncu):
-    """Within 3% of ncu's value. A hit rate under 1% is held to 3% of that 1%. What fits in L2 may have been
-    left there by the profiler, so such traffic to HBM only has to be as small for both."""
-    if key.startswith("hbm_") and ncu[key] < ncu["l2_capacity_bytes"]:
-        return strait[key] < ncu["l2_capacity_bytes"]
-    return abs(strait[key] - ncu[key]) <= 0.03 * max(ncu[key], 1)
+    """Within 3% of ncu's value. Either profiler may leave data in L2, so traffic to HBM that would fit there,
+    and a hit rate under 3%, only have to be as small for both."""
+    small = ncu["l2_capacity_bytes"] if key.startswith("hbm_") else 3
+    return strait[key] < small if ncu[key] < small else abs(strait[key] - ncu[key]) <= 0.03 * ncu[key]
 
 
 def check_agreement(ours, theirs, problem):
@@ -118,7 +117,7 @@ def check_agreement(ours, theirs, problem):
 def test_the_comparison_notices_4_percent_in_a_real_recording(key):
     ncu = result(recorded("h100/ncu-copy-and-gather.csv"), "-d", 1)["metrics"]
     assert agrees(key, ncu | {key: 1.02 * ncu[key]}, ncu)
-    assert not agrees(key, ncu | {key: 1.04 * max(ncu[key], 1)}, ncu)
+    assert not agrees(key, ncu | {key: 1.04 * max(ncu[key], 3)}, ncu)
 
 
 @needs_gpu
@@ -140,7 +139,6 @@ def test_bytes_and_hit_rates_are_within_3_percent_of_ncus(collected, by_ncu, pro
     check_agreement(collected, by_ncu, problem)
 
 
-@pytest.mark.skipif(not KEPT.exists(), reason="no recording of the examples has been kept")
 @pytest.mark.parametrize("problem", CAUSES)
 def test_the_kept_recordings(problem):
     check_diagnosis(KEPT / "counters-0.csv", problem)
@@ -167,3 +165,12 @@ print(x[5].item())"""
     assert done.stdout == "200.0\n" and "failed" not in done.stderr, done.stderr
     assert max(kernel["count"] for kernel in result("workloads/app")["kernels"]) == 3
     assert len(result("workloads/app")["dispatches"]) < 20
+
+
+@needs_gpu
+def test_contexts_come_and_go():
+    done = profile(
+        "-n", "app", "-k", "count", "--", build_program(ROOT / "tests/hardware/programs/resets.cu")
+    )
+    assert done.stdout == "2 2 2 " and "warning" not in done.stderr, done.stderr
+    assert len(result("workloads/app")["dispatches"]) == 6

@@ -83,7 +83,9 @@ struct PeerCopy {
 
 enum class Domain : uint32_t { kDriver = 1, kRuntime = 2, kResource = 3 };
 
-inline constexpr uint32_t kContextCreated = 1;  // of Domain::kResource; its data starts with the context
+// Of Domain::kResource. Their data starts with the context.
+inline constexpr uint32_t kContextCreated = 1;
+inline constexpr uint32_t kContextEnding = 2;
 
 struct CallbackData {
   uint32_t is_exit;

@@ -93,6 +93,7 @@ static_assert(equal(Domain::kDriver, CUPTI_CB_DOMAIN_DRIVER_API));
 static_assert(equal(Domain::kRuntime, CUPTI_CB_DOMAIN_RUNTIME_API));
 static_assert(equal(Domain::kResource, CUPTI_CB_DOMAIN_RESOURCE));
 static_assert(equal(kContextCreated, CUPTI_CBID_RESOURCE_CONTEXT_CREATED));
+static_assert(equal(kContextEnding, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
 static_assert(equal(kForcedFlush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
 static_assert(equal(kTimesOnHost, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED));
 static_assert(equal(kBuffersAreZeroed, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER));

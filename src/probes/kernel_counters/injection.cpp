@@ -34,6 +34,7 @@ struct Gpu {
   pthread_rwlock_t launching = PTHREAD_RWLOCK_INITIALIZER;
   std::atomic<int> failures = 0;
   Profiler* profiler = nullptr;
+  std::atomic<void*> kept_in = nullptr;  // the context in which the profiler was left enabled
   char* path = nullptr;
 };
 
@@ -48,6 +49,7 @@ struct Call {
 constinit std::array<Gpu, 64> gpus{};
 constinit thread_local Call call{};
 const char* folder = nullptr;
+bool is_alone = false;
 pid_t own_pid = 0;  // once all calls are followed
 std::atomic<uint64_t> launches = 0;
 // A launch into a capture runs nothing, and waiting for the context would spoil every capture in it.
@@ -99,6 +101,23 @@ void start_measuring(Gpu& gpu, void* context) {
   if (!call.is_measured) fail(gpu, 1);
 }
 
+// The launches that are not measured then run as they would without a profiler, and a context can end.
+void release(Gpu& gpu) {
+  pthread_rwlock_wrlock(&gpu.launching);
+  gpu.profiler->release();
+  gpu.kept_in = nullptr;
+  pthread_rwlock_unlock(&gpu.launching);
+}
+
+void on_resource(uint32_t id, void* context) {
+  if (id == cuda::cupti::kContextCreated) return initialise_early();
+  ++call.depth;
+  for (Gpu& gpu : gpus) {
+    if (gpu.kept_in == context) release(gpu);
+  }
+  --call.depth;
+}
+
 void enter(Role role, const CallbackData& data) {
   if (role == Role::kBeginCapture) ++captures;
   if (role == Role::kGraph && !saw_graph.exchange(true)) {
@@ -111,6 +130,7 @@ void enter(Role role, const CallbackData& data) {
   call.launch = may_measure ? read_launch(role, data, device) : Launch{};
   call.locked = &gpu;
   if (call.launch.name == nullptr || gpu.failures >= kMostFailures) {
+    if (gpu.kept_in != nullptr) release(gpu);
     pthread_rwlock_rdlock(&gpu.launching);
     return;
   }
@@ -126,6 +146,8 @@ void finish_measuring(Gpu& gpu, bool launched) {
   } else {
     fail(gpu, kMostFailures);
   }
+  if (!is_alone) gpu.profiler->release();
+  gpu.kept_in = gpu.profiler->enabled_in;
 }
 
 void leave(Role role, int result) {
@@ -143,7 +165,7 @@ void on_call(void* /*user*/, Domain domain, uint32_t id, const void* details) {
   if (getpid() != own_pid) return;
   const int error = errno;
   // Only the outermost call is the program's.
-  if (domain == Domain::kResource && call.depth == 0) initialise_early();
+  if (domain == Domain::kResource && call.depth == 0) on_resource(id, *static_cast<void* const*>(details));
   if (domain == Domain::kDriver && id < kRoles.size() && kRoles[id] != Role::kNone) {
     const auto& data = *static_cast<const CallbackData*>(details);
     if (data.is_exit == 0 && ++call.depth == 1) enter(kRoles[id], data);
@@ -161,7 +183,9 @@ bool subscribe() {
     const Result result = api.cuptiEnableCallback(1, subscriber, Domain::kDriver, id);
     if (!succeeded("cuptiEnableCallback", result)) return false;
   }
-  api.cuptiEnableCallback(1, subscriber, Domain::kResource, cuda::cupti::kContextCreated);
+  for (const uint32_t id : {cuda::cupti::kContextCreated, cuda::cupti::kContextEnding}) {
+    api.cuptiEnableCallback(1, subscriber, Domain::kResource, id);
+  }
   return true;
 }
 
@@ -173,6 +197,7 @@ extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   if (folder != nullptr || named[0] == '\0') return 1;
   const int error = errno;
   folder = strdup(named);
+  is_alone = variable(format::kernel_counters::kIsAlone)[0] == '1';
   if (folder == nullptr || !load_libraries() || !load_selection() || !subscribe()) {
     warn("no counters are collected. The program runs on.");
   } else {

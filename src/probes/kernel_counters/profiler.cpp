@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "format/kernel_counters.h"
 #include "probes/kernel_counters/library.h"
@@ -92,11 +93,6 @@ bool arm(Profiler& profiler) {
   return STRAIT_CALL(cuptiRangeProfilerSetConfig, &config) && STRAIT_CALL(cuptiRangeProfilerStart, &start);
 }
 
-void disable(const Profiler& profiler) {
-  Step step{.profiler = profiler.data.owner};
-  STRAIT_CALL(cuptiRangeProfilerDisable, &step);
-}
-
 bool evaluate(Profiler& profiler, const Stop& stop) {
   const Image& data = profiler.data;
   Decode decode{.profiler = data.owner};
@@ -151,11 +147,15 @@ bool Profiler::start(void* context) {
   // A replay restores the GPU's memory, so nothing else may be writing to it.
   explain("cuCtxSynchronize");
   api.cuCtxSynchronize();
-  Enable enable{.context = context};
-  if (!STRAIT_CALL(cuptiRangeProfilerEnable, &enable)) return false;
-  data.owner = enable.profiler;
+  if (enabled_in != context) {
+    release();
+    Enable enable{.context = context};
+    if (!STRAIT_CALL(cuptiRangeProfilerEnable, &enable)) return false;
+    data.owner = enable.profiler;
+    enabled_in = context;
+  }
   if (!arm(*this)) {
-    disable(*this);
+    release();
     return false;
   }
   // CUPTI's header says that automatic ranges need no push, but its sample makes one, and other clients
@@ -170,8 +170,14 @@ bool Profiler::stop(bool launched) {
   explain("cuptiRangeProfilerPopRange gave %d", static_cast<int>(api.cuptiRangeProfilerPopRange(&pop)));
   Stop end{.profiler = data.owner};
   const bool has_values = STRAIT_CALL(cuptiRangeProfilerStop, &end) && launched && evaluate(*this, end);
-  disable(*this);
+  if (!has_values) release();
   return has_values;
+}
+
+void Profiler::release() {
+  if (std::exchange(enabled_in, nullptr) == nullptr) return;
+  Step step{.profiler = data.owner};
+  STRAIT_CALL(cuptiRangeProfilerDisable, &step);
 }
 
 }  // namespace strait::kernel_counters

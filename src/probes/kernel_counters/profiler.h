@@ -1,5 +1,5 @@
-// CUPTI's range profiler around one launch. It is enabled for each launch and disabled after it, so the other
-// launches run as they would without it, contexts come and go freely, and nothing is left to do at exit.
+// CUPTI's range profiler around one launch. Enabling it takes half as long as all the passes of a short
+// kernel, so it stays enabled until it is released. Nothing is left to do at exit.
 #pragma once
 
 #include <array>
@@ -26,10 +26,14 @@ struct Profiler {
   Image config;
   Image data;  // its owner is CUPTI's profiler, while that is enabled
 
+  void* enabled_in;  // a context, or null
+
   bool configure(int device, void* context);
   bool start(void* context);
   // After a start that succeeded. False if there are no values.
   bool stop(bool launched);
+  // Lets other processes have the counters.
+  void release();
 };
 
 }  // namespace strait::kernel_counters
