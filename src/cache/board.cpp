@@ -61,7 +61,7 @@ bool Patience::wait() {
 // A lock belongs to an open file, so each has its own.
 Board::Lock::Lock(Board& board, uint64_t byte) : board_(board), byte_(byte) {
   const Guard guard;
-  fd_ = ::open(board.path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK);
+  file_ = board.open().kept();
   next_ = std::exchange(open_locks, this);
 }
 
@@ -69,7 +69,7 @@ Board::Lock::~Lock() {
   const int saved_errno = errno;
   release();
   const Guard guard;
-  if (fd_ >= 0) close(fd_);
+  file_ = Descriptor();
   for (Lock** link = &open_locks; *link != nullptr; link = &(*link)->next_) {
     if (*link != this) continue;
     *link = next_;
@@ -81,14 +81,15 @@ Board::Lock::~Lock() {
 // Otherwise a child would keep the claims of a parent that has died.
 void Board::Lock::forget_all() {
   for (Lock* lock = std::exchange(open_locks, nullptr); lock != nullptr; lock = lock->next_) {
-    close(std::exchange(lock->fd_, -1));
+    lock->file_ = Descriptor();
   }
   unlock_mutex();
 }
 
 bool Board::Lock::set(short type) {
   flock range = range_at(byte_, type);
-  return fcntl(fd_, F_OFD_SETLK, &range) == 0 || (errno != EAGAIN && errno != EACCES);
+  return file_.is_lost() || fcntl(file_.fd(), F_OFD_SETLK, &range) == 0 ||
+         (errno != EAGAIN && errno != EACCES);
 }
 
 bool Board::Lock::try_take() { return set(F_WRLCK); }
@@ -107,7 +108,7 @@ bool Board::Lock::take() {
 
 bool Board::Lock::is_held_by_another() const {
   flock range = range_at(byte_, F_WRLCK);
-  return fcntl(fd_, F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
+  return !file_.is_lost() && fcntl(file_.fd(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
 std::unique_ptr<Board> Board::in_folder(const Folder& folder, double timeout_s) {
@@ -120,11 +121,14 @@ std::unique_ptr<Board> Board::in_folder(const Folder& folder, double timeout_s) 
 std::unique_ptr<Board> Board::in_memory(double timeout_s) {
   Descriptor memory(memfd_create("strait-cache", MFD_CLOEXEC));
   auto board = std::make_unique<Board>("/proc/self/fd/" + std::to_string(memory.fd()), timeout_s);
-  board->memory_ = std::move(memory);
+  board->memory_ = std::move(memory).kept();
   return board;
 }
 
-Descriptor Board::open() const { return Descriptor(::open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK)); }
+Descriptor Board::open() const {
+  if (memory_.is_lost()) return Descriptor();
+  return Descriptor(::open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
+}
 
 Counts Board::read_counts(const Folder& folder) {
   Counts counts;

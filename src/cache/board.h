@@ -70,7 +70,7 @@ class Board {
 
     Board& board_;
     uint64_t byte_;
-    int fd_ = -1;
+    Descriptor file_;
     Lock* next_ = nullptr;
   };
 

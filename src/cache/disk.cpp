@@ -89,9 +89,21 @@ bool check_folder(Folder& folder, Access access, std::string& problem) {
 
 Descriptor::~Descriptor() {
   const int saved_errno = errno;
-  if (fd_ >= 0) ::close(fd_);
+  if (fd_ >= 0 && !is_lost()) ::close(fd_);
   errno = saved_errno;
 }
+
+Descriptor::FileId Descriptor::file_id() const {
+  struct stat status {};
+  return fstat(fd_, &status) == 0 ? FileId(status.st_dev, status.st_ino) : FileId();
+}
+
+Descriptor Descriptor::kept() && {
+  if (fd_ >= 0) kept_file_ = file_id();
+  return std::move(*this);
+}
+
+bool Descriptor::is_lost() const { return kept_file_ && *kept_file_ != file_id(); }
 
 uint64_t Descriptor::size() const {
   struct stat status {};

@@ -21,9 +21,10 @@ std::string_view view_of(const Object* objects, size_t count = 1) {
 class Descriptor {
  public:
   explicit Descriptor(int fd = -1) : fd_(fd) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Descriptor(Descriptor&& other) noexcept { *this = std::move(other); }
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(fd_, other.fd_);
+    std::swap(kept_file_, other.kept_file_);
     return *this;
   }
   ~Descriptor();
@@ -37,8 +38,17 @@ class Descriptor {
   // Network filesystems report a failed write only here.
   bool close();
 
+  // For one that stays open while the program runs, which may close it and reuse the number. A lost one is
+  // not closed here, and its holder must neither write nor lock it.
+  [[nodiscard]] Descriptor kept() &&;
+  [[nodiscard]] bool is_lost() const;
+
  private:
-  int fd_;
+  using FileId = std::pair<dev_t, ino_t>;
+  [[nodiscard]] FileId file_id() const;
+
+  int fd_ = -1;
+  std::optional<FileId> kept_file_;
 };
 
 struct Folder {

@@ -37,12 +37,14 @@ uint64_t whole_records(uint64_t bytes) { return bytes / sizeof(Record) * sizeof(
 
 void LocalStore::refresh() {
   const Guard guard;
+  // First, since a file that is opened below may get its number.
+  if (data_ != nullptr && data_->is_lost()) data_ = nullptr;
   const Descriptor index = folder_.open(kIndexFile, O_RDONLY);
   const uint64_t generation = generation_of(index);
   const uint64_t index_bytes = whole_records(index.size());
-  if (generation != generation_ || index_bytes < index_bytes_) {
+  if ((data_ == nullptr && generation_ != 0) || generation != generation_ || index_bytes < index_bytes_) {
     slots_.clear();
-    data_ = std::make_shared<const Descriptor>(folder_.open(data_file(generation), O_RDONLY));
+    data_ = std::make_shared<const Descriptor>(folder_.open(data_file(generation), O_RDONLY).kept());
     generation_ = *data_ ? generation : 0;
     index_bytes_ = generation_ != 0 ? sizeof(IndexHeader) : 0;
   }
