@@ -1,6 +1,5 @@
 #include "record/modules.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <sys/auxv.h>
 
@@ -9,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include "interpose/find_object.h"
 #include "interpose/libraries.h"
 #include "record/system.h"
 
@@ -58,26 +58,23 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
 
 // The child of a fork may have inherited the lock of the loader's list from a thread that was in dlopen.
 // False if the list has to be searched after all.
-bool search_without_lock([[maybe_unused]] Search& search) {
-#if __GLIBC_PREREQ(2, 35)
-  dl_find_object found{};
-  if (_dl_find_object(reinterpret_cast<void*>(search.address), &found) != 0) return true;
-  dl_phdr_info info{.dlpi_addr = found.dlfo_link_map->l_addr, .dlpi_name = found.dlfo_link_map->l_name};
+bool search_without_lock(Search& search) {
+  if (interpose::find_object == nullptr) return false;
+  interpose::FoundObject found{};
+  if (interpose::find_object(search.address, &found) != 0) return true;
+  dl_phdr_info info{.dlpi_addr = found.library->l_addr, .dlpi_name = found.library->l_name};
   if (info.dlpi_name[0] == '\0') {
     // A program whose segments lie apart has a range for each, so its header may be in another.
     info.dlpi_phdr = reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR));
     info.dlpi_phnum = static_cast<ElfW(Half)>(getauxval(AT_PHNUM));
   } else {
-    const auto* header = static_cast<const ElfW(Ehdr)*>(found.dlfo_map_start);
+    const auto* header = reinterpret_cast<const ElfW(Ehdr)*>(found.start);
     if (std::memcmp(header->e_ident, ELFMAG, SELFMAG) != 0) return false;
     info.dlpi_phdr =
         reinterpret_cast<const ElfW(Phdr)*>(reinterpret_cast<uintptr_t>(header) + header->e_phoff);
     info.dlpi_phnum = header->e_phnum;
   }
   return visit(&info, sizeof info, &search) != 0;
-#else
-  return false;
-#endif
 }
 
 }  // namespace

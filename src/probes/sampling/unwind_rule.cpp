@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "format/unwind_index.h"
-#include "interpose/real_symbol.h"
+#include "interpose/find_object.h"
 
 namespace strait::sampling {
 namespace {
@@ -15,16 +15,10 @@ namespace {
 using Kind = UnwindRule::Kind;
 using Place = UnwindRule::Saved::Place;
 
-// glibc's struct dl_find_object, which older headers lack.
-struct FoundModule {
-  uint64_t flags;
-  uintptr_t start;
-  uintptr_t end;
-  void* link_map;
-  const char* unwind_index;
-  std::array<uint64_t, 7> reserved;
-};
-int (*find_object)(uintptr_t address, FoundModule* found) = nullptr;
+using interpose::FoundObject;
+
+// Copied in advance, since a signal handler must not run the loader's lazy binding.
+decltype(&interpose::find_object) find_object = nullptr;
 
 // Past its end it reads zeros.
 struct Cursor {
@@ -224,17 +218,17 @@ class Interpreter {
 }  // namespace
 
 bool prepare_unwinding() {
-  find_object = reinterpret_cast<decltype(find_object)>(interpose::find_variable("_dl_find_object"));
+  find_object = interpose::find_object;
   return find_object != nullptr;
 }
 
 uintptr_t module_start(uintptr_t address) {
-  FoundModule module;
+  FoundObject module;
   return find_object != nullptr && find_object(address, &module) == 0 ? module.start : 0;
 }
 
 UnwindRule find_rule(uintptr_t address) {
-  FoundModule module;
+  FoundObject module;
   if (find_object == nullptr || find_object(address, &module) != 0 || module.unwind_index == nullptr) {
     return {};
   }
