@@ -35,4 +35,15 @@ int for_each_library(int (*visit)(dl_phdr_info*, size_t, void*), void* data) {
   return result;
 }
 
+uint64_t count_loads() {
+  uint64_t loads = 0;
+  for_each_library(
+      [](dl_phdr_info* library, size_t /*size*/, void* count) {
+        *static_cast<uint64_t*>(count) = library->dlpi_adds;
+        return 1;
+      },
+      &loads);
+  return loads;
+}
+
 }  // namespace strait::interpose

@@ -110,18 +110,12 @@ bool reset(const Reference& reference) {
   return true;
 }
 
-int read_load_count(dl_phdr_info* info, size_t /*size*/, void* count) {
-  *static_cast<uint64_t*>(count) = info->dlpi_adds;
-  return 1;
-}
-
 }  // namespace
 
 void hide_missing_functions() {
   // Two threads must not protect a page under each other. The one that loses leaves the work to the other.
   static std::atomic<bool> busy = false;
-  uint64_t loads = 0;
-  for_each_library(read_load_count, &loads);
+  const uint64_t loads = count_loads();
   if (loads == loads_seen || busy.exchange(true)) return;
   const int saved_errno = errno;
   size_t kept = 0;

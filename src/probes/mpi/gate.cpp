@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "format/probe_environment.h"
+#include "interpose/libraries.h"
 #include "interpose/real_symbol.h"
 #include "interpose/weak_references.h"
 #include "probes/mpi/call.h"
@@ -26,6 +27,8 @@ pthread_once_t filters_read = PTHREAD_ONCE_INIT;
 pthread_once_t library_detected = PTHREAD_ONCE_INIT;
 enum class Owner : uint8_t { kProgram = 1, kMpi, kShmem };
 record::WordMap site_owners;
+// By Entry: the count of loads when a search last found no MPI_Initialized.
+std::array<std::atomic<uint64_t>, 2> loads_without_mpi{};
 
 void read_filters() {
   const char* skipped = std::getenv(format::probe_environment::kSkippedMpi);
@@ -138,10 +141,16 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
 int ask_if_initialised(size_t function_index, Entry entry, int* flag) {
   const std::atomic_ref known_real(routes[function_index].real[static_cast<size_t>(entry)]);
   interpose::hide_missing_functions();
-  if (known_real.load() == nullptr) {
+  std::atomic<uint64_t>& searched_loads = loads_without_mpi[static_cast<size_t>(entry)];
+  if (const uint64_t loads = known_real.load() == nullptr ? interpose::count_loads() : 0;
+      loads > searched_loads) {
     const record::Undisturbed undisturbed;
-    known_real =
-        interpose::find_real_function(entry == Entry::kPmpi ? "PMPI_Initialized" : "MPI_Initialized");
+    if (void* real =
+            interpose::find_real_function(entry == Entry::kPmpi ? "PMPI_Initialized" : "MPI_Initialized")) {
+      known_real = real;
+    } else {
+      searched_loads = loads;
+    }
   }
   if (void* real = known_real.load()) return reinterpret_cast<int (*)(int*)>(real)(flag);
   if (flag != nullptr) *flag = 0;

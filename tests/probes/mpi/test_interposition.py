@@ -5,6 +5,7 @@ import re
 import pytest
 
 from probes.mpi.jobs import PROGRAMS, Job, record
+from support.native import build_program
 from support.tools import BUILD, ROOT, STRAIT, Report, run
 
 PROBE = BUILD / "lib/strait/libstrait-mpi.so"
@@ -48,3 +49,14 @@ def test_programs_own_wrappers_run_and_calls_count_once(stack, place):
     job = Job(stack, 2, stack.compile(PROGRAMS / "point_to_point.c", wrappers))
     assert job.printed() == {"sends": 4}
     assert job.report.calls(0) == record(stack, "point_to_point.c").report.calls(0)
+
+
+def test_without_mpi_the_libraries_are_searched_again_only_when_one_is_loaded():
+    program = build_program(PROGRAMS / "asks_for_mpi.c")
+
+    def output(*command):
+        return run(STRAIT, "run", "--output-format", "raw", "--", *command)
+
+    once, often = (output("env", "LD_DEBUG=symbols", program, times).stderr for times in (1, 50))
+    assert once.count("symbol=MPI_Initialized;") == often.count("symbol=MPI_Initialized;") > 0
+    assert output(program, 2, "libmpich.so.12").stdout == "0 1\n"
