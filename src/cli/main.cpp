@@ -91,6 +91,7 @@ void print(std::string_view text) {
 }  // namespace strait::cli
 
 int main(int argc, char** argv) {
+  strait::launch::reserve_standard_streams();
   strait::launch::survive(SIGXFSZ);
   try {
     const std::vector<std::string> words(argv + std::min(argc, 1), argv + argc);

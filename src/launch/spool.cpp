@@ -108,6 +108,17 @@ void Spool::set_budget(uint64_t bytes) const {
   write_file(path_ / format::probe_environment::kBudgetFile, bytes_of(budget));
 }
 
+std::string Spool::unsaid_lines() const {
+  std::string lines;
+  for (const fs::path& entry : list_folder(path_)) {
+    if (!entry.filename().string().starts_with(format::probe_environment::kNoticePrefix)) continue;
+    std::error_code error;
+    const std::string line = fs::read_symlink(entry, error);
+    if (!error) lines += printable(line) + "\n";
+  }
+  return lines;
+}
+
 void Spool::remove() const {
   std::error_code ignored;
   fs::remove_all(path_, ignored);

@@ -28,6 +28,8 @@ class Spool {
   [[nodiscard]] fs::path end_file() const { return path_ / "end"; }
 
   void set_budget(uint64_t bytes) const;
+  // The messages of probes whose process no longer had its standard error.
+  [[nodiscard]] std::string unsaid_lines() const;
   void remove() const;
 
  private:

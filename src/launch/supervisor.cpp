@@ -117,6 +117,13 @@ void survive(int signal) {
   if (std::signal(signal, [](int) {}) == SIG_IGN) std::signal(signal, SIG_IGN);
 }
 
+void reserve_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // Reading and writing still fail as on a closed one.
+    if (fcntl(stream, F_GETFD) < 0) open("/", O_PATH | O_CLOEXEC);
+  }
+}
+
 void replace_process(const Command& command) {
   std::vector<char*> arguments;
   for (const std::string& word : command) arguments.push_back(const_cast<char*>(word.c_str()));

@@ -22,6 +22,9 @@ int check_runnable(const std::string& program);
 // Makes a write fail where it would raise this signal, without changing what the user's program inherits.
 void survive(int signal);
 
+// Keeps our files off the numbers of standard streams that are closed. The program still finds them closed.
+void reserve_standard_streams();
+
 // Becomes the program. On failure it says why and exits as a shell would.
 [[noreturn]] void replace_process(const Command& command);
 

@@ -71,14 +71,20 @@ void* extend_file(size_t bytes, int extra_flags) {
   return mapped;
 }
 
+const char* cure_for(int error) {
+  switch (error) {
+    case EMFILE: return "Raise `ulimit -n`";
+    case EFBIG: return "Raise `ulimit -f`";
+    default: return "Free some space, or name another folder with -o or STRAIT_TMPDIR";
+  }
+}
+
 void report_failure(const char* consequence) {
   if (file.failed) return;
   file.failed = true;
-  say_once(
-      Severity::kError, environment::kDiskTopic,
-      "cannot write the recording in %s: %s. The program runs on, and %s. Free some space, or name another "
-      "folder with -o or STRAIT_TMPDIR.",
-      configuration().log_folder.data(), std::strerror(errno), consequence);
+  say_once(Severity::kError, environment::kDiskTopic,
+           "cannot write the recording in %s: %s. The program runs on, and %s. %s.",
+           configuration().log_folder.data(), std::strerror(errno), consequence, cure_for(errno));
 }
 
 bool is_starting() { return file.header->chunk_count < kAlwaysGrantedChunks; }

@@ -9,7 +9,8 @@ from support.tools import COMPAT, STRAIT, run
 def probe_settings(*flags):
     """What the probes are told, without the variables' prefix."""
     result = run(COMPAT / "rocprof-sys-run", "--output-format=raw", *flags, "env", "-0")
-    assert "warning" not in result.stderr
+    # Asking for hipFile gets a warning on a machine without it.
+    assert result.stderr.count("warning") == result.stderr.count("warning: hipFile telemetry unavailable")
     return dict(entry.removeprefix("_STRAIT_").split("=", 1) for entry in result.stdout.split("\0") if entry)
 
 
