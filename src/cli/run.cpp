@@ -4,7 +4,6 @@
 #include "cli/instrument.h"
 #include "cli/run_roles.h"
 #include "launch/job_launcher.h"
-#include "launch/probe_setup.h"
 #include "settings/flags.h"
 
 namespace strait::cli {
@@ -16,9 +15,9 @@ Console console_for(const Settings& settings) {
   return {.verbosity = static_cast<int>(settings.number(settings::Key::kVerbose))};
 }
 
-void warn_about_settings(const Settings& settings, const Console& console) {
+void warn_about_settings(const Settings& settings, const launch::LayerSetup& layers, const Console& console) {
   for (const std::string& warning : settings.warnings()) console.warning(warning);
-  for (const std::string& warning : launch::check_probe_settings(settings)) console.warning(warning);
+  for (const std::string& warning : layers.warnings) console.warning(warning);
   if (console.shows(2)) write_to_stderr(render_settings(settings, settings::table(), SettingsForm::kBrief));
 }
 

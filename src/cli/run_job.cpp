@@ -50,7 +50,7 @@ void collect_killed_ranks(const JobFolder& folder, const Console& console) {
 void run_job(const Settings& settings, const Command& command, const std::vector<size_t>& programs,
              const Command& first_words) {
   const Console console = console_for(settings);
-  warn_about_settings(settings, console);
+  warn_about_settings(settings, launch::set_up_layers(settings), console);
   if (launch::check_runnable(command[0]) != 0) launch::replace_process(command);
   if (is_strait(command[programs[0]])) {
     console.warning(fmt::format(

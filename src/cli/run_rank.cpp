@@ -31,6 +31,7 @@ class RankRun {
     if (outer_) outer_folder_ = outer_->folder;
     plan_.command = command;
     plan_.placement = find_placement();
+    plan_.layers = launch::set_up_layers(settings);
     tokens_ = {.command = command,
                .size = std::max<int64_t>(placement().size, 1),
                .pid = getpid(),
@@ -100,7 +101,7 @@ class RankRun {
   void warn() const {
     // Ranks of an unknown launcher cannot count on another being there to speak.
     if (placement().launcher_known && !filter_.speaks_for_job()) return;
-    if (!outer_) warn_about_settings(settings_, job_console_);
+    if (!outer_) warn_about_settings(settings_, plan_.layers, job_console_);
     for (const std::string& warning : filter_.warnings) job_console_.warning(warning);
   }
 

@@ -10,6 +10,7 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "launch/layers.h"
 #include "launch/supervisor.h"
 #include "settings/settings.h"
 
@@ -30,7 +31,8 @@ inline constexpr const char* kNoSharedFolder = "none";
                           const std::vector<size_t>& programs, const launch::Command& first_words = {});
 
 Console console_for(const settings::Settings& settings);
-void warn_about_settings(const settings::Settings& settings, const Console& console);
+void warn_about_settings(const settings::Settings& settings, const launch::LayerSetup& layers,
+                         const Console& console);
 void say_unrecorded(const Error& error, const Console& console);
 
 }  // namespace strait::cli

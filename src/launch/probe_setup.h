@@ -5,6 +5,7 @@
 
 #include "base/console.h"
 #include "base/files.h"
+#include "launch/layers.h"
 #include "launch/spool.h"
 #include "launch/supervisor.h"
 #include "settings/settings.h"
@@ -17,11 +18,8 @@ fs::path installed_probe(const char* library);
 // Adds the variables that load these libraries into a program.
 void preload(std::vector<fs::path> probes, Variables& variables);
 
-// A warning for each word of a list that matches nothing, and for each other tool that keeps a layer from
-// working.
-std::vector<std::string> check_probe_settings(const settings::Settings& settings);
-
 // Throws Error when a probe is not installed.
-Variables probe_variables(const settings::Settings& settings, const Spool& spool, const Console& console);
+Variables probe_variables(const settings::Settings& settings, const LayerSetup& layers, const Spool& spool,
+                          const Console& console);
 
 }  // namespace strait::launch

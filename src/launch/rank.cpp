@@ -34,7 +34,7 @@ Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Sett
                   const Console& console) {
   try {
     if (plan.budget_bytes != 0) spool.set_budget(plan.budget_bytes);
-    Variables variables = probe_variables(settings, spool, console);
+    Variables variables = probe_variables(settings, plan.layers, spool, console);
     write_start(plan, spool.recording(), spool.is_in_recording() ? spool.path().filename() : spool.path());
     return variables;
   } catch (const Error&) {
@@ -81,6 +81,7 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
     flush = [&] { attempt([&] { packer.flush(); }); };
   }
   format::RankEnd end = program.wait(settings.number(Key::kFlushInterval), flush);
+  write_to_stderr(spool.unsaid_lines());
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
   end.logs = std::ssize(packer.log_ids());

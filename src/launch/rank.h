@@ -7,6 +7,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "format/manifest.h"
+#include "launch/layers.h"
 #include "launch/placement.h"
 #include "launch/supervisor.h"
 #include "settings/rank_filter.h"
@@ -16,6 +17,7 @@ namespace strait::launch {
 struct RankPlan {
   Command command;
   Placement placement;
+  LayerSetup layers;
   settings::RankList recorded;  // the ranks that will leave an end marker
   uint64_t budget_bytes = 0;    // 0: no cap
 };

@@ -53,6 +53,8 @@ constexpr auto kRows = std::to_array<Row>({
    "rma, io.", "mpi-permit"},
   {kMpiRejectList, "MPIP_REJECT_LIST", T::kList, "", "mpi",
    "Do not trace these. It wins over the permit list.", "mpi-reject"},
+  {kMpiPcontrol, "MPIP_PCONTROL", T::kBool, "false", "mpi",
+   "Pause recording at MPI_Pcontrol(0), and resume it at MPI_Pcontrol(1).", "mpi-pcontrol"},
 
   {kUseUcx, "USE_UCX", T::kBool, "false", "ucx", "Trace UCX, under the MPI or OpenSHMEM calls that use it.", "ucx"},
 

@@ -31,6 +31,7 @@ enum class Key : uint8_t {
   kUseMpi,
   kMpiPermitList,
   kMpiRejectList,
+  kMpiPcontrol,
   kUseUcx,
   kUseShmem,
   kShmemPermitList,

@@ -10,3 +10,4 @@ strait_probe(mpi
   mpi_exports.inc)
 target_include_directories(strait_probe_mpi PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 set_source_files_properties(fortran.cpp PROPERTIES COMPILE_OPTIONS -fno-optimize-sibling-calls)
+strait_probe(pcontrol pcontrol.cpp)
