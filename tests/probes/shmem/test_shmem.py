@@ -256,3 +256,23 @@ def test_the_table_agrees_with_open_mpi_s_header():
     )
     missing = {name for name in declared.keys() - ours.keys() if not re.search(untraced, name)}
     assert missing == {"my_pe", "num_pes", "_my_pe", "_num_pes", "shmem_team_my_pe", "shmem_team_n_pes"}
+
+
+NAMED = {
+    "init": "init finalize my_pe n_pes",
+    "sync": "quiet fence barrier_all barrier",
+    "rma": "putmem getmem putmem_nbi getmem_nbi put32 get64",
+    "collective": "broadcast32 collect32 fcollect32 alltoall32",
+    "reduction": " ".join(f"long_{name}_to_all" for name in "sum min max and or".split()),
+    "atomics": " ".join(f"long_{name}" for name in "set cswap fadd finc add inc swap fetch".split()),
+    "memory": "malloc free realloc align shmalloc shfree",
+}
+
+
+@pytest.mark.parametrize("category", NAMED)
+def test_each_category_has_the_functions_that_rocprofiler_systems_names(category):
+    DEBIAN.record(1, "out", program("named_functions.c"), env={"ROCPROFSYS_SHMEM_PERMIT_LIST": category})
+    calls = complete_report("out").calls(0)
+    assert {name.removeprefix("shmem_"): count for name, (count, _, _) in calls.items()} == dict.fromkeys(
+        NAMED[category].split(), 1
+    )

@@ -91,7 +91,7 @@ def test_bad_values(flags, message):
 
 
 def test_off_removes_the_collector_and_its_settings():
-    run(
+    configured = run(
         "cmake",
         "-G",
         "Ninja",
@@ -100,10 +100,22 @@ def test_off_removes_the_collector_and_its_settings():
         "-B",
         "b",
         "-DSTRAIT_USE_HIPFILE=OFF",
+        "-DROCPROFSYS_USE_MPI=ON",
+        "-DROCPROFSYS_USE_MPI_HEADERS=ON",
         "-DCMAKE_EXPORT_COMPILE_COMMANDS=1",
     )
+    assert "were not used" not in configured.stderr
     commands = {entry["file"]: entry for entry in json.loads(Path("b/compile_commands.json").read_text())}
     assert [file for file in commands if "probes/storage" in file] == []
     words = shlex.split(commands[f"{ROOT}/src/settings/table.cpp"]["command"])
     table = run(*words[: words.index("-o")], "-E", ROOT / "src/settings/table.cpp", cwd="b").stdout
     assert '"SAMPLING_GPUS"' in table and "HIPFILE" not in table
+
+
+def test_the_package_is_found_through_a_prefix():
+    package("0.10.0")
+    prefix = f"-DCMAKE_PREFIX_PATH={Path('rocm').absolute()}"
+    assert (
+        "support enabled (hipFile 0.10.0"
+        in configure("-DROCPROFSYS_USE_HIPFILE=ON", prefix, language="CXX")[0]
+    )

@@ -343,3 +343,11 @@ def test_cufile_paths_are_given_only_where_its_counters_settle_them(steps, paths
 def test_cufile_statistics_are_turned_on_unless_the_user_chose(env, steps, level):
     result, report = cufile().record(*steps, *WRITE, "await 2", "show", env=env | OFTEN)
     assert f" level {level}\n" in result.stdout and written(report) == {0: 4096}
+
+
+def test_a_config_file_turns_it_on_under_rocprof_sys_sample_and_a_higher_level_stays():
+    Path("io.cfg").write_text("ROCPROFSYS_USE_HIPFILE = ON\nROCPROFSYS_HIPFILE_METRICS = all\n")
+    command = [COMPAT / "rocprof-sys-sample", "-o", "out", "--", hipfile().program(), *WRITE, "show"]
+    result = run(*command, env={"ROCPROFSYS_CONFIG_FILE": "io.cfg", "HIPFILE_STATS_LEVEL": "2"})
+    assert " level 2\n" in result.stdout and "warning" not in result.stderr
+    assert set(tracks(Report("out"))[0]) == metrics_of(GROUPS)
