@@ -1,0 +1,110 @@
+"""Whole jobs of another user, in awkward folders, and on a network filesystem."""
+
+import os
+import shutil
+import sqlite3
+import tempfile
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+
+from cache.conftest import mounted
+from cache.stores import LIBRARY, skip_unless_it_works
+from hostile.ways import complaints, count, mpi_conditions
+from launch.jobs import errors, names, ring, rounds, running, summaries, wait_for_rank
+from support.stacks import MPICH_4
+from support.tools import BUILD, STRAIT, Report, finish, run
+
+NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+FORMATS = "perfetto,rocpd,text,json"
+OUTPUTS = {"perfetto-trace.pftrace", "rocpd.db", "wall_clock.txt", "wall_clock.json", "recording"}
+
+
+def copy_into(folder):
+    """Strait and the program, so that neither needs the build folder."""
+    shutil.copytree(BUILD / "lib/strait", folder / "lib/strait")
+    shutil.copy(LIBRARY, folder / "lib")
+    (folder / "bin").mkdir()
+    return shutil.copy(STRAIT, folder / "bin"), shutil.copy(mpi_conditions(), folder / "my app")
+
+
+def check_job(way, result, folder):
+    assert complaints(result.stderr) == [] and summaries(result.stderr) == 1
+    assert count(way.check(20, folder), "MPI_Send") == 20
+    assert OUTPUTS <= set(names(folder / "out"))
+    with closing(sqlite3.connect(folder / "out/rocpd.db")) as database:
+        assert database.execute("select count(*) from regions where name = 'MPI_Send'").fetchall() == [(20,)]
+
+
+@pytest.mark.parametrize(
+    "name, locale",
+    [("größe 中文 'a' \"b\" #c &d", "C.UTF-8"), (os.fsdecode(b"gr\xf6\xdfe \xc3\xa9"), "C")],
+    ids=["utf-8", "latin-1"],
+)
+def test_spaces_and_other_alphabets_in_every_path(way, name, locale):
+    folder = Path(name).absolute()
+    strait, program = copy_into(folder)
+    (folder / "tmp").mkdir()
+    env = {"LC_ALL": locale, "TMPDIR": str(folder / "tmp"), "STRAIT_TMPDIR": str(folder / "tmp")}
+    command = [*MPICH_4.mpirun(2), *way.command(folder, strait, FORMATS), program, "plain"]
+    check_job(way, run(*command, env=env, cwd=folder), folder)
+
+
+@pytest.fixture
+def public_folder():
+    """pytest's own folders are private."""
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+def test_an_unprivileged_user_without_a_home(way, public_folder):
+    user = NOBODY if os.geteuid() == 0 else ()
+    skip_unless_it_works("the right to become another user", *user, "true")
+    strait, program = copy_into(public_folder)
+    work = public_folder / "work"
+    work.mkdir()
+    if user:
+        os.chown(work, 65534, 65534)
+    env = {"HOME": "/nonexistent", "XDG_CACHE_HOME": "", "LD_LIBRARY_PATH": str(public_folder / "lib")}
+    result = run(
+        *user, *MPICH_4.mpirun(2), *way.command(work, strait, FORMATS), program, "plain", env=env, cwd=work
+    )
+    run("chown", "-R", os.geteuid(), work)
+    check_job(way, result, work)
+
+
+def test_output_folder_on_two_mounts_of_a_network_filesystem(way, mounts):
+    """Each rank has a mount of its own, as on two nodes."""
+    Path("tmp").mkdir()
+    first, second = ([*way.command(mount, formats=FORMATS), mpi_conditions(), "plain"] for mount in mounts)
+    result = run(*MPICH_4.mpirun(1), *first, ":", "-n", 1, *second, env={"TMPDIR": os.path.abspath("tmp")})
+    check_job(way, result, mounts[0])
+    assert [name for name in names("tmp") if "spool" in name] == []
+
+
+def test_exports_to_a_network_filesystem(mounts):
+    run(STRAIT, "run", "-o", mounts[0] / "out", "--output-format", "raw", "--", ring(), 3)
+    forms = ["json", "otf2", "perfetto", "rocpd"]
+    # The second time, each replaces the first.
+    for form in forms * 2:
+        run(STRAIT, "export", mounts[1] / "out", "--format", form, "-o", mounts[1] / form)
+    assert names("server") == sorted([*forms, "out"])
+    assert "MPI_SEND" in run("otf2-print", *Path("server/otf2").glob("*.otf2")).stdout
+
+
+def test_a_mount_that_goes_away_during_the_run_loses_nothing(tmp_path):
+    for name in ("server", "tmp"):
+        Path(name).mkdir()
+    command = [STRAIT, "run", "-o", "mount/out", "--flush-interval", 0.05, "--", ring(), 200, "pause"]
+    with ExitStack() as stack:
+        with mounted(tmp_path / "server", tmp_path / "mount"):
+            job = stack.enter_context(running(*command, env={"TMPDIR": os.path.abspath("tmp")}))
+            wait_for_rank(0)
+        Path("go").touch()
+        result = finish(job)
+    assert result.stdout == "finished\n" and "strait collect" in errors(result.stderr)[0]
+    run(STRAIT, "collect", "server/out")
+    report = Report("server/out")
+    assert (rounds(report), report["complete"]) == (400, True)
