@@ -1,4 +1,5 @@
-/* Selects and launches the GEMM kernels of a library that Strait or Tensile built. Link with -lstrait_library.
+/* Selects and launches the GEMM kernels of a library that Strait or Tensile built. Link with
+ * -lstrait_library.
  *
  * Any thread may call any function. docs/library-api.md describes selection and launching.
  * Later versions may add statuses, types and flags, and members at the end of a struct. So fill a struct with
@@ -57,8 +58,8 @@ enum {
   STRAIT_LIBRARY_CU_EFFICIENCY = 16   /* prefer the tables that were tuned for speed per compute unit */
 };
 
-/* D = alpha op(A) op(B) + beta C, `batch` times. Matrices are column-major, as in BLAS: op(A) is m by k, op(B) is
- * k by n. Leading dimensions, strides and offsets count elements. */
+/* D = alpha op(A) op(B) + beta C, `batch` times. Matrices are column-major, as in BLAS: op(A) is m by k,
+ * op(B) is k by n. Leading dimensions, strides and offsets count elements. */
 typedef struct strait_library_problem {
   size_t struct_size;
   uint32_t input_type;   /* a strait_library_type: of A and B */
@@ -71,7 +72,7 @@ typedef struct strait_library_problem {
   uint64_t lda, ldb, ldc, ldd;
   uint64_t stride_a, stride_b, stride_c, stride_d; /* from one matrix of a batch to the next */
   double alpha[2], beta[2];                        /* real and imaginary part */
-  uint64_t workspace_bytes;                        /* that a solution may ask for; Strait launches none that does */
+  uint64_t workspace_bytes; /* that a solution may ask for; Strait launches none that does */
 } strait_library_problem;
 
 /* Addresses on the device. C may be D. With a beta of 0, C is not read and may be NULL. */
@@ -107,8 +108,8 @@ const char* strait_library_status_text(strait_library_status status);
 /* The file and the cause of this thread's last failure. The text lasts until its next one. */
 const char* strait_library_last_error(void);
 
-/* `path` is a catalog, a folder of catalogs, or the folder that has that one as `library`. Shards and code objects
- * are read when they are first needed. No GPU is needed to open or to select. */
+/* `path` is a catalog, a folder of catalogs, or the folder that has that one as `library`. Shards and code
+ * objects are read when they are first needed. No GPU is needed to open or to select. */
 strait_library_status strait_library_open(const char* path, strait_library** library);
 /* Unloads the code objects. Call it once the kernels have finished, and before their context is destroyed. */
 void strait_library_close(strait_library* library);
@@ -120,13 +121,15 @@ strait_library_status strait_library_current_device(strait_library* library, str
 strait_library_status strait_library_select(strait_library* library, const strait_library_problem* problem,
                                             const strait_library_device* device,
                                             const strait_library_solution** solution);
-/* Every solution that can serve the problem, for those who time them. Stores the first `capacity`, and counts all. */
+/* Every solution that can serve the problem, for those who time them. Stores the first `capacity`, and counts
+ * all. */
 strait_library_status strait_library_list(strait_library* library, const strait_library_problem* problem,
                                           const strait_library_device* device,
-                                          const strait_library_solution** solutions, size_t capacity, size_t* count);
+                                          const strait_library_solution** solutions, size_t capacity,
+                                          size_t* count);
 
-/* Queues the problem on `stream`, a CUstream, cudaStream_t or hipStream_t of the current device. A `solution` of
- * NULL is selected here. A problem whose m, n or batch is 0 succeeds and does nothing. */
+/* Queues the problem on `stream`, a CUstream, cudaStream_t or hipStream_t of the current device. A `solution`
+ * of NULL is selected here. A problem whose m, n or batch is 0 succeeds and does nothing. */
 strait_library_status strait_library_launch(strait_library* library, const strait_library_problem* problem,
                                             const strait_library_solution* solution,
                                             const strait_library_operands* operands, void* stream);

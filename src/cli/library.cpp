@@ -9,6 +9,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cache.h"
+#include "cli/library_inspect.h"
+#include "cli/library_select.h"
 #include "library/builder/build.h"
 #include "library/builder/output_folder.h"
 #include "library/builder/process.h"
@@ -162,6 +164,8 @@ int plan(Words words) {
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"build", build, "build catalogs and code objects from logic files and your own kernels"},
     {"plan", plan, "list the files that a build would write"},
+    {"select", library_select, "say which solution of a library serves a problem"},
+    {"inspect", library_inspect, "check a library, and say what it holds"},
 });
 
 }  // namespace

@@ -36,9 +36,9 @@ thread_local std::array<char, 1024> last_error;
 
 strait_library_status remember(strait_library_status status, std::string_view text) {
   // Names from a file are any bytes, and the text may go to a terminal.
-  const auto end = std::ranges::transform(text.substr(0, last_error.size() - 1), last_error.begin(), [](char byte) {
-    return static_cast<uint8_t>(byte) < ' ' || byte == 0x7f ? '?' : byte;
-  });
+  const auto end = std::ranges::transform(
+      text.substr(0, last_error.size() - 1), last_error.begin(),
+      [](char byte) { return static_cast<uint8_t>(byte) < ' ' || byte == 0x7f ? '?' : byte; });
   *end.out = '\0';
   return status;
 }
@@ -85,7 +85,8 @@ const Struct& understood(const Struct* pointer, const char* name) {
   const size_t size = sized(pointer, name).struct_size;
   const auto* bytes = reinterpret_cast<const char*>(pointer);
   if (std::any_of(bytes + sizeof(Struct), bytes + size, [](char byte) { return byte != 0; })) {
-    throw Failure(STRAIT_LIBRARY_UNSUPPORTED, std::string(name) + " sets a member of a later version of Strait");
+    throw Failure(STRAIT_LIBRARY_UNSUPPORTED,
+                  std::string(name) + " sets a member of a later version of Strait");
   }
   return *pointer;
 }
@@ -106,8 +107,8 @@ Question question_of(strait_library* library, const strait_library_problem* prob
   understood(device, "device");
   const std::string_view target(device->target, strnlen(device->target, sizeof device->target));
   if (!target.starts_with("gfx") && !is_nvidia(target)) {
-    throw Failure(STRAIT_LIBRARY_BAD_ARGUMENT,
-                  "the device's target is \"" + std::string(target) + "\", and must be such as gfx90a or sm_90");
+    throw Failure(STRAIT_LIBRARY_BAD_ARGUMENT, "the device's target is \"" + std::string(target) +
+                                                   "\", and must be such as gfx90a or sm_90");
   }
   return {facts_of(*problem, target, device->compute_units, device->is_apu != 0), target};
 }
@@ -163,7 +164,8 @@ strait_library_status strait_library_select(strait_library* library, const strai
 
 strait_library_status strait_library_list(strait_library* library, const strait_library_problem* problem,
                                           const strait_library_device* device,
-                                          const strait_library_solution** solutions, size_t capacity, size_t* count) {
+                                          const strait_library_solution** solutions, size_t capacity,
+                                          size_t* count) {
   return guarded([&] {
     required(count, "count") = 0;
     if (capacity != 0) required(solutions, "solutions");

@@ -54,7 +54,8 @@ const char* refusal_of(const Value& solution, bool is_source) {
     if (value < 0 || value > obstacle.plain) return obstacle.refusal;
   }
   if (integer_or(solution, "debugKernel", 0) != 0) return kHasOtherArguments;
-  if (!solution.find("taskPredicate")) return "it is from an older Tensile, whose kernels may take other arguments";
+  if (!solution.find("taskPredicate"))
+    return "it is from an older Tensile, whose kernels may take other arguments";
   return nullptr;
 }
 
@@ -132,7 +133,8 @@ class Reader {
     read_problem_type(value["problemType"], solution);
 
     // Stream-K's need depends on Tensile's model of the grid. All that is sure is that it is not zero.
-    const bool needs_model = integer_or(sizes, "streamK", 0) > 0 && integer_or(sizes, "streamKAtomic", 0) == 0;
+    const bool needs_model =
+        integer_or(sizes, "streamK", 0) > 0 && integer_or(sizes, "streamKAtomic", 0) == 0;
     std::optional<uint64_t> workspace;
     if (!needs_model) workspace = integer_or(sizes, "workspaceSizePerElemC", 0);
     std::vector<Predicate> parts;
@@ -153,7 +155,8 @@ class Reader {
   }
 
   Node unknown(const Value& where, const char* kind, std::string_view name) {
-    const std::string message = catalog_.unknowns.add(where, "the " + std::string(kind) + " " + std::string(name));
+    const std::string message =
+        catalog_.unknowns.add(where, "the " + std::string(kind) + " " + std::string(name));
     return {.predicate = {.test = Test::kUnknown, .message = message}};
   }
 
@@ -192,14 +195,16 @@ class Reader {
 
   const LazyCatalog* shard_named(const Value& value) {
     const std::string name(value.text());
-    if (name.empty() || name.size() > 250 || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
+    if (name.empty() || name.size() > 250 ||
+        name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
       value.fail("is not the name of a shard");
     }
     const LazyCatalog*& shard = by_name_[name];
     if (shard != nullptr) return shard;
     const std::string& path = catalog_.path;
     const std::string folder = path.substr(0, path.size() - file_name_of(path).size());
-    return shard = &catalog_.shards.emplace_back(folder + name + (path.ends_with(".yaml") ? ".yaml" : ".dat"), true);
+    return shard = &catalog_.shards.emplace_back(folder + name + (path.ends_with(".yaml") ? ".yaml" : ".dat"),
+                                                 true);
   }
 
   Node read_table(const Value& value) {
@@ -229,8 +234,10 @@ class Reader {
       const std::optional<Value> single = entry.find("value");
       entries.push_back({speed ? speed->real() : 0, solution_at(single.value_or(entry)["index"])});
       const Value key = entry["key"];
-      key.for_each_item([&](const Value& size) { keys.push_back(static_cast<double>(size.integer(0, 1LL << 52))); });
-      if (keys.size() != entries.size() * width) key.fail("does not have " + std::to_string(width) + " numbers");
+      key.for_each_item(
+          [&](const Value& size) { keys.push_back(static_cast<double>(size.integer(0, 1LL << 52))); });
+      if (keys.size() != entries.size() * width)
+        key.fail("does not have " + std::to_string(width) + " numbers");
     });
     // Tensile's sort is not stable either, and the same one leaves ties in the same order.
     std::vector<size_t> order(entries.size());

@@ -1,5 +1,5 @@
-// One catalog file: its solutions, and the tree that chooses among them. Nothing in it changes once it is read,
-// but that a shard appears, so threads share it without a lock.
+// One catalog file: its solutions, and the tree that chooses among them. Nothing in it changes once it is
+// read, but that a shard appears, so threads share it without a lock.
 #pragma once
 
 #include <atomic>
@@ -27,7 +27,15 @@ struct Solution : strait_library_solution {
   bool has_stagger = true;
 };
 
-enum class Distance : uint8_t { kEuclidean, kEquality, kGridBased, kManhattan, kRatio, kJensenShannon, kRandom };
+enum class Distance : uint8_t {
+  kEuclidean,
+  kEquality,
+  kGridBased,
+  kManhattan,
+  kRatio,
+  kJensenShannon,
+  kRandom
+};
 
 // Sorted by key, and then by falling speed.
 struct Table {
@@ -43,8 +51,8 @@ struct Table {
 };
 inline constexpr size_t kMaxProperties = 16;
 
-// A catalog that is read when it is first needed. Threads that race each read it, and one result is kept: with no
-// lock, a fork cannot leave one held.
+// A catalog that is read when it is first needed. Threads that race each read it, and one result is kept:
+// with no lock, a fork cannot leave one held.
 class LazyCatalog {
  public:
   LazyCatalog(std::string path, bool is_shard) : path_(std::move(path)), is_shard_(is_shard) {}

@@ -133,7 +133,8 @@ class MessagePack {
     } else if (tag >= 0xd0 && tag <= 0xd3) {
       const int count = 1 << (tag - 0xd0);
       const int spare_bits = 64 - 8 * count;
-      builder_.add(Kind::kInteger).integer = static_cast<int64_t>(take_number(count) << spare_bits) >> spare_bits;
+      builder_.add(Kind::kInteger).integer =
+          static_cast<int64_t>(take_number(count) << spare_bits) >> spare_bits;
     } else if (tag >= 0xd9 && tag <= 0xdb) {
       builder_.add_text(take(take_number(1 << (tag - 0xd9))));
     } else if (tag >= 0xdc) {
@@ -155,7 +156,8 @@ bool parse_whole(std::string_view text, Number& number) {
 }
 
 void add_scalar(const yaml_event_t& event, Builder& builder, Document& document) {
-  const std::string_view text(reinterpret_cast<const char*>(event.data.scalar.value), event.data.scalar.length);
+  const std::string_view text(reinterpret_cast<const char*>(event.data.scalar.value),
+                              event.data.scalar.length);
   const bool is_plain = event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
   const bool is_true = text == "true" || text == "True" || text == "TRUE";
   int64_t integer = 0;

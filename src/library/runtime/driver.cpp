@@ -15,9 +15,11 @@ namespace {
 template <class... Arguments>
 struct Function {
   Function(const void* anchor, const char* its_name, bool is_needed = true)
-      : name(its_name), call(reinterpret_cast<int (*)(Arguments...)>(interpose::find_beside(anchor, its_name))) {
+      : name(its_name),
+        call(reinterpret_cast<int (*)(Arguments...)>(interpose::find_beside(anchor, its_name))) {
     if (call == nullptr && is_needed) {
-      throw Failure(STRAIT_LIBRARY_NO_DEVICE, std::string(interpose::library_name_at(anchor)) + " has no " + name);
+      throw Failure(STRAIT_LIBRARY_NO_DEVICE,
+                    std::string(interpose::library_name_at(anchor)) + " has no " + name);
     }
   }
 
@@ -47,7 +49,8 @@ class ModuleDriver : public Driver {
     constexpr int kNotFound = 500;  // in both
     void* function = nullptr;
     const int error = find_.call(&function, module, kernel);
-    if (error != 0 && error != kNotFound) throw Failure(STRAIT_LIBRARY_DRIVER_ERROR, explain(find_.name, error));
+    if (error != 0 && error != kNotFound)
+      throw Failure(STRAIT_LIBRARY_DRIVER_ERROR, explain(find_.name, error));
     return error == 0 ? function : nullptr;
   }
 
@@ -62,7 +65,8 @@ class ModuleDriver : public Driver {
 
   template <class Called, class... Arguments>
   void check(strait_library_status status, const Called& function, Arguments... arguments) const {
-    if (const int error = function.call(arguments...); error != 0) throw Failure(status, explain(function.name, error));
+    if (const int error = function.call(arguments...); error != 0)
+      throw Failure(status, explain(function.name, error));
   }
 
   void start(void* function, const Launch& launch, void* stream, void** parameters, void** extra) const {
@@ -73,7 +77,8 @@ class ModuleDriver : public Driver {
   const void* anchor_;
   Function<void**, const char*> load_;
   Function<void**, void*, const char*> find_;
-  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**> launch_;
+  Function<void*, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void*, void**, void**>
+      launch_;
   Function<void*> unload_;
 };
 
@@ -109,7 +114,8 @@ class Cuda final : public ModuleDriver {
       check(STRAIT_LIBRARY_DRIVER_ERROR, get_attribute_, &value, attribute, device);
       return static_cast<uint32_t>(value);
     };
-    return {"sm_" + std::to_string(10 * get(kMajor) + get(kMinor)), get(kMultiprocessors), get(kIntegrated) != 0};
+    return {"sm_" + std::to_string(10 * get(kMajor) + get(kMinor)), get(kMultiprocessors),
+            get(kIntegrated) != 0};
   }
 
   void launch(void* function, Launch& launch, void* stream) const override {
@@ -155,7 +161,8 @@ class Cuda final : public ModuleDriver {
 class Hip final : public ModuleDriver {
  public:
   explicit Hip(const void* anchor)
-      : ModuleDriver(anchor, {"hipModuleLoad", "hipModuleGetFunction", "hipModuleLaunchKernel", "hipModuleUnload"}) {
+      : ModuleDriver(anchor,
+                     {"hipModuleLoad", "hipModuleGetFunction", "hipModuleLaunchKernel", "hipModuleUnload"}) {
     // Since ROCm 6 the first layout of the properties has a name of its own.
     if (get_properties_.call == nullptr) get_properties_ = {anchor, "hipGetDeviceProperties"};
   }
@@ -168,14 +175,19 @@ class Hip final : public ModuleDriver {
 
   [[nodiscard]] Device describe(const Context& current) const override {
     // Tensile goes by the first and the last. On RDNA, the plain count is of pairs of compute units.
-    enum Attribute { kHostReachesManagedMemory = 13, kMultiprocessors = 63, kPhysicalMultiprocessors = 10015 };
+    enum Attribute {
+      kHostReachesManagedMemory = 13,
+      kMultiprocessors = 63,
+      kPhysicalMultiprocessors = 10015
+    };
     constexpr size_t kTargetOffsetBytes = 396;  // of gcnArchName
     const auto ordinal = static_cast<int>(current.id);
     alignas(8) std::array<char, 4096> properties{};
     check(STRAIT_LIBRARY_NO_DEVICE, get_properties_, properties.data(), ordinal);
     Device device{.target = &properties[kTargetOffsetBytes]};
     if (!device.target.starts_with("gfx")) {
-      throw Failure(STRAIT_LIBRARY_NO_DEVICE, "HIP does not name the target of device " + std::to_string(ordinal));
+      throw Failure(STRAIT_LIBRARY_NO_DEVICE,
+                    "HIP does not name the target of device " + std::to_string(ordinal));
     }
     int value = 0;
     if (get_attribute_.call(&value, kPhysicalMultiprocessors, ordinal) != 0) {
@@ -236,7 +248,8 @@ const void* load_library(const Vendor& vendor) {
 
 std::unique_ptr<Driver> open_driver(bool wants_cuda, bool wants_hip) {
   std::vector<std::pair<Vendor, const void*>> choices;
-  for (const Vendor& vendor : {Vendor{false, "libamdhip64.so", "hipModuleLoad"}, {true, "libcuda.so", "cuModuleLoad"}}) {
+  for (const Vendor& vendor :
+       {Vendor{false, "libamdhip64.so", "hipModuleLoad"}, {true, "libcuda.so", "cuModuleLoad"}}) {
     if (!(vendor.is_cuda ? wants_cuda : wants_hip)) continue;
     const void* anchor = interpose::find_in_loaded(vendor.file, vendor.symbol);
     const bool goes_first = anchor != nullptr && !choices.empty() && choices[0].second == nullptr;

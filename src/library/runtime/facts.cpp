@@ -28,7 +28,8 @@ void check_range(const char* name, uint64_t value, uint64_t least, uint64_t most
 bool is_complex(DataType type) { return type == DataType::kComplexFloat || type == DataType::kComplexDouble; }
 
 void check_scalar(const char* name, const double* value, DataType type) {
-  if (value[1] != 0 && !is_complex(type)) refuse(std::string(name) + " has an imaginary part, and the type is real");
+  if (value[1] != 0 && !is_complex(type))
+    refuse(std::string(name) + " has an imaginary part, and the type is real");
   if (type != DataType::kInt32) return;
   if (!(value[0] >= INT32_MIN && value[0] <= INT32_MAX) || static_cast<int32_t>(value[0]) != value[0]) {
     refuse(std::string(name) + " must be a 32-bit integer for this compute_type");
@@ -79,19 +80,24 @@ gemm::ProblemType checked_type(const strait_library_problem& problem) {
   check_range("operation_a", problem.operation_a, 0, STRAIT_LIBRARY_CONJUGATE_TRANSPOSE);
   check_range("operation_b", problem.operation_b, 0, STRAIT_LIBRARY_CONJUGATE_TRANSPOSE);
   check_range("flags", problem.flags, 0, kKnownFlags);
-  const gemm::Types types{static_cast<DataType>(problem.input_type), static_cast<DataType>(problem.output_type),
+  const gemm::Types types{static_cast<DataType>(problem.input_type),
+                          static_cast<DataType>(problem.output_type),
                           static_cast<DataType>(problem.compute_type)};
-  if (const DataType usual = gemm::compute_type(types.input, types.compute != types.input); usual != types.compute) {
+  if (const DataType usual = gemm::compute_type(types.input, types.compute != types.input);
+      usual != types.compute) {
     refuse("the compute_type for " + std::string(row_of(types.input).catalog_name) + " is " +
-           std::string(row_of(usual).catalog_name) + ", and not " + std::string(row_of(types.compute).catalog_name));
+           std::string(row_of(usual).catalog_name) + ", and not " +
+           std::string(row_of(types.compute).catalog_name));
   }
   // Kernels take these in 32 bits, and may add a tile to them.
   check_range("m", problem.m, 0, INT32_MAX);
   check_range("n", problem.n, 0, INT32_MAX);
   check_range("k", problem.k, 0, INT32_MAX);
   check_range("batch", problem.batch, 0, INT32_MAX);
-  check_range("lda", problem.lda, problem.operation_a == STRAIT_LIBRARY_PLAIN ? problem.m : problem.k, UINT32_MAX);
-  check_range("ldb", problem.ldb, problem.operation_b == STRAIT_LIBRARY_PLAIN ? problem.k : problem.n, UINT32_MAX);
+  check_range("lda", problem.lda, problem.operation_a == STRAIT_LIBRARY_PLAIN ? problem.m : problem.k,
+              UINT32_MAX);
+  check_range("ldb", problem.ldb, problem.operation_b == STRAIT_LIBRARY_PLAIN ? problem.k : problem.n,
+              UINT32_MAX);
   check_range("ldc", problem.ldc, scalar_fact(problem.beta) == kScalarZero ? 0 : problem.m, UINT32_MAX);
   check_range("ldd", problem.ldd, problem.m, UINT32_MAX);
   check_scalar("alpha", problem.alpha, types.compute);
@@ -104,15 +110,27 @@ gemm::ProblemType checked_type(const strait_library_problem& problem) {
           .strided_batched = (problem.flags & STRAIT_LIBRARY_POINTER_ARRAYS) == 0};
 }
 
-Facts facts_of(const strait_library_problem& problem, std::string_view target, uint32_t compute_units, bool is_apu) {
+Facts facts_of(const strait_library_problem& problem, std::string_view target, uint32_t compute_units,
+               bool is_apu) {
   const gemm::ProblemType type = checked_type(problem);
   const auto bit = [](bool value) -> uint64_t { return value ? 1 : 0; };
   const auto flag = [&](uint32_t mask) { return bit((problem.flags & mask) != 0); };
   const uint32_t input_bytes = row_of(type.types.input).bytes;
   const uint32_t output_bytes = row_of(type.types.output).bytes;
-  Facts facts{0,           1,                problem.m,   problem.n,        problem.batch,
-              problem.k,   problem.lda,      problem.stride_a, problem.ldb, problem.stride_b,
-              problem.ldc, problem.stride_c, problem.ldd, problem.stride_d};
+  Facts facts{0,
+              1,
+              problem.m,
+              problem.n,
+              problem.batch,
+              problem.k,
+              problem.lda,
+              problem.stride_a,
+              problem.ldb,
+              problem.stride_b,
+              problem.ldc,
+              problem.stride_c,
+              problem.ldd,
+              problem.stride_d};
   facts[kLargestSize] = std::max({problem.m, problem.n, problem.k});
   facts[kLeadsAgree] = bit(problem.ldc == problem.ldd);
   facts[kStridesAgree] = bit(problem.ldc == problem.ldd && problem.stride_c == problem.stride_d);

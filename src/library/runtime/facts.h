@@ -62,7 +62,9 @@ struct Device {
   bool is_apu = false;
 };
 
-constexpr std::string_view processor_of(std::string_view target) { return target.substr(0, target.find(':')); }
+constexpr std::string_view processor_of(std::string_view target) {
+  return target.substr(0, target.find(':'));
+}
 constexpr bool is_nvidia(std::string_view target) { return target.starts_with("sm_"); }
 
 // The facts that stand for a name or for types.
@@ -79,7 +81,8 @@ uint64_t operation_fact(std::string_view identifier);
 
 // Throws Failure for a problem that BLAS would refuse.
 gemm::ProblemType checked_type(const strait_library_problem& problem);
-Facts facts_of(const strait_library_problem& problem, std::string_view target, uint32_t compute_units, bool is_apu);
+Facts facts_of(const strait_library_problem& problem, std::string_view target, uint32_t compute_units,
+               bool is_apu);
 inline Facts facts_of(const strait_library_problem& problem, const Device& device) {
   return facts_of(problem, device.target, device.compute_units, device.is_apu);
 }

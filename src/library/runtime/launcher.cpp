@@ -67,10 +67,13 @@ std::array<Matrix, 4> matrices_of(const strait_library_problem& problem, const g
 }
 
 // For the part of D that starts at this row, column and batch.
-void put_matrix(Launch& launch, const Matrix& matrix, bool is_strided, uint64_t row, uint64_t column, uint64_t batch) {
+void put_matrix(Launch& launch, const Matrix& matrix, bool is_strided, uint64_t row, uint64_t column,
+                uint64_t batch) {
   const uint64_t offset = matrix.offset_elements + row * matrix.per_row + column * matrix.per_column;
-  const uint64_t bytes = is_strided ? (offset + batch * matrix.stride_elements) * matrix.element_bytes : batch * 8;
-  put(launch, matrix.address, matrix.first == nullptr ? 0 : reinterpret_cast<uintptr_t>(matrix.first) + bytes);
+  const uint64_t bytes =
+      is_strided ? (offset + batch * matrix.stride_elements) * matrix.element_bytes : batch * 8;
+  put(launch, matrix.address,
+      matrix.first == nullptr ? 0 : reinterpret_cast<uintptr_t>(matrix.first) + bytes);
   put(launch, matrix.offset, offset);
   put(launch, matrix.lead, matrix.lead_elements);
   put(launch, matrix.stride, matrix.stride_elements > UINT32_MAX ? 0 : matrix.stride_elements);
@@ -84,8 +87,8 @@ uint64_t part_size(uint64_t size, uint64_t tile, uint64_t max_tiles) {
 
 // Calls `start` for each part of the problem that one grid can cover.
 template <class Start>
-void for_each_launch(const strait_library_problem& problem, const gemm::ProblemType& type, const Solution& solution,
-                     const strait_library_operands& operands, Start start) {
+void for_each_launch(const strait_library_problem& problem, const gemm::ProblemType& type,
+                     const Solution& solution, const strait_library_operands& operands, Start start) {
   Launch launch{.threads = solution.threads, .layout = gemm::argument_layout(type, solution.has_stagger)};
   put_scalar(launch, Argument::kAlpha, type.types.compute, problem.alpha);
   put_scalar(launch, Argument::kBeta, type.types.compute, problem.beta);
@@ -107,7 +110,8 @@ void for_each_launch(const strait_library_problem& problem, const gemm::ProblemT
         launch.grid = {static_cast<uint32_t>(divide_up(m, solution.tile_m)),
                        static_cast<uint32_t>(divide_up(n, solution.tile_n)),
                        static_cast<uint32_t>(std::min(batches, problem.batch - batch))};
-        for (const Matrix& matrix : matrices) put_matrix(launch, matrix, type.strided_batched, row, column, batch);
+        for (const Matrix& matrix : matrices)
+          put_matrix(launch, matrix, type.strided_batched, row, column, batch);
         put(launch, Argument::kM, m);
         put(launch, Argument::kN, n);
         put(launch, Argument::kBatches, launch.grid[2]);
@@ -122,7 +126,8 @@ void for_each_launch(const strait_library_problem& problem, const gemm::ProblemT
 // Checks the operands, and gives a C that is not read the place of D.
 void settle(strait_library_problem& problem, strait_library_operands& operands) {
   const auto require = [](const void* address, const char* name) {
-    if (address == nullptr) throw Failure(STRAIT_LIBRARY_BAD_ARGUMENT, std::string("the operand ") + name + " is NULL");
+    if (address == nullptr)
+      throw Failure(STRAIT_LIBRARY_BAD_ARGUMENT, std::string("the operand ") + name + " is NULL");
   };
   if (problem.k != 0 && !is_zero(problem.alpha)) {
     require(operands.a, "a");
@@ -137,7 +142,8 @@ void settle(strait_library_problem& problem, strait_library_operands& operands) 
   }
   require(operands.c, "c");
   problem.flags &= ~uint32_t{STRAIT_LIBRARY_C_IS_D};
-  if (operands.c == operands.d && operands.offset_c == operands.offset_d) problem.flags |= STRAIT_LIBRARY_C_IS_D;
+  if (operands.c == operands.d && operands.offset_c == operands.offset_d)
+    problem.flags |= STRAIT_LIBRARY_C_IS_D;
 }
 
 }  // namespace
@@ -182,8 +188,8 @@ void* Launcher::function_of(const Solution& solution, Site& site) {
                                              ", nor a variant of it for " + site.device.target);
 }
 
-void Launcher::launch(strait_library_problem problem, const Solution* solution, strait_library_operands operands,
-                      void* stream) {
+void Launcher::launch(strait_library_problem problem, const Solution* solution,
+                      strait_library_operands operands, void* stream) {
   gemm::ProblemType type = checked_type(problem);
   if (problem.m == 0 || problem.n == 0 || problem.batch == 0) return;
   settle(problem, operands);
@@ -194,10 +200,13 @@ void Launcher::launch(strait_library_problem problem, const Solution* solution, 
   if (solution == nullptr) {
     throw Failure(STRAIT_LIBRARY_NO_SOLUTION, library_.explain_none(problem, site.device.target));
   }
-  const auto title = [&] { return "solution " + std::to_string(solution->index) + " of " + solution->catalog->path; };
+  const auto title = [&] {
+    return "solution " + std::to_string(solution->index) + " of " + solution->catalog->path;
+  };
   if (solution->refusal != nullptr) {
-    throw Failure(STRAIT_LIBRARY_UNSUPPORTED, "cannot launch " + title() + ": " + solution->refusal +
-                                                  ". The flag STRAIT_LIBRARY_LAUNCHABLE_ONLY passes over such");
+    throw Failure(STRAIT_LIBRARY_UNSUPPORTED,
+                  "cannot launch " + title() + ": " + solution->refusal +
+                      ". The flag STRAIT_LIBRARY_LAUNCHABLE_ONLY passes over such");
   }
   if (!holds(solution->own_type, facts) || (is_given && !holds(solution->predicate, facts))) {
     throw Failure(is_given ? STRAIT_LIBRARY_BAD_ARGUMENT : STRAIT_LIBRARY_DAMAGED,
@@ -205,7 +214,8 @@ void Launcher::launch(strait_library_problem problem, const Solution* solution, 
   }
   type.use_beta = solution->uses_beta;
   void* function = function_of(*solution, site);
-  for_each_launch(problem, type, *solution, operands, [&](Launch& part) { driver_->launch(function, part, stream); });
+  for_each_launch(problem, type, *solution, operands,
+                  [&](Launch& part) { driver_->launch(function, part, stream); });
 }
 
 }  // namespace strait::runtime

@@ -1,4 +1,5 @@
-// Runs a library's solutions on the calling thread's device. Any thread may call any function; each throws Failure.
+// Runs a library's solutions on the calling thread's device. Any thread may call any function; each throws
+// Failure.
 #pragma once
 
 #include <deque>
@@ -18,7 +19,8 @@ class Launcher {
   // It lasts as long as the launcher.
   const Device& current_device() { return current_site().device; }
   // Selects, if `solution` is null.
-  void launch(strait_library_problem problem, const Solution* solution, strait_library_operands operands, void* stream);
+  void launch(strait_library_problem problem, const Solution* solution, strait_library_operands operands,
+              void* stream);
 
  private:
   struct Site {

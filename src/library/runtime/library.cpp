@@ -15,6 +15,7 @@ namespace strait::runtime {
 namespace {
 
 constexpr int kMemoBits = 9;
+constexpr const char* kMainPrefix = "Kernels.so-000-";
 constexpr std::string_view kShardPrefix = "TensileLibrary_Type_";
 
 [[noreturn]] void cannot_open(const std::string& path) {
@@ -50,8 +51,9 @@ std::optional<RootName> root_name(std::string_view file) {
   if (!file.ends_with(".dat") && !file.ends_with(".yaml")) return std::nullopt;
   const std::string_view stem = stem_of(file);
   if (stem == "TensileLibrary") return RootName{Layout::kMerged, {}};
-  for (const auto& [layout, prefix] : {std::pair(Layout::kLazy, std::string_view("TensileLibrary_lazy_")),
-                                       std::pair(Layout::kPerArchitecture, std::string_view("TensileLibrary_"))}) {
+  for (const auto& [layout, prefix] :
+       {std::pair(Layout::kLazy, std::string_view("TensileLibrary_lazy_")),
+        std::pair(Layout::kPerArchitecture, std::string_view("TensileLibrary_"))}) {
     if (!stem.starts_with(prefix)) continue;
     const std::string_view processor = stem.substr(prefix.size());
     if (processor.starts_with("gfx") || is_nvidia(processor)) return RootName{layout, processor};
@@ -78,7 +80,8 @@ bool suits(std::string_view features, std::string_view target) {
 
 size_t memo_position(const Facts& facts) {
   uint64_t hash = 0;
-  for (const Fact fact : {kM, kN, kBatch, kK, kLeadA, kLeadB, kLeadD, kTypes, kOperation, kBeta, kProcessor}) {
+  for (const Fact fact :
+       {kM, kN, kBatch, kK, kLeadA, kLeadB, kLeadD, kTypes, kOperation, kBeta, kProcessor}) {
     hash = (std::rotl(hash, 23) ^ facts[fact]) * 0x9e3779b97f4a7c15;
   }
   return hash >> (64 - kMemoBits);
@@ -104,7 +107,8 @@ Library::Library(const std::string& path) : memos_(size_t{1} << kMemoBits) {
     for (const Layout layout : {Layout::kLazy, Layout::kPerArchitecture, Layout::kMerged}) {
       for (const std::string& other : files_) {
         const std::optional<RootName> name = root_name(other);
-        if (name && name->layout == layout) roots_.emplace_back(layout, name->processor, folder_ + other, false);
+        if (name && name->layout == layout)
+          roots_.emplace_back(layout, name->processor, folder_ + other, false);
       }
     }
   }
@@ -116,23 +120,23 @@ Library::Library(const std::string& path) : memos_(size_t{1} << kMemoBits) {
   if (roots_.size() == 1) static_cast<void>(roots_[0].catalog.get());
 }
 
-const Root* Library::root_for(std::string_view target) const {
-  if (is_one_catalog_) return &roots_.front();
-  const std::string processor(processor_of(target));
+std::string Library::processor_for(std::string_view target) const {
+  std::string processor(processor_of(target));
+  if (!is_nvidia(processor)) return processor;
   // A device calls itself sm_90, and runs what was built for sm_90a.
   for (const char* suffix : {"", "a", "f"}) {
-    const auto root = std::ranges::find(roots_, processor + suffix, &Root::processor);
-    if (root != roots_.end()) return &*root;
-    if (!is_nvidia(processor)) break;
+    std::string name = processor + suffix;
+    if (std::ranges::binary_search(files_, kMainPrefix + name + ".cubin")) return name;
+    if (std::ranges::find(roots_, name, &Root::processor) != roots_.end()) return name;
   }
-  const auto merged = std::ranges::find(roots_, Layout::kMerged, &Root::layout);
-  return merged == roots_.end() ? nullptr : &*merged;
+  return processor;
 }
 
-std::string_view Library::processor_for(std::string_view target) const {
-  const std::string_view processor = processor_of(target);
-  const Root* root = is_nvidia(processor) ? root_for(target) : nullptr;
-  return root != nullptr && root->processor.starts_with(processor) ? root->processor : processor;
+const Root* Library::root_for(std::string_view target) const {
+  if (is_one_catalog_) return &roots_.front();
+  auto root = std::ranges::find(roots_, processor_for(target), &Root::processor);
+  if (root == roots_.end()) root = std::ranges::find(roots_, Layout::kMerged, &Root::layout);
+  return root == roots_.end() ? nullptr : &*root;
 }
 
 Facts Library::with_own_processor(Facts facts, std::string_view target) const {
@@ -176,10 +180,10 @@ std::string Library::explain_none(const strait_library_problem& problem, std::st
 }
 
 std::string Library::code_object_name(const Solution& solution, std::string_view target) const {
-  const std::string processor(processor_for(target));
+  const std::string processor = processor_for(target);
   const char* extension = !solution.is_source ? ".co" : is_nvidia(processor) ? ".cubin" : ".hsaco";
   if (!solution.catalog->is_shard) {
-    return (solution.is_source ? "Kernels.so-000-" : "TensileLibrary_") + processor + extension;
+    return (solution.is_source ? kMainPrefix : "TensileLibrary_") + processor + extension;
   }
   const std::string shard(stem_of(file_name_of(solution.catalog->path)));
   const bool is_shared = solution.is_source && shard.find("fallback") != std::string::npos;
@@ -190,7 +194,7 @@ std::vector<std::string> Library::code_objects(const Solution& solution, std::st
   const std::string name = code_object_name(solution, target);
   const std::string_view stem = stem_of(name);
   // Without shards, rocBLAS looks in every code object of the processor.
-  const std::string_view mark = solution.catalog->is_shard ? stem : processor_for(target);
+  const std::string mark = solution.catalog->is_shard ? std::string(stem) : processor_for(target);
   std::vector<std::tuple<bool, size_t, bool, std::string>> found;
   for (const std::string& file : files_) {
     const size_t at = file.rfind(mark);

@@ -1,4 +1,5 @@
-// A folder of catalogs and code objects, under Tensile's names. Any thread may call any function, and none locks.
+// A folder of catalogs and code objects, under Tensile's names. Any thread may call any function, and none
+// locks.
 #pragma once
 
 #include <atomic>
@@ -38,12 +39,14 @@ class Library {
   [[nodiscard]] const Solution* select(const Facts& facts, std::string_view target) const;
   [[nodiscard]] std::vector<const Solution*> list(const Facts& facts, std::string_view target) const;
   // Why select() found none.
-  [[nodiscard]] std::string explain_none(const strait_library_problem& problem, std::string_view target) const;
+  [[nodiscard]] std::string explain_none(const strait_library_problem& problem,
+                                         std::string_view target) const;
 
   // As Tensile gives it, without features.
   [[nodiscard]] std::string code_object_name(const Solution& solution, std::string_view target) const;
   // The files that may hold its kernel for the target, in the order in which to try them.
-  [[nodiscard]] std::vector<std::string> code_objects(const Solution& solution, std::string_view target) const;
+  [[nodiscard]] std::vector<std::string> code_objects(const Solution& solution,
+                                                      std::string_view target) const;
 
  private:
   // The last answer for facts of one hash. A thread that finds it busy does without.
@@ -53,7 +56,7 @@ class Library {
     const Solution* solution;
   };
 
-  [[nodiscard]] std::string_view processor_for(std::string_view target) const;
+  [[nodiscard]] std::string processor_for(std::string_view target) const;
   [[nodiscard]] Facts with_own_processor(Facts facts, std::string_view target) const;
 
   std::string folder_;
@@ -65,6 +68,8 @@ class Library {
 
 // Whether its extension is that of NVIDIA's code objects, or one of AMD's.
 constexpr bool is_nvidia_code(std::string_view file) { return file.ends_with(".cubin"); }
-constexpr bool is_amd_code(std::string_view file) { return file.ends_with(".hsaco") || file.ends_with(".co"); }
+constexpr bool is_amd_code(std::string_view file) {
+  return file.ends_with(".hsaco") || file.ends_with(".co");
+}
 
 }  // namespace strait::runtime

@@ -101,10 +101,13 @@ Predicate within_offset(Fact lead, Fact limit, const Value& factor, uint64_t add
   return {Test::kWithinOffset, lead, limit, static_cast<uint64_t>(factor.integer(0, INT32_MAX)), addend};
 }
 
-Predicate compare(Fact fact, Test test, uint64_t value) { return {.test = test, .fact = fact, .value = value}; }
+Predicate compare(Fact fact, Test test, uint64_t value) {
+  return {.test = test, .fact = fact, .value = value};
+}
 
 std::optional<Predicate> read_scalar(Fact fact, const Value& value) {
-  const std::string name = value.kind() == Kind::kText ? std::string(value.text()) : std::to_string(value.integer());
+  const std::string name =
+      value.kind() == Kind::kText ? std::string(value.text()) : std::to_string(value.integer());
   if (name == "Any") return Predicate{};
   if (name != "1" && name != "-1") return std::nullopt;
   return compare(fact, Test::kEqual, name == "1" ? kScalarOne : kScalarMinusOne);
@@ -114,14 +117,17 @@ std::optional<Predicate> read_scalar(Fact fact, const Value& value) {
 std::optional<Predicate> read_special(std::string_view type, const Value& predicate) {
   const auto value = [&] { return predicate["value"]; };
   if (type == "Processor") return compare(kProcessor, Test::kEqual, name_fact(value().text()));
-  if (type == "OperationIdentifierEqual") return compare(kOperation, Test::kEqual, operation_fact(value().text()));
+  if (type == "OperationIdentifierEqual")
+    return compare(kOperation, Test::kEqual, operation_fact(value().text()));
   if (type == "F32XdlMathOp") return compare(value().text() == "Float" ? kOne : kZero, Test::kEqual, 1);
-  if (type == "AlphaValue" || type == "BetaValue") return read_scalar(type == "BetaValue" ? kBeta : kAlpha, value());
+  if (type == "AlphaValue" || type == "BetaValue")
+    return read_scalar(type == "BetaValue" ? kBeta : kAlpha, value());
   if (type == "BufferStoreOffsetLimitCheck") return within_offset(kLeadD, kOutputsIn4GiB, value(), 0);
   if (type == "BufferLoadOffsetLimitCheck") {
     const Value packet = value();
-    return all_of({within_offset(kLeadA, kInputsIn4GiB, packet["DUorMT0"], count_in(packet["ShiftPtrElemA"])),
-                   within_offset(kLeadB, kInputsIn4GiB, packet["DUorMT1"], count_in(packet["ShiftPtrElemB"]))});
+    return all_of(
+        {within_offset(kLeadA, kInputsIn4GiB, packet["DUorMT0"], count_in(packet["ShiftPtrElemA"])),
+         within_offset(kLeadB, kInputsIn4GiB, packet["DUorMT1"], count_in(packet["ShiftPtrElemB"]))});
   }
   if (type == "TypesEqual") {
     std::vector<Value> names;
@@ -170,16 +176,20 @@ Predicate all_of(std::vector<Predicate> parts) {
   return all;
 }
 
-Predicate read_predicate(const Value& value, Unknowns& unknowns, std::optional<uint64_t> workspace_per_element) {
+Predicate read_predicate(const Value& value, Unknowns& unknowns,
+                         std::optional<uint64_t> workspace_per_element) {
   const std::string_view type = value["type"].text();
-  const auto read_part = [&](const Value& part) { return read_predicate(part, unknowns, workspace_per_element); };
+  const auto read_part = [&](const Value& part) {
+    return read_predicate(part, unknowns, workspace_per_element);
+  };
   // The name of a processor tells the vendors apart.
   if (type == "AMDGPU" || type == "NVIDIAGPU") return read_part(value["value"]);
   if (type == "Not") return {.test = Test::kNone, .parts = {read_part(value["value"])}};
   if (type == "And" || type == "Or") {
     std::vector<Predicate> parts;
     value["value"].for_each_item([&](const Value& part) { parts.push_back(read_part(part)); });
-    return type == "And" ? all_of(std::move(parts)) : Predicate{.test = Test::kAny, .parts = std::move(parts)};
+    return type == "And" ? all_of(std::move(parts))
+                         : Predicate{.test = Test::kAny, .parts = std::move(parts)};
   }
   if (type == "WorkspaceCheck" && workspace_per_element) {
     return compare(kWorkspacePerElement, Test::kAtLeast, *workspace_per_element);
@@ -188,7 +198,8 @@ Predicate read_predicate(const Value& value, Unknowns& unknowns, std::optional<u
   if (const auto* row = std::ranges::find(kPredicates, type, &Row::type); row != kPredicates.end()) {
     if (const std::optional<Fact> fact = chosen(row->choices, value)) {
       if (row->value) return compare(*fact, row->test, *row->value);
-      return compare(*fact, row->test, value["value"].integer(row->test == Test::kMultiple ? 1 : 0, INT64_MAX));
+      return compare(*fact, row->test,
+                     value["value"].integer(row->test == Test::kMultiple ? 1 : 0, INT64_MAX));
     }
     name += " of index " + std::to_string(value["index"].integer());
   } else if (std::optional<Predicate> special = read_special(type, value)) {
@@ -215,26 +226,16 @@ bool holds(const Predicate& predicate, const Facts& facts) {
   const uint64_t fact = facts[predicate.fact];
   const auto part_holds = [&](const Predicate& part) { return holds(part, facts); };
   switch (predicate.test) {
-    case Test::kEqual:
-      return fact == predicate.value;
-    case Test::kAtLeast:
-      return fact >= predicate.value;
-    case Test::kLess:
-      return fact < predicate.value;
-    case Test::kGreater:
-      return fact > predicate.value;
-    case Test::kMultiple:
-      return fact % predicate.value == 0;
-    case Test::kWithinOffset:
-      return fact * predicate.value + predicate.addend < facts[predicate.limit];
-    case Test::kAll:
-      return std::ranges::all_of(predicate.parts, part_holds);
-    case Test::kAny:
-      return std::ranges::any_of(predicate.parts, part_holds);
-    case Test::kNone:
-      return std::ranges::none_of(predicate.parts, part_holds);
-    case Test::kUnknown:
-      break;
+    case Test::kEqual: return fact == predicate.value;
+    case Test::kAtLeast: return fact >= predicate.value;
+    case Test::kLess: return fact < predicate.value;
+    case Test::kGreater: return fact > predicate.value;
+    case Test::kMultiple: return fact % predicate.value == 0;
+    case Test::kWithinOffset: return fact * predicate.value + predicate.addend < facts[predicate.limit];
+    case Test::kAll: return std::ranges::all_of(predicate.parts, part_holds);
+    case Test::kAny: return std::ranges::any_of(predicate.parts, part_holds);
+    case Test::kNone: return std::ranges::none_of(predicate.parts, part_holds);
+    case Test::kUnknown: break;
   }
   throw Failure(STRAIT_LIBRARY_UNSUPPORTED, predicate.message);
 }

@@ -43,7 +43,8 @@ struct Unknowns {
 };
 
 // `workspace_per_element` is the solution's, for a predicate that belongs to one.
-Predicate read_predicate(const Value& value, Unknowns& unknowns, std::optional<uint64_t> workspace_per_element = {});
+Predicate read_predicate(const Value& value, Unknowns& unknowns,
+                         std::optional<uint64_t> workspace_per_element = {});
 // Unknown parts go last, and those that always hold are dropped.
 Predicate all_of(std::vector<Predicate> parts);
 // The fact behind a property of a table, if Strait knows it.

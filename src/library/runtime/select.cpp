@@ -22,10 +22,8 @@ class Search {
     if (size_ == 0) return nullptr;
     const auto no_bound = [](const double*) { return 0.0; };
     switch (table_.distance) {
-      case Distance::kEquality:
-        return exact();
-      case Distance::kGridBased:
-        return on_grid();
+      case Distance::kEquality: return exact();
+      case Distance::kGridBased: return on_grid();
       case Distance::kEuclidean:
         return nearest_by_sum([](double wanted, double key) { return square(wanted - key); });
       case Distance::kManhattan:
@@ -44,7 +42,9 @@ class Search {
 
  private:
   [[nodiscard]] const double* key_at(size_t entry) const { return &table_.keys[entry * width_]; }
-  [[nodiscard]] bool is_wanted(const double* key) const { return std::equal(key, key + width_, wanted_.begin()); }
+  [[nodiscard]] bool is_wanted(const double* key) const {
+    return std::equal(key, key + width_, wanted_.begin());
+  }
   [[nodiscard]] const Solution* if_it_fits(size_t entry) const {
     const Solution* solution = table_.entries[entry].solution;
     return holds(solution->predicate, facts_) ? solution : nullptr;
@@ -101,7 +101,8 @@ class Search {
                    [&](const double* key) { return term(wanted_[0], key[0]); });
   }
 
-  // Upwards from the sorted position, and then downwards. `bound` is what the first size alone adds to a distance.
+  // Upwards from the sorted position, and then downwards. `bound` is what the first size alone adds to a
+  // distance.
   template <class Measure, class Bound>
   const Solution* nearest(Measure measure, Bound bound) {
     const Solution* best = nullptr;
@@ -143,10 +144,12 @@ class Search {
   [[nodiscard]] std::pair<size_t, size_t> covering(size_t begin, size_t end, size_t column) const {
     const double least = std::min(wanted_.at(column), key_at(end - 1)[column]);
     const size_t first = first_not(begin, end, [&](const double* key) { return key[column] < least; });
-    return {first, first_not(first, end, [&](const double* key) { return key[column] <= key_at(first)[column]; })};
+    return {first,
+            first_not(first, end, [&](const double* key) { return key[column] <= key_at(first)[column]; })};
   }
 
-  // The first point of the grid that covers m and n and has a solution; failing that, the last entry below that fits.
+  // The first point of the grid that covers m and n and has a solution; failing that, the last entry below
+  // that fits.
   [[nodiscard]] const Solution* on_grid() const {
     std::pair<size_t, size_t> point{0, 0};
     while (point.second < size_) {

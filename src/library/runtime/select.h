@@ -1,4 +1,5 @@
-// Tensile's selection. Both throw Failure for a shard that cannot be read, and for a rule that Strait does not know.
+// Tensile's selection. Both throw Failure for a shard that cannot be read, and for a rule that Strait does
+// not know.
 #pragma once
 
 #include <vector>
