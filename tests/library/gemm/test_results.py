@@ -49,7 +49,7 @@ def test_without_beta():
 @pytest.mark.parametrize(
     "right, wrong, symptom",
     [
-        ("b.publish(slices_b[side]);\n      barrier();", "b.publish(slices_b[side]);", "whole tiles: D["),
+        ("      barrier();", "", "whole tiles: D["),
         ("if (!is_zero(beta))", "if (true)", "beta = 0 over NaN in place: D["),
         ("if (e < count) d", "d", "between the columns of D was overwritten"),
     ],

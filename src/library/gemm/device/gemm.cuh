@@ -19,10 +19,12 @@ struct Factors {
 
   STRAIT_DEVICE Value operator[](unsigned index) const { return vectors[index / kWidth].at[index % kWidth]; }
 
-  STRAIT_DEVICE void read(const Value* lines, unsigned peer) {
+  static STRAIT_DEVICE Factors read(const Value* lines, unsigned peer) {
     const auto* from = reinterpret_cast<const Vector<Value, kWidth>*>(lines) + peer;
+    Factors factors;
 #pragma unroll
-    for (unsigned i = 0; i < kVectors; ++i) vectors[i] = from[i * kPeers];
+    for (unsigned i = 0; i < kVectors; ++i) factors.vectors[i] = from[i * kPeers];
+    return factors;
   }
 };
 
@@ -33,9 +35,10 @@ struct Tile {
   static constexpr unsigned kRows = kMacroM / kGroupM;
   static constexpr unsigned kColumns = kMacroN / kGroupN;
   static constexpr unsigned kProducts = kRows * kColumns * (sizeof(Sum) / 4);
-  static constexpr unsigned kUnroll = kProducts * kDepth <= STRAIT_UNROLLED_PRODUCTS ? kDepth
-                                      : kProducts * 4 <= STRAIT_UNROLLED_PRODUCTS    ? 2
-                                                                                     : 1;
+  // It divides kDepth, since a loop with a remainder makes clang copy the sums.
+  static constexpr unsigned kUnroll = kProducts * kDepth <= STRAIT_UNROLLED_PRODUCTS
+                                          ? kDepth
+                                          : kWidthFor<char, kDepth, STRAIT_UNROLLED_PRODUCTS / kProducts>;
   using Value = decltype(widen(Input()));
   using Rows = Factors<Value, kRows, kGroupM>;
   using Columns = Factors<Value, kColumns, kGroupN>;
@@ -66,51 +69,36 @@ struct Tile {
     }
   }
 
+  // Back and forth, so that each product shares a factor with the one before, which spares a read of a
+  // register.
   STRAIT_DEVICE void accumulate(const Rows& rows, const Columns& columns) {
 #pragma unroll
-    for (unsigned j = 0; j < kColumns; ++j) {
+    for (unsigned i = 0; i < kRows; ++i) {
 #pragma unroll
-      for (unsigned i = 0; i < kRows; ++i) sums[j][i] = add_product(sums[j][i], rows[i], columns[j]);
+      for (unsigned turn = 0; turn < kColumns; ++turn) {
+        const unsigned j = i % 2 == 0 ? turn : kColumns - 1 - turn;
+        sums[j][i] = add_product(sums[j][i], rows[i], columns[j]);
+      }
     }
   }
 
-  // There are two slices, so one barrier a step is enough. Factors are read one value of K ahead, also across
-  // it.
+  // Each operand has two slices, so one barrier a step is enough.
   template <class OperandA, class OperandB>
   STRAIT_DEVICE void multiply(OperandA a, OperandB b, unsigned k) {
     STRAIT_SHARED typename OperandA::Slice slices_a[2];
     STRAIT_SHARED typename OperandB::Slice slices_b[2];
-    Rows rows, next_rows;
-    Columns columns, next_columns;
-    a.publish(slices_a[0]);
-    b.publish(slices_b[0]);
-    barrier();
-    rows.read(slices_a[0].at[0], peer.m);
-    columns.read(slices_b[0].at[0], peer.n);
     unsigned side = 0;
 #pragma unroll 1
     for (unsigned steps = (k - 1) / kDepth + 1; steps > 0; --steps) {
-      if (steps > 1) {
-        a.fetch();
-        b.fetch();
-      }
-#pragma unroll kUnroll
-      for (unsigned i = 1; i < kDepth; ++i) {
-        next_rows.read(slices_a[side].at[i], peer.m);
-        next_columns.read(slices_b[side].at[i], peer.n);
-        accumulate(rows, columns);
-        rows = next_rows;
-        columns = next_columns;
-      }
-      side ^= 1;
       a.publish(slices_a[side]);
       b.publish(slices_b[side]);
       barrier();
-      next_rows.read(slices_a[side].at[0], peer.m);
-      next_columns.read(slices_b[side].at[0], peer.n);
-      accumulate(rows, columns);
-      rows = next_rows;
-      columns = next_columns;
+      if (steps > 1) fetch(a, b);
+#pragma unroll kUnroll
+      for (unsigned i = 0; i < kDepth; ++i) {
+        accumulate(Rows::read(slices_a[side].at[i], peer.m), Columns::read(slices_b[side].at[i], peer.n));
+      }
+      side ^= 1;
     }
   }
 

@@ -6,7 +6,7 @@
 #define STRAIT_KERNEL(threads, resident) \
   extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, threads))) void
 // The time that clang takes grows faster than the length of a loop's body.
-#define STRAIT_UNROLLED_PRODUCTS 256
+#define STRAIT_UNROLLED_PRODUCTS 128
 
 namespace strait_gemm {
 
