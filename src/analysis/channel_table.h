@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/prefetch.h"
+
 namespace strait::analysis {
 
 inline uint64_t mix(uint64_t hash, uint64_t value) {
@@ -36,6 +38,7 @@ class ChannelTable {
     entries_.assign(std::bit_ceil(2 * channels + 2), {});
     used_ = 0;
   }
+  void prefetch() const { prefetch_items(entries_.data(), entries_.size()); }
 
  private:
   struct Entry {

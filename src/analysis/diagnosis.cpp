@@ -9,6 +9,8 @@
 #include "analysis/compiles.h"
 #include "analysis/habits/places.h"
 #include "analysis/problems.h"
+#include "analysis/process_sums.h"
+#include "analysis/shares.h"
 #include "analysis/waits/hang.h"
 #include "analysis/waits/late_ranks.h"
 #include "base/text.h"
@@ -21,12 +23,26 @@ namespace {
 constexpr double kLeastLoadBalance = 0.8;
 constexpr double kLeastCommunication = 0.5;
 
-// What the sweeps over all jobs have found. Only `links` is of any use at other workers than the leader.
+// What the sweeps over all jobs have found. Only the last two are of any use at other workers than the
+// leader.
 struct Swept {
   waits::Blame blame;
   std::vector<std::pair<waits::Roster, waits::Remains>> jobs;
   waits::Links links;
+  SummedProcesses sums;
 };
+
+// For the processes that this worker both sweeps and sums.
+void start_sums(const waits::Roster& job, const parallel::Team& team, SummedProcesses& sums) {
+  const trace::Recording& recording = *job.recording;
+  sums.resize(recording.processes.size());
+  for (const trace::Process* process : own_processes(recording, team)) {
+    const int32_t member = job.member(process->rank);
+    if (member == job.nobody() || job.processes[member] != process) continue;
+    if (!team.owns(member, job.processes.size()) || !ProcessSums::can_be_fed(*process)) continue;
+    sums[process - recording.processes.data()] = std::make_unique<ProcessSums>(recording, *process, true);
+  }
+}
 
 Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Console& console,
                  const parallel::Team& team) {
@@ -34,16 +50,12 @@ Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Cons
   const std::vector<waits::Role> roles = waits::assign_roles(recording);
   Swept swept;
   for (const waits::Roster& job : waits::list_jobs(recording)) {
+    start_sums(job, team, swept.sums);
     std::optional<waits::Blamer> blamer;
     if (team.leads()) blamer.emplace(job, swept.blame);
-    const auto take = [&](const waits::Matches& matches, int64_t settled_ns) {
-      waits::add_crossings(matches.crossings, swept.links);
-      if (!blamer) return;
-      blamer->add(matches.waits);
-      blamer->settle(settled_ns);
-    };
     waits::Remains remains =
-        waits::run({job, roles, waits::Purpose::kWaits, finds_links, team, &progress, take});
+        waits::run({job, roles, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
+                    blamer ? &*blamer : nullptr, &swept.sums});
     if (blamer) blamer->finish(remains.lives);
     swept.jobs.emplace_back(job, std::move(remains));
   }
@@ -143,9 +155,17 @@ class Diagnoser {
                       "and the efficiency and the critical path are not known.",
                       describe_ranks(with_gaps_)));
     }
-    if (const int64_t lost_ns = blame_.origins.front().cost_ns(); is_notable(lost_ns, total_ns_)) {
+    if (const int64_t lost_ns = blame_.origins[waits::kUnknownOrigin].cost_ns();
+        is_notable(lost_ns, total_ns_)) {
       unknowns.push_back(fmt::format("{} in MPI calls that may have waited cannot be traced to a rank.",
                                      format_duration(lost_ns)));
+    }
+    if (const int64_t lost_ns = blame_.origins[waits::kStalledOrigin].cost_ns();
+        is_notable(lost_ns, total_ns_)) {
+      unknowns.push_back(
+          fmt::format("Ranks waited {} for others that were held inside MPI for longer than their "
+                      "messages explain. Check that each rank has a core to itself.",
+                      format_duration(lost_ns)));
     }
     std::map<std::string, int64_t> other_ns;
     for (const RankProfile& rank : evidence_.profile.ranks) {
@@ -228,13 +248,14 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   Alignment alignment = draft_alignment(recording, console, team);
   Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
+    swept.sums.clear();
     swept = sweep_jobs(recording, false, console, team);
   }
   Examination result;
   std::vector<Habit> habits;
   {
     Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
-    result.profile = make_profile(recording, &progress, team, &habits);
+    result.profile = complete_profile(recording, std::move(swept.sums), &progress, team, habits);
   }
   const Evidence evidence{recording, result.profile, locations};
   std::optional<Finding> compiles = find_repeated_compiles(evidence, team);

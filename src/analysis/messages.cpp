@@ -65,7 +65,8 @@ void MessageIds::walk(const trace::Call& call, OnSend on_send, OnReceive on_rece
   const auto visit = [&](const trace::Event& event) {
     last_request_ = std::max(last_request_, static_cast<uint64_t>(event.get(kRequest)));
     if (const int64_t to = event.get(kDestination, format::kNoPeer); to >= 0) {
-      on_send(Envelope{communicator_of(event, call), to, event.get(kSendTag), send_order++});
+      on_send(Envelope{communicator_of(event, call), to, event.get(kSendTag), send_order++},
+              event.get(kRequest));
     }
     if (const int64_t from = event.get(kSource, format::kNoPeer); from >= 0) {
       const auto request = static_cast<uint64_t>(event.get(kEndedRequest));
@@ -101,8 +102,9 @@ bool MessageIds::may_follow_a_wildcard(const Envelope& receive) const {
   });
 }
 
-MessageIds::MessageIds(const trace::Process& process) : process_(process) {
+MessageIds::MessageIds(const trace::Recording& recording, const trace::Process& process) : process_(process) {
   if (!process.uses(kDestination) && !process.uses(kSource)) return;
+  cancelled_ = {recording, process};
   // One thread's sends end in the order in which they start.
   const bool sends_overlap = process.threads.size() > 1;
   trace::ProcessReader reader(process);
@@ -110,7 +112,7 @@ MessageIds::MessageIds(const trace::Process& process) : process_(process) {
     if (call->end_ns >= reader.state().gap_ns) break;
     walk(
         *call,
-        [&](const Envelope& send) {
+        [&](const Envelope& send, int64_t /*request*/) {
           if (sends_overlap) sends_.meet(channel(send, true), send.order);
         },
         [&](const Envelope& receive) { receives_.meet(channel(receive, false), receive.order); });
@@ -128,8 +130,9 @@ void MessageIds::identify(const trace::Call& call) {
   if (call.end_ns >= gap_ns_) return;
   walk(
       call,
-      [&](const Envelope& send) {
+      [&](const Envelope& send, int64_t request) {
         const uint64_t key = channel(send, true);
+        if (cancelled_.any() && cancelled_.puts_in_doubt(key, request)) return;
         sent_.push_back(message_id(key, sends_.number(key, send.order)));
       },
       [&](const Envelope& receive) {

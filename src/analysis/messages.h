@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/cancelled_sends.h"
 #include "analysis/channel_table.h"
 #include "trace/call.h"
 
@@ -41,7 +42,7 @@ class Numbering {
 
 class MessageIds {
  public:
-  explicit MessageIds(const trace::Process& process);
+  MessageIds(const trace::Recording& recording, const trace::Process& process);
 
   // Call it for every call of the process, in the order of a ProcessReader.
   void identify(const trace::Call& call);
@@ -67,6 +68,7 @@ class MessageIds {
   const trace::Process& process_;
   int64_t gap_ns_ = 0;
   uint64_t last_request_ = 0;
+  CancelledSends cancelled_;
   Numbering sends_;
   Numbering receives_;
   std::vector<Envelope> open_wildcards_;

@@ -10,6 +10,11 @@ namespace strait::analysis {
 
 using enum format::FieldKind;
 
+void Samples::add(const trace::Process& process, const trace::Call& sample) {
+  stacks[process.stack(sample.get(kStack))] += {1, sample.get(kSample)};
+  real_time |= process.function(format::sampling::kRealTimeSample.id) != nullptr;
+}
+
 Samples& Samples::operator+=(const Samples& other) {
   for (const auto& [stack, weight] : other.stacks) stacks[stack] += weight;
   real_time |= other.real_time;
@@ -28,12 +33,9 @@ void for_each_sample(const trace::Process& process, const trace::Window& window,
   }
 }
 
-Samples find_samples(const trace::Recording& /*recording*/, const trace::Process& process,
-                     const trace::Window& window) {
-  Samples samples{.real_time = process.function(format::sampling::kRealTimeSample.id) != nullptr};
-  for_each_sample(process, window, [&](const trace::Call& sample) {
-    samples.stacks[process.stack(sample.get(kStack))] += {1, sample.get(kSample)};
-  });
+Samples find_samples(const trace::Process& process, const trace::Window& window) {
+  Samples samples;
+  for_each_sample(process, window, [&](const trace::Call& sample) { samples.add(process, sample); });
   return samples;
 }
 

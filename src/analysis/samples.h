@@ -28,14 +28,15 @@ struct Samples {
   std::map<uint32_t, SampleWeight> stacks;  // by index into Recording::stacks
   bool real_time = false;                   // and not CPU time
 
+  // For a call that is_stack_sample.
+  void add(const trace::Process& process, const trace::Call& sample);
   Samples& operator+=(const Samples& other);
 };
 
 void for_each_sample(const trace::Process& process, const trace::Window& window,
                      const std::function<void(const trace::Call&)>& visit);
 
-Samples find_samples(const trace::Recording& recording, const trace::Process& process,
-                     const trace::Window& window = {});
+Samples find_samples(const trace::Process& process, const trace::Window& window);
 
 inline bool is_stack_sample(const trace::Event& event) { return event.has(format::FieldKind::kStack); }
 inline bool has_samples(const trace::Recording& recording) { return recording.stacks.size() > 1; }

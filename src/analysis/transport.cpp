@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "format/ucx_functions.h"
-#include "trace/thread_reader.h"
 
 namespace strait::analysis {
 namespace {
@@ -20,9 +19,11 @@ trace::StringId caller_of(const trace::Call& call) {
   return caller != outer.rend() ? caller->function->name : trace::kEmptyWord;
 }
 
-void add_call(const trace::Process& process, const trace::Call& call, Transport& transport) {
+}  // namespace
+
+void Transport::add(const trace::Process& process, const trace::Call& call) {
   const TransportKey own{caller_of(call), call.function->name};
-  if (call.returned()) transport.operations[own] += {call.count, call.time_ns()};
+  if (call.returned()) operations[own] += {call.count, call.time_ns()};
   call.for_each_transfer([&](const trace::Event& event) {
     if (!event.function->has_volume) return;
     TransportKey key = own;
@@ -33,11 +34,9 @@ void add_call(const trace::Process& process, const trace::Call& call, Transport&
       key = {can_be_caller(poster, call.function->layer) ? poster->name : trace::kEmptyWord, receive->name};
     }
     const format::Volume volume = event.volume();
-    transport.operations[key] += {0, 0, volume.sent, volume.received};
+    operations[key] += {0, 0, volume.sent, volume.received};
   });
 }
-
-}  // namespace
 
 TransportSums& TransportSums::operator+=(const TransportSums& other) {
   count += other.count;
@@ -52,20 +51,12 @@ Transport& Transport::operator+=(const Transport& other) {
   return *this;
 }
 
-Transport find_transport(const trace::Recording& recording, const trace::Process& process) {
-  const auto any = std::ranges::find_if(process.functions, [&](const trace::Function* function) {
-    return function != nullptr && recording.strings[function->layer] == format::ucx::kLayer;
-  });
-  if (any == process.functions.end()) return {};
-  Transport transport;
-  trace::ReadState state(process);
-  for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
-    trace::ThreadReader reader(state, thread);
-    while (const trace::Call* call = reader.next()) {
-      if (call->function->layer == (*any)->layer) add_call(process, *call, transport);
-    }
+trace::StringId transport_layer(const trace::Recording& recording, const trace::Process& process) {
+  for (const trace::Function* function : process.functions) {
+    if (function != nullptr && recording.strings[function->layer] == format::ucx::kLayer)
+      return function->layer;
   }
-  return transport;
+  return trace::kEmptyWord;
 }
 
 }  // namespace strait::analysis

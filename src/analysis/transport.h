@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "trace/recording.h"
+#include "trace/call.h"
 
 namespace strait::analysis {
 
@@ -26,9 +26,12 @@ struct TransportSums {
 struct Transport {
   std::map<TransportKey, TransportSums> operations;
 
+  // For a call of the transport_layer.
+  void add(const trace::Process& process, const trace::Call& call);
   Transport& operator+=(const Transport& other);
 };
 
-Transport find_transport(const trace::Recording& recording, const trace::Process& process);
+// UCX's, or kEmptyWord if the process has none.
+trace::StringId transport_layer(const trace::Recording& recording, const trace::Process& process);
 
 }  // namespace strait::analysis

@@ -10,7 +10,7 @@ namespace strait::exports {
 void write_folded(const Source& source, const fs::path& path) {
   analysis::Samples samples;
   for (const trace::Process& process : source.processes) {
-    samples += analysis::find_samples(source.recording, process, source.window);
+    samples += analysis::find_samples(process, source.window);
   }
   std::string text;
   for (analysis::NamedStack& stack : analysis::name_stacks(source.recording, source.locations, samples)) {

@@ -35,7 +35,7 @@ class ProcessWriter {
         volumes_(source.recording) {}
 
   void write() {
-    analysis::MessageIds messages(process_);
+    analysis::MessageIds messages(source_.recording, process_);
     trace::ProcessReader reader(process_, source_.progress);
     analysis::SampleTimeline stacks(
         source_.recording, process_, source_.locations, [&](const auto& slice) { begin_frame(slice); },

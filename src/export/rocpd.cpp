@@ -60,7 +60,7 @@ class RowWriter {
                  add_event(ids_.string("strait"), 0));
     }
     VolumeCounters volumes(source_.recording);
-    analysis::MessageIds messages(process);
+    analysis::MessageIds messages(source_.recording, process);
     trace::ProcessReader reader(process, source_.progress);
     analysis::SampleTimeline stacks(
         source_.recording, process, source_.locations, [](const auto& /*begun*/) {},

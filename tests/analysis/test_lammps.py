@@ -26,6 +26,7 @@ def test_the_rank_with_the_atoms_is_blamed_for_their_forces():
     least, mean, most = section_ns("Pair")
     costs = {f["rank"]: f["cost_ns"] for f in report["findings"] if f["name"] == "MPI_Barrier"}
     assert (report["findings"][0]["id"], report["findings"][0]["rank"]) == ("collective_imbalance", 0)
+    assert costs == {0: approx(most - least, rel=0.03)}
     # Each rank was also late whenever the other had the core.
-    assert costs[0] - costs[1] == approx(most - least, rel=0.03)
+    assert "a core to itself" in report["unknowns"][0]
     assert report["efficiency"]["load_balance"] == approx(mean / most, abs=0.01)

@@ -1,5 +1,7 @@
 """Who is blamed, on recordings whose times are exact. Times are in microseconds."""
 
+import json
+
 import pytest
 from pytest import approx
 
@@ -260,3 +262,16 @@ def test_small_puts_are_not_described_as_messages():
     (found,) = report_of(job)["findings"]
     assert (found["id"], found["rank"]) == ("small_messages", 0) and "one put or get" in found["advice"]
     assert "two ends" not in " ".join(found["evidence"])
+
+
+def test_ranks_with_very_many_peers_have_the_same_profile():
+    """Their sums are too large to be kept through the sweep, and take a pass of their own."""
+    job = Job(512)
+    for rank in job[:2]:
+        for peer in range(512):
+            for line in range(1, 10):
+                rank.call("MPI_Send", (1, peer, 0, 8), line=line)
+    report = report_of(job)
+    plain = json.loads(run(STRAIT, "report", "out", "--json", "--no-findings").stdout)
+    assert (report["calls"], report["traffic"]) == (plain["calls"], plain["traffic"])
+    assert report.traffic()[1, 511] == (9, 72)

@@ -12,7 +12,7 @@ FILE_MAGIC, CHUNK_MAGIC = 0x4352544941525453, 0x4B4E4843F19DA7C3
 EVENTS, DEFINITIONS = 1, 2
 PROCESS, SHAPE, MODULE, SITE, COMMUNICATOR, RANK, FINISHED, CLOCK, GAP = 1, 2, 4, 5, 7, 8, 9, 10, 11
 UNIX_NS, BOOT_NS = 1_700_000_000 * 10**9, 10**12
-ANY_SOURCE, ANY_TAG = -2, -1
+ANY_SOURCE, ANY_TAG, NO_PEER, OTHER_JOB = -2, -1, -1, -3
 
 KINDS = {
     "comm": 2, "sequence": 0, "count": 0, "root": 3, "found": 3, "found_tag": 4, "to": 5, "tag": 6,
@@ -38,6 +38,7 @@ SHAPES = {
     "found": "found found_tag",
     "completed": "ended",
     "shmem_putmem": "target sent",
+    "MPI_Cancel": "count",
 }
 SHAPE_IDS = {name: index + 1 for index, name in enumerate(SHAPES)}
 BYTES = 65536
@@ -170,6 +171,7 @@ class Job(list):
     def __init__(self, size):
         super().__init__(Rank() for _ in range(size))
         self.sequence = 0
+        self.groups = None  # two lists of ranks, between which communicator 2 is
 
     def together(self, name="MPI_Barrier", *values, **options):
         self.sequence += 1
@@ -214,6 +216,10 @@ class Job(list):
         parts += [definition(SITE, (line, 1, line)) for line in range(1, 10)]
         parts.append(definition(RANK, (number, len(self), 0), ("generated",)))
         parts.append(definition(COMMUNICATOR, (1, WORLD, 0, 1, 0, 1, len(self)), ("MPI_COMM_WORLD",)))
+        if self.groups:
+            own, other = sorted(self.groups, key=lambda group: number not in group)
+            runs = [value for member in own + other for value in (member, 1, 1)]
+            parts.append(definition(COMMUNICATOR, (2, WORLD + 2, 1, len(own), *runs), ("between",)))
         parts += [definition(FINISHED, ())] if finish else []
         parts += [definition(GAP, (rank.gap * 1000,), ("filter",))] if rank.gap is not None else []
         payloads = [(DEFINITIONS, b"".join(parts))] + [(EVENTS, bytes(t.events)) for t in rank.threads]

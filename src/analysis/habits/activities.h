@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/habits/habits.h"
+#include "base/prefetch.h"
 
 namespace strait::analysis {
 
@@ -16,6 +17,7 @@ class Activities {
     const bool known = call.point < by_point_.size() && by_point_[call.point];
     return known ? *by_point_[call.point] : learn(call);
   }
+  void prefetch() const { prefetch_items(by_point_.data(), by_point_.size()); }
 
  private:
   Activity learn(const trace::Call& call);

@@ -7,6 +7,7 @@
 #include "analysis/habits/fallbacks.h"
 #include "analysis/habits/idle_gpu.h"
 #include "analysis/habits/messaging.h"
+#include "base/prefetch.h"
 
 namespace strait::analysis {
 
@@ -18,6 +19,12 @@ class HabitFinder {
   // Every call, in the order of a ProcessReader.
   void add(const trace::Call& call);
   std::vector<Habit> finish(const trace::ReadState& state);
+  // Of the first thread: the channels and places that it remembers.
+  [[nodiscard]] size_t entries() const { return threads_.front().entries(); }
+  void prefetch() const {
+    activities_.prefetch();
+    prefetch_items(threads_.data(), 1);
+  }
 
  private:
   const trace::Process& process_;

@@ -23,6 +23,7 @@ class Messaging {
   // For Activity::kMessage and kCollective. Returns whether the call's time is charged here.
   bool add(const trace::Call& call, Activity activity);
   void finish(std::vector<Habit>& habits, bool is_main_thread);
+  [[nodiscard]] size_t entries() const { return channels_.size() + polls_.size(); }
 
  private:
   // The messages from one site to one peer, or from one peer.

@@ -21,11 +21,19 @@ constexpr ptrdiff_t kLongestMemories = 4;
 constexpr int64_t kNoiseDivisor = 10;
 
 constexpr size_t kLookAhead = 4;
+constexpr size_t kLatestCalls = 4096;
 
 int64_t part_of(int64_t value, int64_t part, int64_t whole) {
   if (part >= whole) return value;
   return static_cast<int64_t>(static_cast<double>(value) * static_cast<double>(part) /
                               static_cast<double>(whole));
+}
+
+// Whether settle_call would pass over the second, given the first.
+bool outranks(const Wait& a, const Wait& b) {
+  if (a.kind == Wait::Kind::kLateSender && b.kind == Wait::Kind::kLateReceiver)
+    return a.until_ns >= b.until_ns;
+  return a.kind == b.kind && a.until_ns > b.until_ns;
 }
 
 struct Due {
@@ -71,8 +79,28 @@ void sort_due(std::span<Due> due) {
 
 }  // namespace
 
-Blamer::Blamer(const Roster& roster, Blame& blame) : blame_(blame) {
+Blamer::Blamer(const Roster& roster, Blame& blame) : blame_(blame), latest_(kLatestCalls) {
   for (const trace::Process* process : roster.processes) members_.push_back({process->rank});
+}
+
+// The rivals of one call are mostly found close together. Dropping the losers here saves sorting them.
+void Blamer::add(std::span<const Wait> waits) {
+  for (const Wait& wait : waits) {
+    const uint64_t hash = mix(wait.end_ns, wait.member);
+    auto& [check, index] = latest_[hash % kLatestCalls];
+    if (std::exchange(check, static_cast<uint32_t>(hash >> 32U)) == hash >> 32U && index < pending_.size()) {
+      Wait& rival = pending_[index];
+      if (rival.end_ns == wait.end_ns && rival.member == wait.member && rival.start_ns == wait.start_ns) {
+        if (outranks(rival, wait)) continue;
+        if (outranks(wait, rival)) {
+          rival = wait;
+          continue;
+        }
+      }
+    }
+    index = static_cast<uint32_t>(pending_.size());
+    pending_.push_back(wait);
+  }
 }
 
 PathTree::Path Blamer::path_at(int32_t member, int64_t time_ns) const {
@@ -144,7 +172,7 @@ void Blamer::share_out(const Wait& wait, int64_t time_ns) {
     return passed_ns == 0 || s.time_ns <= waited_longer_ns / kNoiseDivisor;
   });
   // Many small origins, none of which stands out.
-  if (shares_.empty() && passed_ns != 0) shares_.push_back({0, 1});
+  if (shares_.empty() && passed_ns != 0) shares_.push_back({kUnknownOrigin, 1});
   int64_t weight = 0;
   for (const Share& share : shares_) weight += share.time_ns;
   int64_t left_ns = passed_ns;
@@ -175,7 +203,7 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
       ++origin.times_late;
     }
   }
-  if (!wait.charged || share.origin == 0) return;
+  if (!wait.charged || share.origin < kFirstRankOrigin) return;
   std::vector<ChargedWait>& charged = members_[wait.member].charged;
   auto entry =
       std::find_if(charged.begin(), charged.end(), [&](const auto& c) { return c.site == wait.spot.site; });
@@ -215,6 +243,7 @@ void Blamer::settle_wait(const Wait& wait) {
   auto place = memories.end();
   for (auto other = memories.end(); other != memories.begin() && other[-1].until_ns > wait.start_ns;) {
     if ((--other)->until_ns > wait.until_ns) place = other;
+    if (other->is_stall) continue;
     time_ns -= std::max<int64_t>(
         std::min(other->until_ns, wait.until_ns) - std::max(other->until_ns - other->time_ns, wait.start_ns),
         0);
@@ -229,7 +258,7 @@ void Blamer::settle_wait(const Wait& wait) {
   } else if (wait.kind == Wait::Kind::kUnknown) {
     memory.time_ns = time_ns;
     memory.path = path_at(wait.member, wait.until_ns);
-    charge(wait, {0, time_ns}, true);
+    charge(wait, {kUnknownOrigin, time_ns}, true);
   } else {
     shares_.clear();
     share_out(wait, time_ns);
@@ -247,15 +276,35 @@ void Blamer::settle_wait(const Wait& wait) {
   if (memories.size() == kMostMemories) forget(memories);
 }
 
+// It is nobody's wait, but it is not the rank's own work either, and so no reason to blame it for being late.
+void Blamer::settle_stall(const Wait& stall, int64_t waited_until_ns) {
+  const int64_t time_ns = stall.end_ns - std::max(stall.start_ns, waited_until_ns);
+  std::vector<Memory>& memories = members_[stall.member].memories;
+  if (time_ns <= stall.until_ns - stall.start_ns) return;
+  if (!memories.empty() && memories.back().until_ns > stall.end_ns) return;
+  memories.push_back({.until_ns = stall.end_ns,
+                      .time_ns = time_ns,
+                      .origins = {kStalledOrigin},
+                      .cause = -1,
+                      .path = path_at(stall.member, stall.end_ns),
+                      .is_stall = true});
+  if (memories.size() == kMostMemories) forget(memories);
+}
+
 // A receiver is blamed only for what is left once the last message has come.
 void Blamer::settle_call(std::span<const Wait* const> rivals) {
   const Wait* arrival = nullptr;
   const Wait* receiver = nullptr;
   const Wait* unknown = nullptr;
+  const Wait* stall = nullptr;
+  int64_t waited_until_ns = 0;
   for (const Wait* wait : rivals) {
     if (wait->kind == Wait::Kind::kStart) {
       settle_wait(*wait);
+    } else if (wait->kind == Wait::Kind::kStall) {
+      stall = wait;
     } else {
+      waited_until_ns = std::max(waited_until_ns, wait->until_ns);
       (wait->kind == Wait::Kind::kUnknown        ? unknown
        : wait->kind == Wait::Kind::kLateReceiver ? receiver
                                                  : arrival) = wait;
@@ -269,6 +318,7 @@ void Blamer::settle_call(std::span<const Wait* const> rivals) {
   if (receiver != nullptr && (arrival == nullptr || receiver->until_ns > arrival->until_ns)) {
     settle_wait(*receiver);
   }
+  if (stall != nullptr) settle_stall(*stall, waited_until_ns);
 }
 
 // In order of time, one wait has nothing in common with the next, and each would miss the cache.

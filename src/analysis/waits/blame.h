@@ -46,8 +46,11 @@ struct Origin {
   [[nodiscard]] int64_t cost_ns() const { return direct_ns + passed_ns; }
 };
 
+// The first origins are no rank's. The second is time inside MPI that neither a wait nor the bytes explain.
+enum SharedOrigin : uint8_t { kUnknownOrigin, kStalledOrigin, kFirstRankOrigin };
+
 struct Blame {
-  std::vector<Origin> origins{{}};  // the first stands for all that are unknown
+  std::vector<Origin> origins = std::vector<Origin>(kFirstRankOrigin);
   std::vector<Life> lives;
   std::map<int64_t, int64_t> waited_ns;  // by rank
   std::map<int64_t, int64_t> critical_ns;
@@ -59,7 +62,7 @@ class Blamer {
  public:
   Blamer(const Roster& roster, Blame& blame);
 
-  void add(std::span<const Wait> waits) { pending_.insert(pending_.end(), waits.begin(), waits.end()); }
+  void add(std::span<const Wait> waits);
   // Takes the waits of the calls that have ended by then.
   void settle(int64_t ended_ns);
   // `lives` is by member.
@@ -79,6 +82,7 @@ class Blamer {
     int32_t cause;
     PathTree::Path path;  // of the rank, from here on
     bool with_everyone;
+    bool is_stall;
   };
   struct Member {
     int64_t rank;
@@ -92,6 +96,7 @@ class Blamer {
   void prefetch(const Wait& wait) const;
   void settle_call(std::span<const Wait* const> rivals);
   void settle_wait(const Wait& wait);
+  void settle_stall(const Wait& stall, int64_t waited_until_ns);
   void share_out(const Wait& wait, int64_t time_ns);
   void add_shares(const Memory& memory, int64_t time_ns, int64_t sign);
   uint32_t origin_of(const Wait& wait);
@@ -101,6 +106,8 @@ class Blamer {
   Blame& blame_;
   std::vector<Member> members_;
   std::vector<Wait> pending_;
+  // By a hash of a call: more of that hash, and where in `pending_` a wait of the call may be.
+  std::vector<std::pair<uint32_t, uint32_t>> latest_;
   std::vector<Share> shares_;  // of the wait in hand; a direct one comes last
   bool has_direct_share_ = false;
   PathTree paths_;

@@ -72,8 +72,7 @@ Links find_links(const std::vector<Roster>& jobs, std::span<const Role> roles, c
                  const parallel::Team& team) {
   Progress progress(console, "aligning the clocks", event_bytes(jobs) / team.size);
   Links links;
-  const auto take = [&](const Matches& matches, int64_t) { add_crossings(matches.crossings, links); };
-  for (const Roster& job : jobs) run({job, roles, Purpose::kClocks, true, team, &progress, take});
+  for (const Roster& job : jobs) run({job, roles, Purpose::kClocks, team, &progress, &links});
   return links;
 }
 

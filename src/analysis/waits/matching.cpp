@@ -1,6 +1,7 @@
 #include "analysis/waits/matching.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "analysis/habits/habits.h"
 #include "base/prefetch.h"
@@ -11,7 +12,7 @@ namespace {
 constexpr uint32_t kNone = UINT32_MAX;
 constexpr size_t kMostUnreceived = 256;
 
-void add_message_wait(Wait wait, const End& waiter, std::vector<Wait>& waits) {
+[[gnu::always_inline]] inline void add_message_wait(Wait wait, const End& waiter, std::vector<Wait>& waits) {
   if (waiter.is(End::kSmall) && wait.until_ns - wait.start_ns < kLongestOverheadNs) wait.charged = false;
   // Of two that one call waited for, only the later matters. This saves most of the sorting.
   if (Wait* last = waits.empty() ? nullptr : &waits.back();
@@ -24,7 +25,8 @@ void add_message_wait(Wait wait, const End& waiter, std::vector<Wait>& waits) {
 }
 
 // A send that returned before its receive was posted was buffered, and waited for nobody.
-void find_late_receiver(const End& send, const End& receive, std::vector<Wait>& waits) {
+[[gnu::always_inline]] inline void find_late_receiver(const End& send, const End& receive,
+                                                      std::vector<Wait>& waits) {
   if (receive.is(End::kAmbiguous)) return add_unknown_wait(send, waits);
   if (receive.posted_ns - send.start_ns < kShortestWaitNs || receive.posted_ns > send.end_ns) return;
   add_message_wait(wait_for(send, receive, Wait::Kind::kLateReceiver), send, waits);
@@ -52,7 +54,10 @@ void find_waits(std::vector<End>& arrivals, bool is_whole, std::vector<Wait>& wa
                                               [&](const End& a) { return a.posted_ns <= waiter.end_ns; });
       cause = later != arrivals.begin() ? &later[-1] : &waiter;
     }
-    if (!is_whole && !ends_soon_after(waiter.start_ns, cause->posted_ns, waiter.end_ns)) {
+    // Whether a rank waits for its own group of an intercommunicator is up to the library.
+    const bool is_sure =
+        is_whole && !(waiter.is(End::kTwoGroups) && cause != &waiter && cause->peer == waiter.peer);
+    if (!is_sure && !ends_soon_after(waiter.start_ns, cause->posted_ns, waiter.end_ns)) {
       add_unknown_wait(waiter, waits);
     } else if (waiter.is(End::kEveryone) || cause->posted_ns - waiter.start_ns >= kShortestWaitNs) {
       waits.push_back(wait_for(waiter, *cause, Wait::Kind::kCollective));
@@ -102,13 +107,19 @@ void Mailbox::prefetch() const {
   constexpr size_t kMostBytes = 16384;
   prefetch_items(receives_.data(), receives_.size(), kMostBytes);
   prefetch_items(sends_.data(), sends_.size(), kMostBytes);
-  if (contacts_) prefetch_items(contacts_->data(), contacts_->size(), kMostBytes);
+  for (uint32_t left = used_contacts_; left != 0; left &= left - 1) {
+    prefetch_items(&(*contacts_)[std::countr_zero(left)], 1);
+  }
 }
 
 inline void Mailbox::find_late_sender(const End& send, const End& receive, Matches& matches) {
   if (!contacts_) contacts_ = std::make_unique<Contacts>();
-  Contact& contact = (*contacts_)[static_cast<uint32_t>(send.member) * 0x9e37'79b9U >> 27U];
-  if (contact.peer != send.member) contact = {.peer = send.member};
+  const uint32_t index = static_cast<uint32_t>(send.member) * 0x9e37'79b9U >> 27U;
+  Contact& contact = (*contacts_)[index];
+  if (contact.peer != send.member) {
+    contact = {.peer = send.member};
+    used_contacts_ |= 1U << index;
+  }
   // The messages that one call ends are one contact.
   if (contact.end_ns <= receive.start_ns) contact.before_ns = contact.last_ns;
   contact.last_ns = {send.posted_ns, std::max(send.posted_ns, receive.start_ns)};
@@ -137,8 +148,8 @@ inline void Mailbox::pair_up(const End& send, const End& receive, Matches& match
   const bool is_certain = !send.is(End::kAmbiguous) && !receive.is(End::kAmbiguous);
   const std::vector<uint32_t>& hosts = matches.roster.hosts;
   if (matches.finds_crossings && is_certain && hosts[send.member] != hosts[receive.member]) {
-    matches.crossings.push_back({hosts[send.member], hosts[receive.member], send.posted_ns, receive.end_ns,
-                                 receive.end_ns - receive.start_ns});
+    matches.crossings.emplace_back() = {hosts[send.member], hosts[receive.member], send.posted_ns,
+                                        receive.end_ns, receive.end_ns - receive.start_ns};
   }
   if (matches.purpose == Purpose::kClocks) return;
   constexpr End kUnknown{.flags = End::kAmbiguous};

@@ -18,8 +18,8 @@ struct Matches {
   const Roster& roster;
   Purpose purpose;
   bool finds_crossings;
-  std::vector<Wait> waits;
-  std::vector<Crossing> crossings;
+  std::vector<Wait>& waits;
+  std::vector<Crossing>& crossings;
 };
 
 // The messages to one member. On each channel, the first send goes to the first receive.
@@ -44,7 +44,7 @@ class Mailbox {
 
  private:
   // The last two times that a message came from one peer, each as the two sides saw it.
-  struct Contact {
+  struct alignas(64) Contact {
     int32_t peer = -1;
     int64_t end_ns = 0;
     std::pair<int64_t, int64_t> last_ns;
@@ -63,6 +63,7 @@ class Mailbox {
   std::multimap<std::pair<uint64_t, int64_t>, End> halves_;
   std::unique_ptr<Contacts> contacts_;
   std::vector<End> unreceived_;
+  uint32_t used_contacts_ = 0;  // a bit for each
   bool has_news_ = false;
 };
 

@@ -4,7 +4,9 @@
 #include <utility>
 
 #include "analysis/channel_table.h"
-#include "analysis/habits/habits.h"
+#include "analysis/process_sums.h"
+#include "base/prefetch.h"
+#include "trace/members.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -16,6 +18,10 @@ using trace::Event;
 
 constexpr int32_t kAnyMember = -1;
 constexpr size_t kMostProbes = 16;
+constexpr size_t kNearPosts = 8;
+// No network is slower than this.
+constexpr int64_t kLongestLatencyNs = 1'000'000;
+constexpr double kMostNsPerByte = 10;
 
 uint8_t small_flag(int64_t bytes) {
   return static_cast<uint64_t>(bytes) <= kSmallMessageBytes ? End::kSmall : 0;
@@ -51,10 +57,10 @@ MemberReader::MemberReader(const Roster& roster, int32_t member, std::span<const
          (peer != roster_.nobody() && roster_.hosts[peer] != roster_.hosts[member_]);
 }
 
-[[gnu::always_inline]] inline void MemberReader::block(End& end) const {
+[[gnu::always_inline]] inline void MemberReader::block(End& end) {
   end.blocked_in = blocking_.blocked_in;
   end.start_ns = blocking_.start_ns;
-  end.end_ns = blocking_.end_ns;
+  end.end_ns = blocked_until_ns_ = blocking_.end_ns;
   end.flags |= blocking_.flags;
 }
 
@@ -100,8 +106,7 @@ MemberReader::MemberReader(const Roster& roster, int32_t member, std::span<const
   // Most requests are recent, and have one post each.
   size_t at = posts_.size() - 1 - (last_request_ - static_cast<uint64_t>(request));
   if (at >= posts_.size() || posts_[at].order != order || (at != 0 && posts_[at - 1].order == order)) {
-    constexpr size_t kNear = 8;
-    const size_t near = posts_.size() - std::min(posts_.size(), kNear);
+    const size_t near = posts_.size() - std::min(posts_.size(), kNearPosts);
     for (at = posts_.size(); at != near && posts_[at - 1].order >= order;) --at;
     if (at == near) {
       at = std::partition_point(posts_.begin(), posts_.begin() + static_cast<ptrdiff_t>(near),
@@ -126,7 +131,8 @@ MemberReader::MemberReader(const Roster& roster, int32_t member, std::span<const
 void MemberReader::add_event(const Call& call, const Event& event) {
   const int64_t request = event.get(kRequest);
   const int64_t to = event.get(kDestination, format::kNoPeer);
-  const int64_t from = event.get(request != 0 ? kWantedSource : kSource, format::kNoPeer);
+  const int64_t from =
+      request != 0 ? event.get(kWantedSource, format::kNoPeer) : event.get(kSource, format::kNoPeer);
   if (life_.has_gap) {
     const bool blocks = request == 0 && (to != format::kNoPeer || from != format::kNoPeer);
     if (blocks) add_unknown_wait(blocking_, batch_->waits);
@@ -138,6 +144,10 @@ void MemberReader::add_event(const Call& call, const Event& event) {
     send.peer = roster_.member(to);
     send.tag = static_cast<int32_t>(event.get(kSendTag));
     send.flags |= small_flag(event.get(kBytesSent));
+    if (request != 0) most_request_bytes_ = std::max(most_request_bytes_, event.get(kBytesSent));
+    if (cancelled_.any() && cancelled_.puts_in_doubt(channel_of(send, send.peer), request)) {
+      send.flags |= End::kAmbiguous;
+    }
   }
   const int32_t source = from == format::kAnyPeer ? kAnyMember : roster_.member(from);
   if (from != format::kNoPeer && matters(source)) {
@@ -168,10 +178,27 @@ void MemberReader::add_probe(const Call& call) {
   add_event(call, found);
 }
 
+// The first rank of its own group in an intercommunicator, or kUnknownPeer if a member is in another job.
+std::optional<int64_t> MemberReader::side_of(const trace::Communicator& communicator) {
+  if (roster_.recording->strings[communicator.label] == "MPI_COMM_WORLD" || communicator.identity == 0)
+    return {};
+  if (!sides_) {
+    sides_.emplace();
+    for (const auto& [identity, groups] : trace::read_groups(process_)) {
+      if (groups[1].empty()) continue;
+      const bool is_foreign = std::ranges::any_of(groups[1], [](const auto& run) { return run.first < 0; });
+      (*sides_)[identity] = is_foreign ? format::kUnknownPeer : groups[0].front().first;
+    }
+  }
+  const auto found = sides_->find(communicator.identity);
+  return found != sides_->end() ? std::optional(found->second) : std::nullopt;
+}
+
 void MemberReader::add_collective(const Call& call, Role role) {
-  // A collective that moves nothing need not wait for anyone.
-  const bool everyone = role == Role::kEveryone && call.get(kBytesSent, 1) != 0;
   const uint64_t identity = communicator(call, call);
+  const std::optional<int64_t> side = side_of(process_.communicator(call.get(kCommunicator)));
+  // A collective that moves nothing need not wait for anyone, nor one between two groups for its own.
+  const bool everyone = role == Role::kEveryone && call.get(kBytesSent, 1) != 0 && !side;
   // Fences come in one order on all ranks, but have no number, so a gap spoils the count.
   if (role == Role::kFence && life_.has_gap) return add_unknown_wait(blocking_, batch_->waits);
   const int64_t sequence = role == Role::kFinalize ? 0
@@ -179,12 +206,39 @@ void MemberReader::add_collective(const Call& call, Role role) {
                                                    : call.values[1];
   if (!process_.finished) life_.sequences[identity] = sequence;
   if (purpose_ == Purpose::kClocks && !everyone) return;
-  End& arrival = post(call, Post::Kind::kArrival, call.get(kRequest));
+  // The root's own group only passes MPI_PROC_NULL, and nobody waits for that.
+  if (side && call.get(kPeer) == format::kNoPeer) return;
+  const bool is_foreign = side.value_or(0) < 0;
+  End& arrival = post(call, is_foreign ? Post::Kind::kUnmatched : Post::Kind::kArrival, call.get(kRequest));
+  if (side) {
+    arrival.flags |= End::kTwoGroups;
+    arrival.peer = static_cast<int32_t>(*side);
+  }
+  if (call.has(kRequest)) {
+    most_request_bytes_ = std::max({most_request_bytes_, call.get(kBytesSent), call.get(kBytesReceived)});
+  }
   arrival.communicator = identity;
   arrival.tag = static_cast<int32_t>(sequence);
   if (everyone && call.state != CallState::kOpen) arrival.flags |= End::kEveryone;
   if (role == Role::kFinalize) arrival.flags |= End::kUncharged;
   if (role == Role::kFromRoot && call.get(kPeer) == process_.rank) arrival.flags |= End::kRoot;
+}
+
+void MemberReader::add_stall(const Call& call) {
+  double bytes = 0;
+  call.for_each_transfer([&](const Event& event) {
+    const format::Volume volume = event.volume();
+    bytes += static_cast<double>(volume.sent + volume.received);
+    // The end of a send or a collective does not repeat its size.
+    if (event.has(kEndedRequest) && !event.has(kSource)) bytes += static_cast<double>(most_request_bytes_);
+  });
+  const double explained_ns = kLongestLatencyNs + bytes * kMostNsPerByte;
+  if (explained_ns >= static_cast<double>(call.time_ns())) return;
+  batch_->waits.push_back({.start_ns = call.start_ns,
+                           .until_ns = call.start_ns + static_cast<int64_t>(explained_ns),
+                           .end_ns = call.end_ns,
+                           .member = member_,
+                           .kind = Wait::Kind::kStall});
 }
 
 [[gnu::always_inline]] inline void MemberReader::advance_time(const Call& call, Role role) {
@@ -248,6 +302,7 @@ void MemberReader::add_collective(const Call& call, Role role) {
   } else if (role != Role::kInit) {
     add_collective(call, role);
   }
+  if (call.time_ns() > kLongestLatencyNs && blocked_until_ns_ == call.end_ns && !threaded_) add_stall(call);
 }
 
 // MPI gives no order to what two threads post on one channel at the same time.
@@ -273,9 +328,9 @@ void MemberReader::mark_races() {
 void MemberReader::release(Batch& batch) {
   if (threaded_) mark_races();
   std::vector<const End*> wildcards;
-  ChannelTable open_channels;
+  thread_local ChannelTable open_channels;
   bool any_open = false;
-  std::vector<Post> kept;
+  kept_.clear();
   for (Post& next : posts_) {
     End& end = next.end;
     bool keep = !next.done;
@@ -289,7 +344,7 @@ void MemberReader::release(Batch& batch) {
     } else if (next.kind == Post::Kind::kUnmatched) {
       if (next.done) add_unknown_wait(end, batch.waits);
     } else if (next.kind == Post::Kind::kReceive && !next.done) {
-      any_open = true;
+      if (!std::exchange(any_open, true)) open_channels.reset(8);
       if (end.peer == kAnyMember || end.tag == format::kAnyTag) wildcards.push_back(&end);
       open_channels[channel_of(end, end.peer)] = 1;
     } else if (next.kind == Post::Kind::kReceive && matters(end.peer)) {
@@ -301,34 +356,38 @@ void MemberReader::release(Batch& batch) {
       if (!keep) batch.receives.push_back(end);
     }
     next.announced = true;
-    if (keep && !(closed() && next.kind == Post::Kind::kReceive)) kept.push_back(next);
+    if (keep && !(closed() && next.kind == Post::Kind::kReceive)) kept_.push_back(next);
   }
-  posts_.swap(kept);
-  scratch().swap(kept);
+  if (kept_.capacity() > 4 * kept_.size() + kNearPosts) kept_.shrink_to_fit();
 }
 
-void MemberReader::read(size_t calls, Batch& batch) {
+void MemberReader::read(size_t calls, Batch& batch, ProcessSums* sums) {
+  if (!std::exchange(has_begun_, true)) cancelled_ = {*roster_.recording, process_};
+  // Thousands of members take turns, and one buffer that stays in the cache serves them all.
+  thread_local std::vector<Post> buffer;
+  posts_.swap(buffer);
+  posts_.assign(kept_.begin(), kept_.end());
   batch_ = &batch;
-  scratch().assign(posts_.begin(), posts_.end());
-  posts_ = std::exchange(scratch(), {});
   // So that going over what is still open never costs more than the reading does.
   for (size_t left = std::max(calls, posts_.size()); left != 0; --left) {
     const Call* call = reader_->next();
     if (call == nullptr) {
       life_.has_gap |= reader_->state().gap_ns != INT64_MAX;
+      if (sums != nullptr) sums->finish(reader_->state());
       reader_.reset();
       reached_ns_ = INT64_MAX;
       break;
     }
+    if (sums != nullptr) sums->add(*call);
     if (const Role role = roles_[call->function->index]; role != Role::kNotMpi) add_call(*call, role);
   }
   release(batch);
+  posts_.swap(buffer);
 }
 
-// Thousands of members take turns, and one buffer that stays in the cache serves them all.
-std::vector<MemberReader::Post>& MemberReader::scratch() {
-  thread_local std::vector<Post> posts;
-  return posts;
+void MemberReader::prefetch() const {
+  if (reader_) reader_->prefetch();
+  prefetch_items(kept_.data(), kept_.size());
 }
 
 }  // namespace strait::analysis::waits

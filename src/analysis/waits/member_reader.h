@@ -3,11 +3,17 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "analysis/cancelled_sends.h"
 #include "analysis/waits/records.h"
 #include "analysis/waits/roster.h"
 #include "trace/process_reader.h"
+
+namespace strait::analysis {
+class ProcessSums;
+}
 
 namespace strait::analysis::waits {
 
@@ -37,11 +43,9 @@ class MemberReader {
   MemberReader(const Roster& roster, int32_t member, std::span<const Role> roles, Purpose purpose,
                Progress* progress);
 
-  // Appends to the batch.
-  void read(size_t calls, Batch& batch);
-  void prefetch() const {
-    if (reader_) reader_->prefetch();
-  }
+  // Appends to the batch. The sums, if any, are fed every call, and finished at the end of the log.
+  void read(size_t calls, Batch& batch, ProcessSums* sums);
+  void prefetch() const;
 
   // Every call that ends before this has been read. INT64_MAX at the end of the log.
   [[nodiscard]] int64_t reached_ns() const { return reached_ns_; }
@@ -66,14 +70,15 @@ class MemberReader {
   void advance_time(const trace::Call& call, Role role);
   void add_event(const trace::Call& call, const trace::Event& event);
   void add_collective(const trace::Call& call, Role role);
+  [[nodiscard]] std::optional<int64_t> side_of(const trace::Communicator& communicator);
   void add_probe(const trace::Call& call);
   End& post(const trace::Call& call, Post::Kind kind, int64_t request);
   void complete(const trace::Call& call, const trace::Event& event, int64_t request);
   void take_message(const trace::Event& event, End& receive);
-  void block(End& end) const;
+  void block(End& end);
+  void add_stall(const trace::Call& call);
   [[nodiscard]] uint64_t communicator(const trace::Call& call, const trace::Event& event) const;
   [[nodiscard]] bool matters(int32_t peer) const;
-  static std::vector<Post>& scratch();
   void mark_races();
   void release(Batch& batch);
 
@@ -84,20 +89,26 @@ class MemberReader {
   const Purpose purpose_;
   std::unique_ptr<trace::ProcessReader> reader_;
   Batch* batch_ = nullptr;
-  std::vector<Post> posts_;  // by order; between batches, only those that are not released
+  std::vector<Post> posts_;  // by order, during a batch
+  std::vector<Post> kept_;   // those that the last batch did not release
   uint64_t last_request_ = 0;
   End blocking_;  // the call that is being read
   std::vector<End> probed_;
-  std::map<uint64_t, int32_t> fences_;
   Life life_;
   int64_t reached_ns_ = 0;
-  int64_t left_ns_ = -1;  // when the last call returned
+  int64_t left_ns_ = -1;           // when the last call returned
+  int64_t blocked_until_ns_ = -1;  // by the last message or collective
+  int64_t most_request_bytes_ = 0;
   int64_t polling_since_ns_ = 0;
   int64_t polled_ns_ = 0;
   int64_t stretch_ns_ = 0;
   int64_t since_stretch_ns_ = 0;
   uint32_t first_thread_ = 0;
   bool threaded_ = false;
+  bool has_begun_ = false;
+  CancelledSends cancelled_;
+  std::map<uint64_t, int32_t> fences_;
+  std::optional<std::map<uint64_t, int64_t>> sides_;  // by intercommunicator; read when first needed
 };
 
 }  // namespace strait::analysis::waits

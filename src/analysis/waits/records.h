@@ -25,12 +25,13 @@ struct End {
     kCompletion = 16,  // that End
     kEveryone = 32,    // a collective that nobody leaves before all have entered
     kRoot = 64,        // the rank that a broadcast or a scatter comes from
+    kTwoGroups = 128,  // a collective on an intercommunicator
   };
 
   uint64_t communicator = 0;
   int32_t member = 0;
-  int32_t peer = 0;
-  int32_t tag = 0;  // of a collective: its sequence number
+  int32_t peer = 0;  // with kTwoGroups: the first rank of its own group
+  int32_t tag = 0;   // of a collective: its sequence number
   // Tells apart the stretches of the program's own work that lead up to calls, so that the calls of one
   // exchange count as one delay.
   uint16_t stretch = 0;
@@ -52,7 +53,8 @@ inline uint64_t channel_of(const End& end, int32_t other) {
 
 // A call that may have waited. Several of one call compete, and the last to be released wins.
 struct Wait {
-  enum class Kind : uint8_t { kLateSender, kCollective, kLateReceiver, kUnknown, kStart };
+  // kStall: the call went on after `until_ns`, which is as long as its bytes explain.
+  enum class Kind : uint8_t { kLateSender, kCollective, kLateReceiver, kUnknown, kStart, kStall };
 
   int64_t start_ns = 0;
   int64_t until_ns = 0;  // when the cause arrived

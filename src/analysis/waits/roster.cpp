@@ -47,7 +47,7 @@ Roster outer_members(const Roster& job) {
   for (int32_t member = 0; member < job.nobody(); ++member) {
     ends.try_emplace(job.hosts[member], member, member).first->second.second = member;
   }
-  Roster few;
+  Roster few{job.recording};
   for (int32_t member = 0; member < job.nobody(); ++member) {
     const auto [first, last] = ends[job.hosts[member]];
     if (member != first && member != last) continue;
@@ -69,6 +69,7 @@ std::vector<Roster> list_jobs(const trace::Recording& recording) {
     jobs[process.launch].hosts.push_back(hosts[i]);
   }
   for (Roster& job : jobs) {
+    job.recording = &recording;
     int64_t size = 0;
     for (const trace::Process* process : job.processes) size = std::max(size, process->world_size);
     number_members(job, size);

@@ -10,6 +10,7 @@ namespace strait::analysis::waits {
 
 // The recorded ranks of one MPI job. A sweep calls them members, and knows them by their position here.
 struct Roster {
+  const trace::Recording* recording = nullptr;
   std::vector<const trace::Process*> processes;  // by rank
   std::vector<int32_t> members;                  // by rank; nobody() for those that were not recorded
   std::vector<uint32_t> hosts;                   // by member

@@ -1,8 +1,12 @@
 #include "analysis/waits/sweep.h"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
 
+#include "analysis/process_sums.h"
+#include "analysis/waits/blame.h"
+#include "base/prefetch.h"
 #include "parallel/for_each.h"
 #include "parallel/wire.h"
 
@@ -14,6 +18,8 @@ constexpr size_t kFewestCalls = 64;
 constexpr size_t kMostCalls = size_t{1} << 14U;
 // Threads take this many calls' worth of ranks at a time.
 constexpr size_t kCallsPerTask = size_t{1} << 13U;
+// The sums of all ranks share this many entries, of about 100 bytes.
+constexpr size_t kMostEntries = size_t{1} << 20U;
 
 // What a worker tells all others after it has read.
 struct Status {
@@ -29,8 +35,7 @@ class Sweeper {
         team_(sweep.team),
         mailboxes_(roster_.processes.size() + 1),
         closed_(roster_.processes.size() + 1),
-        outgoing_(team_.size),
-        matches_{roster_, sweep.purpose, sweep.finds_crossings} {
+        outgoing_(team_.size) {
     closed_.back() = true;
     if (!roster_.is_whole()) status_.whole_until_ns = 0;
     uint64_t bytes = 1;
@@ -41,6 +46,7 @@ class Sweeper {
       const size_t calls = kCallsPerRound * roster_.processes[member]->event_bytes / bytes;
       own_.push_back({member, std::clamp(calls, kFewestCalls, kMostCalls),
                       MemberReader(roster_, member, sweep.roles, sweep.purpose, sweep.progress)});
+      if (sweep.sums != nullptr) own_.back().sums = std::move(sums_of(member));
     }
   }
 
@@ -52,11 +58,13 @@ class Sweeper {
       exchange();
       match();
       const int64_t settled_ns = status_.reached_ns == INT64_MAX ? INT64_MAX : before_ns;
-      instances_.settle(settled_ns, status_.whole_until_ns, matches_);
+      find([&](Matches& found) { instances_.settle(settled_ns, status_.whole_until_ns, found); });
       gather_waits();
-      sweep_.take(matches_, settled_ns);
-      matches_.waits.clear();
-      matches_.crossings.clear();
+      // No more waits are to come for the calls that ended by then, unless their ranks have several threads.
+      if (sweep_.blamer != nullptr) sweep_.blamer->settle(settled_ns);
+    }
+    for (Own& own : own_) {
+      if (own.sums) sums_of(own.member) = std::move(own.sums);
     }
     return remains();
   }
@@ -67,7 +75,33 @@ class Sweeper {
     size_t calls;  // in a batch
     MemberReader reader;
     int64_t batch_start_ns = 0;
+    std::unique_ptr<ProcessSums> sums;
   };
+
+  [[nodiscard]] std::unique_ptr<ProcessSums>& sums_of(int32_t member) const {
+    return (*sweep_.sums)[roster_.processes[member] - roster_.recording->processes.data()];
+  }
+
+  // What is found is handed on while it is still in the cache.
+  void find(const std::function<void(Matches&)>& search) {
+    thread_local std::vector<Wait> waits;
+    thread_local std::vector<Crossing> crossings;
+    waits.clear();
+    crossings.clear();
+    Matches found{roster_, sweep_.purpose, sweep_.links != nullptr, waits, crossings};
+    search(found);
+    const std::lock_guard lock(mutex_);
+    add_waits(waits);
+    if (sweep_.links != nullptr) add_crossings(crossings, *sweep_.links);
+  }
+
+  void add_waits(std::span<const Wait> waits) {
+    if (sweep_.blamer != nullptr) {
+      sweep_.blamer->add(waits);
+    } else if (sweep_.purpose == Purpose::kWaits) {
+      for_leader_.insert(for_leader_.end(), waits.begin(), waits.end());
+    }
+  }
 
   // Shares out the indexes in runs, since a thread of its own for each would cost more than its work.
   static void in_tasks(size_t count, size_t work, const std::function<void(size_t, size_t)>& task) {
@@ -86,10 +120,18 @@ class Sweeper {
     in_tasks(due.size(), calls_, [&](size_t first, size_t last) {
       thread_local Batch batch;
       for (size_t i = first; i < last; ++i) {
-        if (i + 1 < last) due[i + 1]->reader.prefetch();
+        if (i + 2 < last) {
+          prefetch_items(due[i + 2], 1);
+          if (due[i + 2]->sums) prefetch_items(due[i + 2]->sums.get(), 1, 384);
+        }
+        if (i + 1 < last) {
+          due[i + 1]->reader.prefetch();
+          if (due[i + 1]->sums) due[i + 1]->sums->prefetch();
+        }
         Own* own = due[i];
         own->batch_start_ns = own->reader.reached_ns();
-        own->reader.read(own->calls, batch);
+        own->reader.read(own->calls, batch, own->sums.get());
+        if (own->sums && own->sums->entries() > kMostEntries / own_.size()) own->sums.reset();
         deliver(*own, batch);
       }
     });
@@ -106,9 +148,7 @@ class Sweeper {
     }
     mailboxes_[own.member].add_receives(batch.receives);
     arrivals_.insert(arrivals_.end(), batch.arrivals.begin(), batch.arrivals.end());
-    if (sweep_.purpose == Purpose::kWaits) {
-      matches_.waits.insert(matches_.waits.end(), batch.waits.begin(), batch.waits.end());
-    }
+    add_waits(batch.waits);
     for (std::vector<End>* ends : {&batch.sends, &batch.receives, &batch.arrivals}) ends->clear();
     batch.waits.clear();
   }
@@ -161,27 +201,25 @@ class Sweeper {
 
   void match() {
     in_tasks(mailboxes_.size(), calls_, [&](size_t first, size_t last) {
-      Matches found{roster_, sweep_.purpose, sweep_.finds_crossings};
-      for (size_t member = first; member < last; ++member) {
-        if (member + 1 < last && mailboxes_[member + 1].has_news()) mailboxes_[member + 1].prefetch();
-        Mailbox& mailbox = mailboxes_[member];
-        if (mailbox.has_news() || any_closing_) mailbox.match(closed_, found);
-      }
-      const std::lock_guard lock(mutex_);
-      matches_.waits.insert(matches_.waits.end(), found.waits.begin(), found.waits.end());
-      matches_.crossings.insert(matches_.crossings.end(), found.crossings.begin(), found.crossings.end());
+      find([&](Matches& found) {
+        for (size_t member = first; member < last; ++member) {
+          if (member + 1 < last && mailboxes_[member + 1].has_news()) mailboxes_[member + 1].prefetch();
+          Mailbox& mailbox = mailboxes_[member];
+          if (mailbox.has_news() || any_closing_) mailbox.match(closed_, found);
+        }
+      });
     });
   }
 
   void gather_waits() {
     if (sweep_.purpose != Purpose::kWaits) return;
     std::string own;
-    if (!team_.leads()) {
-      parallel::Wire(own).block(matches_.waits);
-      matches_.waits.clear();
-    }
+    if (!team_.leads()) parallel::Wire(own).block(for_leader_);
+    for_leader_.clear();
     for (const std::string& parcel : team_.gather(std::move(own))) {
-      if (!parcel.empty()) parallel::Wire(std::string_view(parcel)).block(matches_.waits);
+      std::vector<Wait> theirs;
+      if (!parcel.empty()) parallel::Wire(std::string_view(parcel)).block(theirs);
+      add_waits(theirs);
     }
   }
 
@@ -211,7 +249,7 @@ class Sweeper {
   std::vector<std::vector<End>> outgoing_;  // by worker
   std::vector<End> arrivals_;
   Instances instances_;
-  Matches matches_;
+  std::vector<Wait> for_leader_;
   Status status_{.reached_ns = 0};
   size_t calls_ = 0;  // of this round
   bool any_closing_ = false;

@@ -5,25 +5,30 @@
 // the result is the same for any number of threads and workers.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "analysis/waits/clock_fit.h"
 #include "analysis/waits/matching.h"
 #include "parallel/team.h"
 
 namespace strait::analysis::waits {
 
+class Blamer;
+
 struct Sweep {
   const Roster& roster;
   std::span<const Role> roles;
   Purpose purpose;
-  bool finds_crossings;
   const parallel::Team& team;
   Progress* progress;
-  // After each round, with what this worker has found since the last; the leader has all the waits. No more
-  // are to come for the calls that ended by `settled_ns`, unless their ranks have several threads.
-  std::function<void(const Matches& matches, int64_t settled_ns)> take;
+  // Each of these may be null.
+  Links* links;    // gets the crossings that this worker finds
+  Blamer* blamer;  // the leader's gets all the waits
+  // By index into Recording::processes. Those that are given are fed the calls, so that nothing is decoded
+  // twice. One that grows too large to be kept beside all others is dropped.
+  std::vector<std::unique_ptr<ProcessSums>>* sums;
 };
 
 // Whole at the leader only.

@@ -1,5 +1,5 @@
 // Runs in which counting messages, or trusting the last record, would give the wrong answer.
-// usage: awkward overtake|across_cap|open_wildcard|hang_after_cap|one_stray
+// usage: awkward overtake|across_cap|open_wildcard|hang_after_cap|one_stray|cancel
 #include <mpi.h>
 #include <pthread.h>
 #include <signal.h>
@@ -68,10 +68,32 @@ static void hang_after_cap(int rank) {
 // Every rank but the last waits for messages that the last never sends.
 static void one_stray(int rank, int size) {
   MPI_Request requests[4];
+  MPI_Status statuses[4];
   MPI_Barrier(MPI_COMM_WORLD);
   if (rank == size - 1) pause();
   for (int i = 0; i < 4; ++i) MPI_Irecv(NULL, 0, MPI_INT, size - 1, i, MPI_COMM_WORLD, &requests[i]);
-  MPI_Waitall(4, requests, MPI_STATUSES_IGNORE);
+  MPI_Waitall(4, requests, statuses);
+}
+
+// Of the messages with one tag, the receiver may or may not get the first. Two others have tags of their own.
+static void cancel(int rank) {
+  int cancelled = 0;
+  if (rank == 0) {
+    MPI_Request request;
+    MPI_Status status;
+    MPI_Isend(small, 1, MPI_INT, 1, kData, MPI_COMM_WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Wait(&request, &status);
+    MPI_Test_cancelled(&status, &cancelled);
+    MPI_Send(&cancelled, 1, MPI_INT, 1, kGo, MPI_COMM_WORLD);
+    MPI_Send(large, 2, MPI_INT, 1, kData, MPI_COMM_WORLD);
+    MPI_Send(small, 1, MPI_INT, 1, kOther, MPI_COMM_WORLD);
+    return;
+  }
+  MPI_Recv(&cancelled, 1, MPI_INT, 0, kGo, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  for (int i = cancelled; i < 2; ++i)
+    MPI_Recv(large, 2, MPI_INT, 0, kData, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  MPI_Recv(small, 1, MPI_INT, 0, kOther, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
 int main(int argc, char** argv) {
@@ -86,6 +108,7 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "open_wildcard") == 0) lose_a_completion(rank, MPI_ANY_SOURCE, 1);
   if (strcmp(argv[1], "hang_after_cap") == 0) hang_after_cap(rank);
   if (strcmp(argv[1], "one_stray") == 0) one_stray(rank, size);
+  if (strcmp(argv[1], "cancel") == 0) cancel(rank);
   MPI_Finalize();
   return 0;
 }
