@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -118,23 +117,27 @@ std::vector<Target> assembly_targets(const Source& source, const std::vector<Tar
 }
 
 std::vector<std::string> search_folders(const Options& options) {
-  std::vector<std::string> folders = options.include_folders;
+  std::vector<std::string> folders;
+  folders.reserve(options.include_folders.size() + 1);
+  for (const std::string& folder : options.include_folders)
+    folders.push_back(fs::weakly_canonical(fs::absolute(folder)));
   folders.push_back(source_root(options));
   return folders;
 }
 
 void add_assembly_includes(const std::string& text, const std::vector<std::string>& folders,
-                           compiler::Hasher& hasher, std::vector<std::string>& paths) {
-  for (const char* name : {".include", ".incbin"}) {
+                           compiler::Hasher& hasher, Contents& contents) {
+  for (const std::string_view name : {".include", ".incbin"}) {
     for (const Directive& directive : directives(text, name)) {
       for (size_t place = 0; place < folders.size(); ++place) {
-        const fs::path path = fs::path(folders[place]) / directive.value;
+        const std::string path = fs::path(folders[place]) / directive.value;
         const std::optional<std::string> included = read_file(path);
         if (!included) continue;
         hasher.add(directive.value).add(place).add(*included);
-        if (std::ranges::count(paths, fs::canonical(path).string()) != 0) continue;
-        paths.push_back(fs::canonical(path));
-        add_assembly_includes(*included, folders, hasher, paths);
+        if (name == ".incbin") contents.binaries.insert(path);
+        if (std::ranges::count(contents.headers, path) != 0) continue;
+        contents.headers.push_back(path);
+        add_assembly_includes(*included, folders, hasher, contents);
       }
     }
   }
@@ -193,19 +196,19 @@ Contents read_contents(const Options& options, const Source& source,
                        const std::vector<std::string>& system_folders) {
   compiler::Request request;
   request.source = text_of(source.path);
-  request.name = source.path.has_parent_path() ? source.path : "." / source.path;
+  request.name = source_root(options) / source.name;
   compiler::Hasher hasher;
   hasher.add(source.name).add(request.source);
   compiler::Search search{search_folders(options), system_folders, {}, {}};
   for (const std::string& macro : options.macros)
     search.macro_values.push_back(macro.substr(macro.find('=') + 1));
-  Contents contents{.digest = {}, .is_complete = true, .headers = {}};
+  Contents contents{.digest = {}, .is_complete = true, .headers = {}, .binaries = {}};
   if (source.path.extension() != ".s") {
     contents.is_complete = compiler::add_headers(request, search, hasher, &contents.headers);
   }
   if (source.language == Language::kAssembly) {
     search.folders.push_back(fs::path(request.name).parent_path());
-    add_assembly_includes(request.source, search.folders, hasher, contents.headers);
+    add_assembly_includes(request.source, search.folders, hasher, contents);
   }
   contents.digest = hasher.finish();
   return contents;

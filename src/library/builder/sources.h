@@ -1,6 +1,8 @@
 // The user's own kernels: the .s, .hip and .cu files among the logic.
 #pragma once
 
+#include <set>
+
 #include "library/builder/options.h"
 
 namespace strait::builder {
@@ -28,6 +30,7 @@ struct Contents {
   compiler::Digest digest;
   bool is_complete;  // false if it names a header by a macro, or asks for the time
   std::vector<std::string> headers;
+  std::set<std::string> binaries;  // those of them that assembly includes as data
 };
 Contents read_contents(const Options& options, const Source& source,
                        const std::vector<std::string>& system_folders);

@@ -123,7 +123,7 @@ std::vector<std::string> Compilers::search_flags(const Unit& unit) const {
   std::vector<std::string> flags;
   if (is_assembly(unit)) flags.push_back("-I" + fs::path(unit.sources[0]->name).parent_path().string());
   for (const std::string& folder : options_.include_folders) {
-    flags.push_back("-I./" + fs::proximate(folder, root_).string());
+    flags.push_back("-I./" + fs::proximate(fs::absolute(folder), root_).string());
   }
   flags.emplace_back("-I.");
   return flags;
@@ -163,8 +163,33 @@ void Compilers::prepare(const fs::path& scratch) {
   write_file(scratch / "include/hip/hip_runtime.h", kHipPrelude);
 }
 
+// NVRTC and the assembler take a byte order mark for code. They then run in a copy of the unit's files.
+fs::path Compilers::folder_for(const Unit& unit, const fs::path& output) const {
+  if (unit.target.vendor() == Vendor::kAmd && !is_assembly(unit)) return root_;
+  std::map<fs::path, std::string> texts;
+  bool has_mark = false;
+  for (const Source* source : unit.sources) {
+    const Contents& contents = contents_.at(source);
+    std::vector<std::string> paths = contents.headers;
+    paths.push_back(root_ / source->name);
+    for (const std::string& path : paths) {
+      std::string& text = texts[fs::absolute(path).relative_path()] = read_file(path).value_or("");
+      if (!text.starts_with(kByteOrderMark) || contents.binaries.contains(path)) continue;
+      text.erase(0, kByteOrderMark.size());
+      has_mark = true;
+    }
+  }
+  if (!has_mark) return root_;
+  const fs::path copy = output.string() + ".files";
+  for (const auto& [path, text] : texts) {
+    make_folders(copy / path.parent_path());
+    write_file(copy / path, text);
+  }
+  return copy / root_.relative_path();
+}
+
 Command Compilers::clang_command(const Unit& unit, const fs::path& output) const {
-  Command command{clang_.path, {clang_.path}, root_};
+  Command command{clang_.path, {clang_.path}, folder_for(unit, output)};
   append(command.words, flags_of(unit));
   append(command.words, search_flags(unit));
   std::string input = output.string() + ".source";
@@ -174,11 +199,6 @@ Command Compilers::clang_command(const Unit& unit, const fs::path& output) const
     const fs::path headers = scratch_ / "include";
     append(command.words, {"-isystem", headers, "-include", headers / "hip/hip_runtime.h"});
     input = unit.sources[0]->name;
-  } else if (const std::string text = read_file(unit.sources[0]->path).value_or("");
-             text.starts_with(kByteOrderMark)) {
-    // The assembler would take the mark for an instruction.
-    write_file(input, fmt::format("# 1 {}\n{}", json_string(unit.sources[0]->name),
-                                  text.substr(kByteOrderMark.size())));
   } else {
     input = unit.sources[0]->name;
   }
@@ -200,7 +220,7 @@ Command Compilers::nvrtc_command(const Unit& unit, const fs::path& output) const
   // NVRTC finds its built-in functions through the loader.
   Command command{"/proc/self/exe",
                   {"strait", "library", kNvrtcCommand, nvrtc_.path, input, output},
-                  root_,
+                  folder_for(unit, output),
                   fs::path(nvrtc_.path).parent_path()};
   append(command.words, flags_of(unit));
   append(command.words, search_flags(unit));

@@ -48,6 +48,7 @@ class Compilers {
   [[nodiscard]] std::vector<std::string> flags_of(const Unit& unit) const;
   [[nodiscard]] std::vector<std::string> search_flags(const Unit& unit) const;
   [[nodiscard]] std::vector<std::string> system_folders(const Source& source) const;
+  [[nodiscard]] fs::path folder_for(const Unit& unit, const fs::path& output) const;
   [[nodiscard]] Command clang_command(const Unit& unit, const fs::path& output) const;
   [[nodiscard]] Command nvrtc_command(const Unit& unit, const fs::path& output) const;
   std::string run(const std::string& action, const Command& command);

@@ -209,7 +209,7 @@ def test_a_killed_build_leaves_the_library_and_resumes():
         ["renameat2:signal=KILL"],
         ["unlinkat:signal=KILL"],
         ["renameat2:error=EINVAL"],
-        ["renameat2:error=EINVAL", "rename:signal=KILL:when=3"],
+        ["renameat2:error=EINVAL", "rename:signal=KILL"],
     ],
     ids=["before the exchange", "after it", "without an exchange", "between two renames"],
 )
@@ -219,10 +219,14 @@ def test_a_kill_while_the_library_is_replaced(faults):
     for out in ("out", "new"):
         write(f"{out}/library/mine/notes", "text")
     old, new = contents(), contents("new/library")
-    injections = [word for fault in faults for word in ("-e", f"inject={fault}")]
+    injections = [
+        "-P",
+        Path("out/.strait-library/next").resolve(),
+        *(f"--inject={fault}" for fault in faults),
+    ]
     result = run("strace", "-o", "trace", *injections, *command("build", "gfx90a", "-j1"), status=None)
     assert (result.returncode != 0) == ("KILL" in faults[-1])
-    expected = {"renameat2:signal=KILL": old, "rename:signal=KILL:when=3": {}}.get(faults[-1], new)
+    expected = {"renameat2:signal=KILL": old, "rename:signal=KILL": {}}.get(faults[-1], new)
     assert contents() == expected
     build("gfx90a")
     assert contents() == new
@@ -242,9 +246,8 @@ def test_two_builds_into_one_folder_take_turns():
     finally:
         os.unlink("closed")
     assert "compiled 3 of 3" in finish(first).stderr
-    assert sorted(contents()) == sorted(
-        [*json.loads(finish(second).stdout)["outputs"], "TensileManifest.txt"]
-    )
+    outputs = json.loads(finish(second).stdout)["outputs"]
+    assert sorted(contents()) == sorted([*outputs, "TensileManifest.txt"])
 
 
 def test_compiles_run_side_by_side_unless_memory_is_short():

@@ -65,7 +65,7 @@ def test_what_assembly_includes_is_an_input():
     assembly("logic/sub/a.s", "a", '\ufeff.include "part.s"\n', "PAUSE")
     assembly("logic/sub/part.s", "part", '.include "pause.inc"\r\n')
     assembly("logic/b.S", "b", '#include "pause.h"\n', "PAUSE + MORE")
-    write("include/pause.inc", ".set PAUSE, 1\n")
+    write("include/pause.inc", "\ufeff.set PAUSE, 1\n")
     write("logic/pause.h", "#define PAUSE 1\n")
     flags = ["-Iinclude", "-DMORE=2"]
     build("gfx90a", *flags)
@@ -90,7 +90,7 @@ def test_headers_and_macros_are_inputs(arch):
     )
     seen = set()
     for header, value, macro in [("late", 1, 1), ("late", 2, 1), ("early", 5, 1), ("early", 5, 0)]:
-        write(f"{header}/inner.h", f"#define VALUE {value}\n")
+        write(f"{header}/inner.h", f"\ufeff#define VALUE {value}\n")
         build(arch, "-I", "early", "-I", "late", "-D", f"MORE={macro}")
         seen.add(Path(output).read_bytes())
     assert len(seen) == 4 and functions(output) == ["a", "b"]
