@@ -1,4 +1,6 @@
+import csv
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -15,7 +17,7 @@ from library.logic.catalogs import (
     tiles,
     write_logic,
 )
-from support.tools import ROOT, skip_without
+from support.tools import ROOT, STRAIT, run, skip_without
 
 SHARD = "TensileLibrary_Type_SS_Contraction_l_Ailk_Bjlk_Cijk_Dijk"
 FALLBACK = changed("gfx90a", "fallback", "[4, 2]", "[4, 4]")
@@ -215,3 +217,20 @@ def test_real_logic_gives_tensiles_trees_tables_and_names(logic, targets, layout
     assert {name for name in manifest if name.endswith(".hsaco")} <= set(library.kernels)
     stems = {name.removesuffix(".hsaco").split("-xnack")[0] for name in library.kernels}
     assert stems == {name.rsplit(".", 1)[0].split("-xnack")[0] for name in manifest if name.endswith("co")}
+
+
+@pytest.mark.parametrize("layout", ["lazy", "per-architecture", "merged"])
+def test_every_problem_that_tensile_serves_has_a_solution_and_its_kernel(layout):
+    skip_without(TENSILE.is_dir(), "Tensile's sample files")
+    kernels = {}
+    for name, held in Library(EIGHT, layout, logic=TENSILE / "logic").kernels.items():
+        kernels[re.sub("-xnack.", "", name)] = held
+    problems = TENSILE / "expected/lazy/selection.csv"
+    ours = json.loads(run(STRAIT, "library", "select", "out", "--problems", problems, "--json").stdout)
+    theirs = list(csv.DictReader(problems.read_text().splitlines()))
+    served = [
+        (a, b["solution"]) for a, b in zip(theirs, ours["selections"], strict=True) if a["index"] != "none"
+    ]
+    assert len(served) == 1680 - 563
+    for problem, solution in served:
+        assert solution and solution["name"] in kernels[solution["code_object"]], problem
