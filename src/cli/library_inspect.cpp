@@ -83,6 +83,7 @@ std::string as_json(const runtime::Library& library, const Contents& contents) {
   for (const runtime::Root* root : contents.roots) {
     const runtime::Catalog& catalog = root->catalog.get();
     std::vector<std::string> shards;
+    shards.reserve(catalog.shards.size());
     for (const runtime::LazyCatalog& shard : catalog.shards) shards.push_back(file_of(shard.path()));
     roots.push_back(
         fmt::format("\n  "
@@ -134,8 +135,9 @@ std::string as_text(const runtime::Library& library, const Contents& contents) {
   }
   std::map<std::pair<std::string, std::string>, size_t> counts;
   for (const auto& [file, catalog] : contents.by_file) {
-    for (const runtime::Solution& solution : catalog->solutions)
+    for (const runtime::Solution& solution : catalog->solutions) {
       ++counts[{solution.types, solution.operation}];
+    }
   }
   report::Table types("<<>");
   types.add({"types", "operation", "solutions"});

@@ -169,8 +169,9 @@ std::vector<Answer> read_problems(const std::string& path, const Fields& flags,
   for (const Option& field : kFields) {
     std::string spelling(field.name);
     std::ranges::replace(spelling, '-', '_');
-    if (const auto column = csv.find(csv.find(spelling) ? spelling : field.name))
+    if (const auto column = csv.find(csv.find(spelling) ? spelling : field.name)) {
       columns[field.name] = *column;
+    }
   }
   for (const std::string_view size : {"m", "n", "k"}) {
     if (!flags.contains(size)) static_cast<void>(csv.require(size));
@@ -246,8 +247,9 @@ int library_select(Words words) {
   const Arguments arguments(words, kUsage, options);
   Fields flags;
   for (const Option& field : kFields) {
-    if (arguments.has(field.name))
+    if (arguments.has(field.name)) {
       flags[field.name] = field.value_name.empty() ? "true" : arguments.value(field.name);
+    }
   }
   const runtime::Library library(arguments.operands(1, 1)[0]);
   runtime::Launcher launcher(library);

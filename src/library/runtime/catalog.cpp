@@ -54,8 +54,9 @@ const char* refusal_of(const Value& solution, bool is_source) {
     if (value < 0 || value > obstacle.plain) return obstacle.refusal;
   }
   if (integer_or(solution, "debugKernel", 0) != 0) return kHasOtherArguments;
-  if (!solution.find("taskPredicate"))
+  if (!solution.find("taskPredicate")) {
     return "it is from an older Tensile, whose kernels may take other arguments";
+  }
   return nullptr;
 }
 
@@ -236,8 +237,9 @@ class Reader {
       const Value key = entry["key"];
       key.for_each_item(
           [&](const Value& size) { keys.push_back(static_cast<double>(size.integer(0, 1LL << 52))); });
-      if (keys.size() != entries.size() * width)
+      if (keys.size() != entries.size() * width) {
         key.fail("does not have " + std::to_string(width) + " numbers");
+      }
     });
     // Tensile's sort is not stable either, and the same one leaves ties in the same order.
     std::vector<size_t> order(entries.size());

@@ -49,8 +49,9 @@ class ModuleDriver : public Driver {
     constexpr int kNotFound = 500;  // in both
     void* function = nullptr;
     const int error = find_.call(&function, module, kernel);
-    if (error != 0 && error != kNotFound)
+    if (error != 0 && error != kNotFound) {
       throw Failure(STRAIT_LIBRARY_DRIVER_ERROR, explain(find_.name, error));
+    }
     return error == 0 ? function : nullptr;
   }
 
@@ -65,8 +66,9 @@ class ModuleDriver : public Driver {
 
   template <class Called, class... Arguments>
   void check(strait_library_status status, const Called& function, Arguments... arguments) const {
-    if (const int error = function.call(arguments...); error != 0)
+    if (const int error = function.call(arguments...); error != 0) {
       throw Failure(status, explain(function.name, error));
+    }
   }
 
   void start(void* function, const Launch& launch, void* stream, void** parameters, void** extra) const {

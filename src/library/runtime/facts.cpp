@@ -28,8 +28,9 @@ void check_range(const char* name, uint64_t value, uint64_t least, uint64_t most
 bool is_complex(DataType type) { return type == DataType::kComplexFloat || type == DataType::kComplexDouble; }
 
 void check_scalar(const char* name, const double* value, DataType type) {
-  if (value[1] != 0 && !is_complex(type))
+  if (value[1] != 0 && !is_complex(type)) {
     refuse(std::string(name) + " has an imaginary part, and the type is real");
+  }
   if (type != DataType::kInt32) return;
   if (!(value[0] >= INT32_MIN && value[0] <= INT32_MAX) || static_cast<int32_t>(value[0]) != value[0]) {
     refuse(std::string(name) + " must be a 32-bit integer for this compute_type");

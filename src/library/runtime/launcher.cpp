@@ -110,8 +110,9 @@ void for_each_launch(const strait_library_problem& problem, const gemm::ProblemT
         launch.grid = {static_cast<uint32_t>(divide_up(m, solution.tile_m)),
                        static_cast<uint32_t>(divide_up(n, solution.tile_n)),
                        static_cast<uint32_t>(std::min(batches, problem.batch - batch))};
-        for (const Matrix& matrix : matrices)
+        for (const Matrix& matrix : matrices) {
           put_matrix(launch, matrix, type.strided_batched, row, column, batch);
+        }
         put(launch, Argument::kM, m);
         put(launch, Argument::kN, n);
         put(launch, Argument::kBatches, launch.grid[2]);
@@ -126,8 +127,9 @@ void for_each_launch(const strait_library_problem& problem, const gemm::ProblemT
 // Checks the operands, and gives a C that is not read the place of D.
 void settle(strait_library_problem& problem, strait_library_operands& operands) {
   const auto require = [](const void* address, const char* name) {
-    if (address == nullptr)
+    if (address == nullptr) {
       throw Failure(STRAIT_LIBRARY_BAD_ARGUMENT, std::string("the operand ") + name + " is NULL");
+    }
   };
   if (problem.k != 0 && !is_zero(problem.alpha)) {
     require(operands.a, "a");
@@ -142,8 +144,9 @@ void settle(strait_library_problem& problem, strait_library_operands& operands) 
   }
   require(operands.c, "c");
   problem.flags &= ~uint32_t{STRAIT_LIBRARY_C_IS_D};
-  if (operands.c == operands.d && operands.offset_c == operands.offset_d)
+  if (operands.c == operands.d && operands.offset_c == operands.offset_d) {
     problem.flags |= STRAIT_LIBRARY_C_IS_D;
+  }
 }
 
 }  // namespace

@@ -107,8 +107,9 @@ Library::Library(const std::string& path) : memos_(size_t{1} << kMemoBits) {
     for (const Layout layout : {Layout::kLazy, Layout::kPerArchitecture, Layout::kMerged}) {
       for (const std::string& other : files_) {
         const std::optional<RootName> name = root_name(other);
-        if (name && name->layout == layout)
+        if (name && name->layout == layout) {
           roots_.emplace_back(layout, name->processor, folder_ + other, false);
+        }
       }
     }
   }

@@ -117,11 +117,13 @@ std::optional<Predicate> read_scalar(Fact fact, const Value& value) {
 std::optional<Predicate> read_special(std::string_view type, const Value& predicate) {
   const auto value = [&] { return predicate["value"]; };
   if (type == "Processor") return compare(kProcessor, Test::kEqual, name_fact(value().text()));
-  if (type == "OperationIdentifierEqual")
+  if (type == "OperationIdentifierEqual") {
     return compare(kOperation, Test::kEqual, operation_fact(value().text()));
+  }
   if (type == "F32XdlMathOp") return compare(value().text() == "Float" ? kOne : kZero, Test::kEqual, 1);
-  if (type == "AlphaValue" || type == "BetaValue")
+  if (type == "AlphaValue" || type == "BetaValue") {
     return read_scalar(type == "BetaValue" ? kBeta : kAlpha, value());
+  }
   if (type == "BufferStoreOffsetLimitCheck") return within_offset(kLeadD, kOutputsIn4GiB, value(), 0);
   if (type == "BufferLoadOffsetLimitCheck") {
     const Value packet = value();

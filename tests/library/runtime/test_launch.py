@@ -422,3 +422,13 @@ def test_the_example_that_launches_builds():
     skip_without((CUDA / "lib64/libcudart.so").exists(), "the CUDA toolkit")
     program = example("sgemm.c", f"-isystem{CUDA}/include", CUDA / "lib64/libcudart.so")
     assert "cannot open absent" in run(program, "absent", status=1).stderr
+
+
+def test_the_toolkits_stub_of_the_driver_has_every_function():
+    stub = CUDA / "lib64/stubs/libcuda.so"
+    skip_without(stub.exists(), "the CUDA toolkit")
+    write_catalog("l/TensileLibrary.dat", [solution(1)])
+    Path("l/k.cubin").touch()
+    Path("libcuda.so.1").symlink_to(stub)
+    error = run(example("select.c"), "l", 512, env={"LD_LIBRARY_PATH": os.getcwd()}, status=1).stderr
+    assert "no GPU for this library: cuInit failed" in error
