@@ -28,7 +28,8 @@ cache::Key key_of_logic(const fs::path& path) {
   std::array<char, 65536> block;
   for (ssize_t count = 0; (count = read(file.fd(), block.data(), block.size())) != 0;) {
     if (count < 0) throw_errno("read", path);
-    hasher.add(std::string_view(block.data(), static_cast<size_t>(count)));
+    // SHA-256 of the text itself would take a sixth as long as parsing it.
+    hasher.add(format::hash_bytes(block.data(), static_cast<size_t>(count)));
   }
   return hasher.finish();
 }

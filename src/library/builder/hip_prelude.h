@@ -1,11 +1,12 @@
-// What a user's .hip file gets in place of ROCm's headers, which clang alone does not have.
+// What a user's .hip file gets in place of ROCm's headers, which clang alone does not have. As with hipcc,
+// every file has the keywords, and must include the rest.
 #pragma once
 
 #include <string_view>
 
 namespace strait::builder {
 
-inline constexpr std::string_view kHipPrelude = R"(#pragma once
+inline constexpr std::string_view kHipKeywords = R"(#pragma once
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))
 #define __host__ __attribute__((host))
@@ -14,6 +15,10 @@ inline constexpr std::string_view kHipPrelude = R"(#pragma once
 #define __forceinline__ inline __attribute__((always_inline))
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __launch_bounds__(threads, ...) __attribute__((amdgpu_flat_work_group_size(1, threads)))
+)";
+
+// <hip/hip_runtime.h>
+inline constexpr std::string_view kHipRuntime = R"(#pragma once
 typedef __SIZE_TYPE__ size_t;
 
 #define __STRAIT_AXIS(axis, value)                 \
@@ -42,6 +47,20 @@ template <class T, class U>
 static __device__ __forceinline__ T atomicAdd(T* place, U value) {
   return __hip_atomic_fetch_add(place, static_cast<T>(value), __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
 }
+
+#define __STRAIT_MATH(name, parameters, ...)                                                             \
+  static __device__ __forceinline__ float name##f parameters(float) { return __builtin_##name##f(__VA_ARGS__); } \
+  static __device__ __forceinline__ double name parameters(double) { return __builtin_##name(__VA_ARGS__); }
+#define __STRAIT_ONE(T) (T x)
+#define __STRAIT_TWO(T) (T x, T y)
+#define __STRAIT_THREE(T) (T x, T y, T z)
+__STRAIT_MATH(sqrt, __STRAIT_ONE, x)
+__STRAIT_MATH(fabs, __STRAIT_ONE, x)
+__STRAIT_MATH(floor, __STRAIT_ONE, x)
+__STRAIT_MATH(ceil, __STRAIT_ONE, x)
+__STRAIT_MATH(fmin, __STRAIT_TWO, x, y)
+__STRAIT_MATH(fmax, __STRAIT_TWO, x, y)
+__STRAIT_MATH(fma, __STRAIT_THREE, x, y, z)
 )";
 
 }  // namespace strait::builder

@@ -112,9 +112,7 @@ std::vector<std::string> Compilers::flags_of(const Unit& unit) const {
     if (!unit.sources.empty()) append(flags, {"-fdeclspec", "-mllvm", "-amdgpu-internalize-symbols"});
   }
   if (unit.sources.empty()) return flags;
-  for (const std::string& macro : options_.macros) {
-    flags.push_back("-D" + macro);
-  }
+  for (const std::string& macro : options_.macros) flags.push_back("-D" + macro);
   return flags;
 }
 
@@ -136,7 +134,8 @@ compiler::Digest Compilers::key_of(const Unit& unit, const compiler::Digest& tex
       .add(text);
   for (const std::string& flag : flags_of(unit)) hasher.add(flag);
   for (const std::string& flag : search_flags(unit)) hasher.add(flag);
-  for (const Source* source : unit.sources) hasher.add(contents_.at(source).digest).add(kHipPrelude);
+  for (const Source* source : unit.sources)
+    hasher.add(contents_.at(source).digest).add(kHipKeywords).add(kHipRuntime);
   return hasher.finish();
 }
 
@@ -160,7 +159,8 @@ std::vector<std::string> Compilers::inputs() const {
 void Compilers::prepare(const fs::path& scratch) {
   scratch_ = scratch;
   make_folders(scratch / "include/hip");
-  write_file(scratch / "include/hip/hip_runtime.h", kHipPrelude);
+  write_file(scratch / "include/hip/hip_runtime.h", kHipRuntime);
+  write_file(scratch / "include/hip/keywords.h", kHipKeywords);
 }
 
 // NVRTC and the assembler take a byte order mark for code. They then run in a copy of the unit's files.
@@ -197,7 +197,7 @@ Command Compilers::clang_command(const Unit& unit, const fs::path& output) const
     write_file(input, "#line 1 \"generated.hip\"\n" + gemm::kernel_source(unit.kernels));
   } else if (!is_assembly(unit)) {
     const fs::path headers = scratch_ / "include";
-    append(command.words, {"-isystem", headers, "-include", headers / "hip/hip_runtime.h"});
+    append(command.words, {"-isystem", headers, "-include", headers / "hip/keywords.h"});
     input = unit.sources[0]->name;
   } else {
     input = unit.sources[0]->name;

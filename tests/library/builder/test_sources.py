@@ -104,14 +104,25 @@ def test_a_header_named_by_a_macro_is_never_stale():
         assert build("gfx90a")["written"] != 0
 
 
+def test_source_that_needs_no_header():
+    text = "#define __global__ __attribute__((global))\n__device__ void __syncthreads() {}\n"
+    write(
+        "logic/a.hip", text + 'extern "C" __global__ void a(int* x) { int threadIdx = 0; x[threadIdx] = 1; }'
+    )
+    assert "warning" not in failure("gfx90a", status=0)
+    assert functions("out/library/Kernels.so-000-gfx90a.hsaco") == ["a"]
+
+
 def test_the_built_in_hip_header():
     write(
         "logic/sum.hip",
-        """extern "C" __global__ void __launch_bounds__(128) sum(const float* x, float* total, size_t count) {
+        """#include <hip/hip_runtime.h>
+        #include <stdint.h>
+        extern "C" __global__ void __launch_bounds__(128) sum(const float* x, float* total, size_t count) {
           __shared__ float part[128];
           part[threadIdx.x] = x[(blockIdx.y * gridDim.x + blockDim.z) % count];
           __syncthreads();
-          atomicAdd(total, part[warpSize - 1]);
+          atomicAdd(total, fmaf(sqrtf(part[warpSize - 1]), fmax(1.0, part[0]), uint32_t{2}));
         }""",
     )
     build("gfx942", "--code-object-version", "4", source="logic/sum.hip")
