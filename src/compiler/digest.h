@@ -17,12 +17,12 @@ class Hasher {
   Hasher() { SHA256Init(&state_); }
 
   Hasher& add(uint64_t number) {
-    SHA256Update(&state_, reinterpret_cast<const uint8_t*>(&number), sizeof number);
+    update(&number, sizeof number);
     return *this;
   }
   Hasher& add(std::string_view bytes) {
     add(bytes.size());
-    SHA256Update(&state_, reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+    update(bytes.data(), bytes.size());
     return *this;
   }
   Hasher& add(const Digest& digest) {
@@ -36,6 +36,8 @@ class Hasher {
   }
 
  private:
+  void update(const void* data, size_t size);
+
   SHA2_CTX state_;
 };
 

@@ -1,14 +1,17 @@
 #include "compiler/headers.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 namespace strait::compiler {
@@ -20,6 +23,12 @@ constexpr size_t kMostListedFiles = 20'000;
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == kNone ? "." : path.substr(0, slash + 1);
+}
+
+// string_view's own search stops at every first letter, and these are common ones.
+size_t find_word(std::string_view text, std::string_view word, size_t from = 0) {
+  const void* found = memmem(text.data() + from, text.size() - from, word.data(), word.size());
+  return found != nullptr ? static_cast<const char*>(found) - text.data() : kNone;
 }
 
 std::string without_splices(std::string_view text) {
@@ -105,12 +114,18 @@ class Scanner {
     // A library's macros, such as Thrust's, choose among its own files. Any of them may be meant.
     if (!computing_folders_.empty()) {
       computing_folders_.insert(search_.folders.begin(), search_.folders.end());
-      for (const std::string& folder : computing_folders_) add_listing(folder);
+      for (const std::string& folder : computing_folders_) add_listing(folder, AT_FDCWD, folder);
     }
     return is_known_;
   }
 
  private:
+  struct Status {
+    mode_t mode;
+    dev_t device;
+    ino_t inode;
+  };
+
   void note_macro(std::string_view value) {
     check_for_time(value);
     const std::string name =
@@ -121,7 +136,7 @@ class Scanner {
 
   void check_for_time(std::string_view text) {
     for (const char* macro : {"__DATE__", "__TIME__", "__TIMESTAMP__"}) {
-      is_known_ &= text.find(macro) == kNone;
+      is_known_ &= find_word(text, macro) == kNone;
     }
   }
 
@@ -135,7 +150,7 @@ class Scanner {
       }
     }
     for (const char* test : {"has_include", "HAS_INCLUDE"}) {
-      for (size_t at = 0; (at = text.find(test, at)) != kNone; ++at) {
+      for (size_t at = 0; (at = find_word(text, test, at)) != kNone; ++at) {
         scan_test(std::string_view(text).substr(0, at), std::string_view(text).substr(at), folder);
       }
     }
@@ -173,51 +188,67 @@ class Scanner {
   void look_for(const std::string& name, const std::string& beside) {
     if (name.starts_with('/')) return try_path(name, name, 0);
     uint64_t place = 0;
-    try_path(beside + "/" + name, name, ++place);
+    try_folder(beside, name, ++place);
     if (!searched_.insert(name).second) return;
-    try_path(home_ + "/" + name, name, ++place);
-    try_path("./" + name, name, ++place);
+    try_folder(home_, name, ++place);
+    try_folder(".", name, ++place);
     for (const auto* folders : {&search_.folders, &search_.system_folders}) {
-      for (const std::string& folder : *folders) {
-        try_path(std::string(folder).append("/").append(name), name, ++place);
-      }
+      for (const std::string& folder : *folders) try_folder(folder, name, ++place);
     }
+  }
+
+  // Null if there is nothing. Most paths are asked for many times.
+  const Status* status_of(const std::string& path) {
+    const auto [known, is_new] = statuses_.try_emplace(path);
+    if (struct stat status{}; is_new && stat(path.c_str(), &status) == 0) {
+      known->second = Status{status.st_mode, status.st_dev, status.st_ino};
+    } else if (is_new) {
+      is_known_ &= errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG;
+    }
+    return known->second ? &*known->second : nullptr;
+  }
+
+  // One look tells that a folder has none of a library's headers.
+  void try_folder(const std::string& folder, const std::string& name, uint64_t place) {
+    const size_t slash = name.find('/');
+    if (slash != kNone && status_of(folder + "/" + name.substr(0, slash)) == nullptr) return;
+    try_path(folder + "/" + name, name, place);
   }
 
   // The digest has the place in the search, and not the path: that of the program's folder may be temporary.
   void try_path(const std::string& path, const std::string& name, uint64_t place) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0) {
-      is_known_ &= errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG;
-      return;
-    }
-    if (S_ISDIR(status.st_mode)) return;
-    is_known_ &= S_ISREG(status.st_mode);
+    const Status* status = status_of(path);
+    if (status == nullptr || S_ISDIR(status->mode)) return;
+    is_known_ &= S_ISREG(status->mode);
     // One file has other neighbours under another of its names, and has endless names through "..".
-    struct stat folder {};
-    stat(folder_of(path).c_str(), &folder);
-    const auto [file, is_new] =
-        files_.try_emplace({status.st_dev, status.st_ino, folder.st_ino}, files_.size());
+    const Status* folder = status_of(folder_of(path));
+    const auto [file, is_new] = files_.try_emplace(
+        {status->device, status->inode, folder != nullptr ? folder->inode : 0}, files_.size());
     hasher_.add(name).add(place).add(file->second);
     if (is_new) waiting_.push_back(path);
-    if (is_new && paths_ != nullptr) paths_->push_back(path);
   }
 
   void add_file(const std::string& path) {
-    const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(path.c_str(), "re"), std::fclose);
-    std::string text;
-    std::vector<char> block(65536);
-    for (size_t count = 0; file && (count = std::fread(block.data(), 1, block.size(), file.get())) != 0;) {
-      text.append(block.data(), count);
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    size_t size = 0;
+    ssize_t count = -1;
+    while (file >= 0) {
+      if (size == buffer_.size()) buffer_.resize(2 * size + 65536);
+      count = read(file, &buffer_[size], buffer_.size() - size);
+      if (count == 0 || (count < 0 && errno != EINTR)) break;
+      size += std::max<ssize_t>(count, 0);
     }
-    is_known_ &= file && std::ferror(file.get()) == 0;
+    if (file >= 0) close(file);
+    is_known_ &= count == 0;
+    const std::string_view text(buffer_.data(), size);
     hasher_.add(text);
     scan(text, folder_of(path));
   }
 
-  void add_listing(const std::string& path) {
+  // `last` is the end of `path`, from the open folder `parent`.
+  void add_listing(const std::string& path, int parent, const std::string& last) {
     struct stat status {};
-    if (!is_known_ || stat(path.c_str(), &status) != 0 ||
+    if (!is_known_ || fstatat(parent, last.c_str(), &status, 0) != 0 ||
         !listed_.emplace(status.st_dev, status.st_ino).second) {
       return;
     }
@@ -226,12 +257,13 @@ class Scanner {
       hasher_.add(path).add(status.st_size).add(status.st_mtim.tv_sec).add(status.st_mtim.tv_nsec);
       return;
     }
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(path.c_str()), closedir};
+    if (!folder) return;
     std::set<std::string> names;
-    if (const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(path.c_str()), closedir}) {
-      while (const dirent* entry = readdir(folder.get())) names.emplace(entry->d_name);
-    }
+    while (const dirent* entry = readdir(folder.get())) names.emplace(entry->d_name);
     for (const std::string& name : names) {
-      if (!name.starts_with('.')) add_listing(std::string(path).append("/").append(name));
+      if (name.starts_with('.')) continue;
+      add_listing(std::string(path).append("/").append(name), dirfd(folder.get()), name);
     }
   }
 
@@ -240,6 +272,8 @@ class Scanner {
   std::vector<std::string>* paths_;
   std::string home_;
   bool is_known_ = true;
+  std::string buffer_;
+  std::unordered_map<std::string, std::optional<Status>> statuses_;
   std::set<std::string> searched_;
   std::map<std::array<uint64_t, 3>, uint64_t> files_;  // numbered as they are found
   std::deque<std::string> waiting_;
