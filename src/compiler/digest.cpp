@@ -77,6 +77,7 @@ __m128i load(const void* from) { return _mm_loadu_si128(static_cast<const __m128
 
 void Hasher::update(const void* data, size_t size) {
   const auto* bytes = static_cast<const uint8_t*>(data);
+  if (copy_ != nullptr) copy_->append(static_cast<const char*>(data), size);
 #if defined(__x86_64__)
   const size_t to_boundary = (kBlockBytes - state_.bitcount[0] / 8 % kBlockBytes) % kBlockBytes;
   if (size >= to_boundary + kBlockBytes && __builtin_cpu_supports("sha")) {

@@ -29,6 +29,10 @@ class Hasher {
     return add(std::string_view(reinterpret_cast<const char*>(digest.data()), digest.size()));
   }
 
+  // What is added from now on is appended there too, for `repeat`. Null ends that.
+  void copy_to(std::string* copy) { copy_ = copy; }
+  void repeat(std::string_view copy) { update(copy.data(), copy.size()); }
+
   Digest finish() {
     Digest digest;
     SHA256Final(digest.data(), &state_);
@@ -38,6 +42,7 @@ class Hasher {
  private:
   void update(const void* data, size_t size);
 
+  std::string* copy_ = nullptr;
   SHA2_CTX state_;
 };
 

@@ -7,82 +7,23 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstring>
 #include <deque>
 #include <memory>
 #include <set>
 #include <unordered_map>
 #include <utility>
 
+#include "compiler/known_headers.h"
+#include "compiler/source_text.h"
+
 namespace strait::compiler {
 namespace {
 
-constexpr size_t kNone = std::string_view::npos;
 constexpr size_t kMostListedFiles = 20'000;
 
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == kNone ? "." : path.substr(0, slash + 1);
-}
-
-// string_view's own search stops at every first letter, and these are common ones.
-size_t find_word(std::string_view text, std::string_view word, size_t from = 0) {
-  const void* found = memmem(text.data() + from, text.size() - from, word.data(), word.size());
-  return found != nullptr ? static_cast<const char*>(found) - text.data() : kNone;
-}
-
-std::string without_splices(std::string_view text) {
-  std::string joined;
-  joined.reserve(text.size());
-  for (size_t at = 0; (at = text.find('\\')) != kNone;) {
-    const size_t end = text.find_first_not_of(" \t\r", at + 1);
-    const bool is_splice = end != kNone && text[end] == '\n';
-    joined += text.substr(0, is_splice ? at : at + 1);
-    text.remove_prefix((is_splice ? end : at) + 1);
-  }
-  return joined.append(text);
-}
-
-void skip_blanks(std::string_view& text) {
-  while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\f\v"), text.size()));
-    const size_t end = text.starts_with("/*") ? text.find("*/", 2) : kNone;
-    if (end == kNone) return;
-    text.remove_prefix(end + 2);
-  }
-}
-
-std::string_view take_word(std::string_view& text) {
-  skip_blanks(text);
-  const auto* end = std::find_if(text.begin(), text.end(), [](char letter) {
-    return letter != '_' && (letter < '0' || letter > '9') && ((letter | ' ') < 'a' || (letter | ' ') > 'z');
-  });
-  const std::string_view word(text.begin(), end);
-  text.remove_prefix(word.size());
-  skip_blanks(text);
-  return word;
-}
-
-// What is between the quotes or angle brackets that the text starts with.
-std::optional<std::string> quoted_name(std::string_view text) {
-  if (!text.starts_with('"') && !text.starts_with('<')) return {};
-  const size_t end = text.find_first_of(text[0] == '"' ? "\"\n" : ">\n", 1);
-  if (end == kNone || text[end] == '\n') return {};
-  return std::string(text.substr(1, end - 1));
-}
-
-bool starts_line(std::string_view before) {
-  before = before.substr(0, before.find_last_not_of(" \t\f\v") + 1);
-  return before.empty() || before == "\xEF\xBB\xBF" || before.ends_with('\n') || before.ends_with('\r') ||
-         before.ends_with("*/");
-}
-
-// Whether this start of a line defines another name for __has_include, whose uses are found like its own.
-bool defines_test(std::string_view line) {
-  line.remove_prefix(line.find('#') + 1);
-  if (take_word(line) != "define") return false;
-  const std::string_view name = take_word(line);
-  return line.empty() || name.find("HAS_INCLUDE") != kNone || name.find("has_include") != kNone;
 }
 
 class Scanner {
@@ -99,7 +40,57 @@ class Scanner {
       scan(request.headers[i], folder_of(request.header_names[i]));
     }
     // The program's own macros could name any file at all.
-    if (!computing_folders_.empty()) return false;
+    if (!is_known_ || !computing_folders_.empty()) return false;
+    if (waiting_.empty() || paths_ != nullptr) return follow_files();
+    const Digest start = digest_start();
+    std::unique_ptr<KnownHeaders> known = take_known_headers(start);
+    if (known &&
+        std::ranges::none_of(known->names, [&](const std::string& name) { return is_at_home(name); })) {
+      hasher_.repeat(known->hashed);
+      keep_known_headers(std::move(known));
+      return is_known_;
+    }
+    known = std::make_unique<KnownHeaders>(KnownHeaders{.start = start});
+    known->hashed.reserve(size_t{16} << 20U);  // untouched pages cost nothing, unlike growing
+    hasher_.copy_to(&known->hashed);
+    follow_files();
+    hasher_.copy_to(nullptr);
+    if (is_known_) remember(std::move(known));
+    return is_known_;
+  }
+
+ private:
+  [[nodiscard]] Digest digest_start() const {
+    Hasher start;
+    const auto add_all = [&](const auto& texts) {
+      start.add(texts.size());
+      for (const std::string& text : texts) start.add(text);
+    };
+    add_all(search_.folders);
+    add_all(search_.system_folders);
+    add_all(waiting_);
+    add_all(searched_);
+    add_all(macro_names_);
+    return start.finish();
+  }
+
+  bool is_at_home(const std::string& name) {
+    const FileStatus* status = status_in(home_, name);
+    return status != nullptr && !S_ISDIR(status->mode);
+  }
+
+  // The program's folder may be another each time, so nothing must have been found there.
+  void remember(std::unique_ptr<KnownHeaders> known) {
+    if (std::ranges::any_of(searched_, [&](const std::string& name) { return is_at_home(name); })) return;
+    for (const auto& [path, status] : statuses_) {
+      if (status && has_just_changed(*status)) return;
+      known->seen.emplace_back(path, status);
+    }
+    known->names = std::move(searched_);
+    keep_known_headers(std::move(known));
+  }
+
+  bool follow_files() {
     while (is_known_ && !(waiting_.empty() && (computing_folders_.empty() || macro_names_.empty()))) {
       if (waiting_.empty()) {
         for (const std::string& name : std::exchange(macro_names_, {})) {
@@ -118,13 +109,6 @@ class Scanner {
     }
     return is_known_;
   }
-
- private:
-  struct Status {
-    mode_t mode;
-    dev_t device;
-    ino_t inode;
-  };
 
   void note_macro(std::string_view value) {
     check_for_time(value);
@@ -198,10 +182,10 @@ class Scanner {
   }
 
   // Null if there is nothing. Most paths are asked for many times.
-  const Status* status_of(const std::string& path) {
+  const FileStatus* status_of(const std::string& path) {
     const auto [known, is_new] = statuses_.try_emplace(path);
     if (struct stat status{}; is_new && stat(path.c_str(), &status) == 0) {
-      known->second = Status{status.st_mode, status.st_dev, status.st_ino};
+      known->second = status_from(status);
     } else if (is_new) {
       is_known_ &= errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG;
     }
@@ -209,23 +193,28 @@ class Scanner {
   }
 
   // One look tells that a folder has none of a library's headers.
-  void try_folder(const std::string& folder, const std::string& name, uint64_t place) {
+  const FileStatus* status_in(const std::string& folder, const std::string& name) {
     const size_t slash = name.find('/');
-    if (slash != kNone && status_of(folder + "/" + name.substr(0, slash)) == nullptr) return;
-    try_path(folder + "/" + name, name, place);
+    if (slash != kNone && status_of(folder + "/" + name.substr(0, slash)) == nullptr) return nullptr;
+    return status_of(folder + "/" + name);
+  }
+
+  void try_folder(const std::string& folder, const std::string& name, uint64_t place) {
+    if (status_in(folder, name) != nullptr) try_path(folder + "/" + name, name, place);
   }
 
   // The digest has the place in the search, and not the path: that of the program's folder may be temporary.
   void try_path(const std::string& path, const std::string& name, uint64_t place) {
-    const Status* status = status_of(path);
+    const FileStatus* status = status_of(path);
     if (status == nullptr || S_ISDIR(status->mode)) return;
     is_known_ &= S_ISREG(status->mode);
     // One file has other neighbours under another of its names, and has endless names through "..".
-    const Status* folder = status_of(folder_of(path));
+    const FileStatus* folder = status_of(folder_of(path));
     const auto [file, is_new] = files_.try_emplace(
         {status->device, status->inode, folder != nullptr ? folder->inode : 0}, files_.size());
     hasher_.add(name).add(place).add(file->second);
     if (is_new) waiting_.push_back(path);
+    if (is_new && paths_ != nullptr) paths_->push_back(path);
   }
 
   void add_file(const std::string& path) {
@@ -248,10 +237,10 @@ class Scanner {
   // `last` is the end of `path`, from the open folder `parent`.
   void add_listing(const std::string& path, int parent, const std::string& last) {
     struct stat status {};
-    if (!is_known_ || fstatat(parent, last.c_str(), &status, 0) != 0 ||
-        !listed_.emplace(status.st_dev, status.st_ino).second) {
-      return;
-    }
+    if (!is_known_) return;
+    const bool exists = fstatat(parent, last.c_str(), &status, 0) == 0;
+    statuses_.try_emplace(path, exists ? std::optional(status_from(status)) : std::nullopt);
+    if (!exists || !listed_.emplace(status.st_dev, status.st_ino).second) return;
     is_known_ &= listed_.size() < kMostListedFiles;
     if (!S_ISDIR(status.st_mode)) {
       hasher_.add(path).add(status.st_size).add(status.st_mtim.tv_sec).add(status.st_mtim.tv_nsec);
@@ -273,7 +262,7 @@ class Scanner {
   std::string home_;
   bool is_known_ = true;
   std::string buffer_;
-  std::unordered_map<std::string, std::optional<Status>> statuses_;
+  std::unordered_map<std::string, std::optional<FileStatus>> statuses_;
   std::set<std::string> searched_;
   std::map<std::array<uint64_t, 3>, uint64_t> files_;  // numbered as they are found
   std::deque<std::string> waiting_;

@@ -185,6 +185,17 @@ def test_key_covers_headers_on_disk(text, option, changed):
 
 
 @needs_nvrtc
+def test_a_process_reads_headers_again_only_when_they_have_changed():
+    done = cached(sys.executable, Path(__file__).parent / "programs/changes_headers.py", NVRTC)
+    assert done.stdout.splitlines() == [
+        "nothing, 1, 1 unread, 1 unread",
+        "edited, 1, 1 unread, 2",
+        "hidden, 1, 1 unread, 3",
+        "listed, 1, 1 unread, 4",
+    ]
+
+
+@needs_nvrtc
 def test_headers_of_cuda_can_be_cached():
     include = NVRTC.parents[1] / "include"
     write("k.cu", "#include <cuda_fp16.h>\n#include <cuda/std/type_traits>\n" + SOURCE)

@@ -1,0 +1,45 @@
+// The latest search for headers. A framework's kernels include the same thousand files, and reading those
+// takes as long as a compile does, so a search that starts alike only checks that nothing has changed.
+#pragma once
+
+#include <sys/stat.h>
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/digest.h"
+
+namespace strait::compiler {
+
+struct FileStatus {
+  mode_t mode;
+  dev_t device;
+  ino_t inode;
+  off_t bytes;
+  std::array<int64_t, 2> changed;  // seconds and nanoseconds; unlike the time of writing, nobody can set it
+
+  bool operator==(const FileStatus&) const = default;
+};
+
+FileStatus status_from(const struct stat& status);
+
+struct KnownHeaders {
+  Digest start;                 // of all that the search depends on, but for the files
+  std::set<std::string> names;  // looked for beside the program too, and not found there
+  std::vector<std::pair<std::string, std::optional<FileStatus>>> seen;
+  std::string hashed;
+};
+
+// Null unless the search started alike and every path is as it was. The caller has it alone until it keeps
+// it.
+std::unique_ptr<KnownHeaders> take_known_headers(const Digest& start);
+void keep_known_headers(std::unique_ptr<KnownHeaders> known);
+
+// Whether a file could change again without its time showing it.
+bool has_just_changed(const FileStatus& status);
+
+}  // namespace strait::compiler
