@@ -22,19 +22,14 @@ endfunction()
 
 _strait_c_interface(regions "Named regions and pauses in Strait's recordings")
 _strait_c_interface(cache "A cache of compiled GPU kernels, shared by processes and jobs")
-if(TARGET strait_library)
-  _strait_c_interface(library "Selects and launches the kernels of a library that Strait has built")
-endif()
+_strait_c_interface(library "Selects and launches the kernels of a library that Strait has built")
 
 include(CMakePackageConfigHelpers)
 _strait_provide(${_sources}/StraitConfig.cmake.in lib/cmake/Strait/StraitConfig.cmake @ONLY)
 # Whatever is released keeps working, so a later version always serves.
 write_basic_package_version_file(lib/cmake/Strait/StraitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES ${PROJECT_BINARY_DIR}/lib/cmake/Strait/StraitConfigVersion.cmake DESTINATION lib/cmake/Strait)
-file(GLOB _functions CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/StraitLibrary.cmake)
-if(_functions)
-  _strait_provide(${_functions} lib/cmake/Strait/StraitLibrary.cmake COPYONLY)
-endif()
+_strait_provide(${CMAKE_CURRENT_LIST_DIR}/StraitLibrary.cmake lib/cmake/Strait/StraitLibrary.cmake COPYONLY)
 
 _strait_provide(${_sources}/modulefile.in share/modulefiles/strait/${PROJECT_VERSION} @ONLY)
 _strait_provide(${_sources}/completion.bash share/bash-completion/completions/strait COPYONLY)

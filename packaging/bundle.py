@@ -1,4 +1,4 @@
-"""Copies into an installed tree the libraries that its program needs, and the licences of all that it carries.
+"""Copies into an installed tree the libraries that its program needs, and the licences of all it carries.
 
 usage: bundle.py TREE TOOLCHAIN BORROWED DEBIAN_PACKAGE...
 """

@@ -42,6 +42,14 @@ strait ($version) unstable; urgency=medium
  -- $maintainer  $(date -R -u -d "@$SOURCE_DATE_EPOCH")
 END
 
+mkdir -p usr/share/lintian/overrides
+cat >usr/share/lintian/overrides/strait <<END
+# One package has the program, its libraries and their headers, in the layout of every other installation.
+strait: link-to-shared-library-in-wrong-package
+strait: package-name-doesnt-match-sonames
+strait: pkg-config-unavailable-for-cross-compilation
+END
+
 mkdir DEBIAN
 for library in usr/lib/lib*.so.*; do
   library=$(basename "$library")
@@ -50,7 +58,9 @@ done >DEBIAN/shlibs
 echo "activate-noawait ldconfig" >DEBIAN/triggers
 find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums
 printf 'Source: strait\n\nPackage: strait\nArchitecture: any\n' >../control
-depends=$(cd "$work" && dpkg-shlibdeps -O -xstrait --warnings=0 "${binaries[@]/#/debian/strait/}")
+# The recorder is private, and so has no version in its name.
+depends=$(cd "$work" && dpkg-shlibdeps -O -xstrait --warnings=0 "${binaries[@]/#/debian/strait/}" \
+            2> >(grep -v "library name 'libstrait-record.so'" >&2))
 # shellcheck disable=SC2016
 sources=$(dpkg-query --show --showformat='${source:Package} (= ${source:Version}), ' "${built_in[@]}")
 

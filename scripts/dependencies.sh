@@ -11,7 +11,7 @@ declare -A packages=(
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools
           chromium libunwind8 fuse3 sshfs openssh-sftp-server strace clang-22 lld-22
-          clang-tools-22 llvm-22 groff-base environment-modules"
+          clang-tools-22 llvm-22 groff-base environment-modules python3-yaml python3-msgpack"
   [lint]="git clang-format clang-tidy-22 shellcheck black flake8 mypy eslint"
   [bench]="python3 time eztrace uftrace lammps lammps-examples"
   [deb]="dpkg-dev"

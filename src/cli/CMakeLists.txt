@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(strait ${sources})
 target_link_libraries(strait PRIVATE strait_launch strait_instrument strait_export strait_report strait_cache_tools
-                                     strait_builder strait_library_runtime)
+                                     strait_builder strait_library_runtime strait_doctor)
 target_compile_definitions(strait PRIVATE STRAIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(strait strait_probe_mpi)
 install(TARGETS strait DESTINATION bin)

@@ -19,6 +19,7 @@ int report(Words words);
 int export_recording(Words words);
 int diff(Words words);
 int collect(Words words);
+int run_doctor(Words words);
 int list_settings(Words words);
 int avail(Words words);
 int kernel_cache(Words words);

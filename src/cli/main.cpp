@@ -40,6 +40,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"cache", kernel_cache, "compile each GPU kernel once, for all processes and later jobs"},
     {"library", library, "build GEMM kernel libraries for exactly the GPUs that you name"},
     {"settings", list_settings, "list the settings and their values"},
+    {"doctor", run_doctor, "say what works on this machine, and how to get the rest"},
 });
 
 std::string usage() {

@@ -1,0 +1,53 @@
+// The checks. Each runs in a process of its own, so it may load anything and need release nothing.
+#pragma once
+
+#include <dlfcn.h>
+
+#include "doctor/doctor.h"
+
+namespace strait::doctor {
+
+Answer check_probes();
+Answer check_processor();
+Answer check_local_folder();
+Answer check_launcher();
+Answer check_open_mpi();
+Answer check_mpich();
+Answer check_standard_mpi();
+Answer check_ucx();
+Answer check_openshmem();
+
+Answer check_nvidia_gpu();
+Answer check_cupti();
+Answer check_range_profiler();
+Answer check_nvidia_permission();
+Answer check_nvml();
+Answer check_amd_gpu();
+Answer check_amd_permission();
+Answer check_amd_counters();
+Answer check_rocprofiler_sdk();
+Answer check_rocprofv3();
+Answer check_rocm_smi();
+Answer check_nvrtc();
+Answer check_hiprtc();
+Answer check_clang();
+
+struct Loaded {
+  void* handle = nullptr;  // null unless it is usable
+  Answer answer;           // its version is the one in the file's name
+
+  template <class Function>
+  [[nodiscard]] Function* find(const char* name) const {
+    return reinterpret_cast<Function*>(dlsym(handle, name));
+  }
+};
+
+// The first of `names` that defines `symbol`, in any of `folders`. An empty folder is the loader's own
+// search.
+Loaded load_library(std::string_view names, const std::vector<std::string>& folders, const char* symbol);
+// The file that holds an address, with its links resolved.
+std::string file_of(const void* address);
+// Empty if the shell does not find it.
+std::string find_program(const std::string& name);
+
+}  // namespace strait::doctor

@@ -1,0 +1,48 @@
+// What this machine has, and which of Strait's features work as a result.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace strait::doctor {
+
+// kUnusable is there but broken, too old or forbidden. kUnknown holds no feature back.
+enum class State : uint8_t { kFound, kMissing, kUnusable, kUnknown };
+
+struct Answer {
+  State state = State::kMissing;
+  std::string version = {};
+  std::string path = {};
+  std::string detail = {};
+};
+
+struct Check {
+  std::string_view id;
+  std::string_view name;
+  Answer (*ask)();  // may crash, hang or throw
+  std::string_view cure;
+};
+
+struct Component {
+  const Check* check;
+  Answer answer;
+};
+
+struct Feature {
+  std::string_view id;
+  std::string_view name;
+  // Each need that is not met, as the components of which any one would meet it.
+  std::vector<std::vector<const Component*>> lacks;
+};
+
+// Makes every check at once, each in a process of its own, which is ended when the time is up.
+std::vector<Component> examine(std::span<const Check> checks, double timeout_s);
+
+std::span<const Check> all_checks();
+// The result points into `components`.
+std::vector<Feature> judge_features(const std::vector<Component>& components);
+
+}  // namespace strait::doctor

@@ -1,0 +1,144 @@
+// The checks of Strait itself, and of the communication libraries.
+#include <fmt/core.h>
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "base/shell.h"
+#include "base/text.h"
+#include "cache/options.h"
+#include "doctor/checks.h"
+#include "launch/probe_setup.h"
+
+namespace strait::doctor {
+namespace {
+
+// The installations of the launchers on PATH come first: modules often leave LD_LIBRARY_PATH alone.
+std::vector<std::string> mpi_folders() {
+  std::vector<std::string> folders;
+  for (const char* name : {"mpirun", "mpiexec", "oshrun"}) {
+    std::error_code error;
+    const fs::path root = fs::canonical(find_program(name), error).parent_path().parent_path();
+    if (!error) folders.insert(folders.end(), {root / "lib", root / "lib64"});
+  }
+  folders.emplace_back();
+  return folders;
+}
+
+// `symbol` is the one by which the probe knows the ABI. MPI is not started.
+Answer check_mpi(std::string_view names, const char* symbol) {
+  Loaded mpi = load_library(names, mpi_folders(), symbol);
+  if (mpi.handle == nullptr) return mpi.answer;
+  std::array<char, 16384> text{};
+  int length = 0;
+  if (auto* describe = mpi.find<int(char*, int*)>("MPI_Get_library_version")) describe(text.data(), &length);
+  const std::string_view all = text.data();
+  mpi.answer.detail = join(split(all.substr(0, all.find_first_of(",\n")), " \t"), " ");
+  const std::string& title = mpi.answer.detail;
+  const std::vector<std::string> from_number =
+      split(title.substr(std::min(title.find_first_of("0123456789"), title.size())), " ");
+  mpi.answer.version = from_number.empty() ? "" : from_number[0];
+  // The title is of use only where it names a vendor's own MPI.
+  if (title.starts_with("Open MPI") || title.starts_with("MPICH")) mpi.answer.detail.clear();
+  return mpi.answer;
+}
+
+}  // namespace
+
+std::string file_of(const void* address) {
+  Dl_info info{};
+  std::error_code ignored;
+  return dladdr(address, &info) != 0 ? fs::weakly_canonical(info.dli_fname, ignored) : "";
+}
+
+std::string find_program(const std::string& name) {
+  return std::string(trim(output_of("command -v " + shell_word(name))));
+}
+
+Loaded load_library(std::string_view names, const std::vector<std::string>& folders, const char* symbol) {
+  Loaded library;
+  for (const fs::path folder : folders) {
+    for (const std::string& name : split(names, " ")) {
+      const std::string path = folder / name;
+      void* handle = dlopen(path.c_str(), RTLD_LAZY);
+      const std::string error = handle == nullptr ? dlerror() : fmt::format("{} lacks {}", path, symbol);
+      if (const void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr) {
+        const fs::path file = file_of(address);
+        const std::string file_name = file.filename();
+        const size_t suffix = file_name.find(".so.");
+        return {handle,
+                {State::kFound, suffix != std::string::npos ? file_name.substr(suffix + 4) : "", file}};
+      }
+      // The same words after another name mean that it is there, and one of its own libraries is not.
+      const bool is_absent = error.starts_with(path + ": cannot open shared object file");
+      if (!is_absent && library.answer.detail.empty()) {
+        library.answer = {.state = State::kUnusable, .detail = error};
+      }
+    }
+  }
+  return library;
+}
+
+// The loader only complains of a library that it cannot preload, so its words are the result.
+Answer check_probes() {
+  std::vector<fs::path> probes;
+  for (const char* layer : {"mpi", "ucx", "shmem", "gpu", "rtc"}) {
+    probes.push_back(launch::installed_probe(fmt::format("libstrait-{}.so", layer).c_str()));
+  }
+  launch::Variables variables;
+  launch::preload(probes, variables);
+  std::string settings;
+  for (const auto& [name, value] : variables) settings += fmt::format("{}={} ", name, shell_word(value));
+  const std::string said = output_of(fmt::format("{{ {}/bin/sh -c 'echo loaded' 2>&1; }}", settings));
+  if (said == "loaded\n") return {.state = State::kFound, .path = probes[0].parent_path()};
+  return {.state = State::kUnusable,
+          .path = probes[0].parent_path(),
+          .detail = said.empty() ? "a program does not start with them" : said.substr(0, said.find('\n'))};
+}
+
+Answer check_processor() {
+  utsname system{};
+  uname(&system);
+  return {.state = std::string_view(system.machine) == "x86_64" ? State::kFound : State::kMissing,
+          .detail =
+              fmt::format("{}, Linux {}, glibc {}", system.machine, system.release, gnu_get_libc_version())};
+}
+
+Answer check_local_folder() {
+  const std::optional<cache::Folder> store = cache::default_store();
+  return store ? Answer{.state = State::kFound, .path = store->path} : Answer{};
+}
+
+Answer check_launcher() {
+  for (const char* name : {"mpirun", "mpiexec", "srun"}) {
+    if (const std::string path = find_program(name); !path.empty()) {
+      return {.state = State::kFound, .path = path};
+    }
+  }
+  return {};
+}
+
+Answer check_open_mpi() { return check_mpi("libmpi.so.40 libmpi.so.20", "ompi_mpi_comm_world"); }
+
+Answer check_mpich() { return check_mpi("libmpi.so.12 libmpich.so.12 libmpi_cray.so.12", "MPIR_Dup_fn"); }
+
+Answer check_standard_mpi() { return check_mpi("libmpi_abi.so.1 libmpi_abi.so.0", "PMPI_Abi_get_version"); }
+
+Answer check_ucx() {
+  constexpr const char* kVersion = "ucp_get_version_string";
+  Loaded ucx = load_library("libucp.so.0", mpi_folders(), kVersion);
+  if (ucx.handle != nullptr) ucx.answer.version = ucx.find<const char*()>(kVersion)();
+  return ucx.answer;
+}
+
+Answer check_openshmem() {
+  Answer answer = load_library("liboshmem.so.40 libsma.so.1 libsma.so.0", mpi_folders(), "shmem_init").answer;
+  // That of the file is not the release's.
+  answer.version.clear();
+  return answer;
+}
+
+}  // namespace strait::doctor
