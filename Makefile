@@ -3,12 +3,13 @@
 PYTHON ?= /usr/bin/python3
 PRESET ?= test
 BENCH ?= run
+FUZZ_SECONDS ?= 60
 # More options for CMake, such as -DCMAKE_PREFIX_PATH=DIR.
 export CMAKE_FLAGS ?=
 # Lets ccache share its results between checkouts.
 export CCACHE_BASEDIR := $(CURDIR)
 
-.PHONY: all demo test lint bench bench-gpu install package deb tarball clean
+.PHONY: all demo test lint fuzz sanitize bench bench-gpu install package deb tarball clean
 
 all:
 	scripts/dependencies.sh build
@@ -31,6 +32,15 @@ lint:
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build build --target src/probes/mpi/mpi_exports.inc src/probes/shmem/shmem_exports.inc
 	scripts/lint.sh
+
+fuzz:
+	scripts/dependencies.sh build demo test sanitize
+	tests/fuzz/run.sh fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+
+sanitize:
+	scripts/dependencies.sh build demo deb test sanitize
+	tests/fuzz/run.sh threads
+	tests/fuzz/run.sh tests $(PYTEST_FLAGS)
 
 bench: all
 	scripts/dependencies.sh demo bench

@@ -10,7 +10,7 @@ borrowed=$work/borrowed
 
 # conda-forge has no Zydis, OTF2 or libiberty. The rest are only headers, and so the versions that we test.
 debian=(libzydis-dev libzycore-dev libopen-trace-format2-dev libiberty-dev nlohmann-json3-dev libxxhash-dev
-        libmsgpack-cxx-dev libfast-float-dev)
+        libmsgpack-cxx-dev)
 rm -rf "$borrowed"
 mkdir -p "$borrowed"
 # Debian's shared OTF2 needs a later glibc, but its archive can be linked to ours.

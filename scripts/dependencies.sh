@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # Installs what the named groups need, or says exactly what is missing.
-# usage: scripts/dependencies.sh [build] [demo] [test] [lint] [bench] [deb] [tarball]
+# usage: scripts/dependencies.sh [build] [demo] [test] [lint] [sanitize] [bench] [deb] [tarball]
 set -euo pipefail
 
 declare -A packages=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev nlohmann-json3-dev libpugixml-dev
            libsqlite3-dev libzstd-dev libdw-dev libmd-dev libxxhash-dev libiberty-dev zlib1g-dev libzydis-dev
-           libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev libfast-float-dev"
+           libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev"
   [demo]="libopenmpi-dev openmpi-bin"
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools
@@ -14,6 +14,7 @@ declare -A packages=(
           clang-tools-22 llvm-22 groff-base environment-modules python3-yaml python3-msgpack"
   [lint]="git clang-format clang-tidy-22 shellcheck black flake8 mypy eslint"
   [bench]="python3 time eztrace uftrace lammps lammps-examples"
+  [sanitize]="libclang-rt-22-dev"
   [deb]="dpkg-dev"
 )
 packages[tarball]="${packages[build]} python3"
