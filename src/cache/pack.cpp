@@ -119,7 +119,7 @@ PackState decode_pack(std::string_view bytes, Entries& into) {
 }
 
 PackFile::PackFile(const Folder& folder, const std::string& name)
-    : file_(folder.open(name, O_RDONLY)), size_(file_.size()) {
+    : file_(folder.open(name, O_RDONLY).kept()), size_(file_.size()) {
   PackHeader header;
   if (size_ < sizeof header || !file_.read_at(0, &header, sizeof header)) return;
   if (check(header, size_) != PackState::kWhole) return;
