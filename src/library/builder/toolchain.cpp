@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/console.h"
 #include "base/error.h"
@@ -64,7 +63,8 @@ std::string version_line(const fs::path& clang) {
 int64_t major_version(const fs::path& clang) {
   const fs::path real = fs::canonical(clang);
   const int64_t named =
-      std::max(number_after(real.filename().string(), "clang-"), number_after(real.string(), "/lib/llvm-"));
+      std::max({number_after(clang.filename().string(), "clang-"),
+                number_after(real.filename().string(), "clang-"), number_after(real.string(), "/lib/llvm-")});
   return named != 0 ? named : number_after(version_line(clang), "clang version ");
 }
 
@@ -88,9 +88,8 @@ fs::path newest_clang() {
   }
   fs::path best;
   std::pair<bool, int64_t> best_rank{false, 0};
-  std::set<fs::path> seen;
   for (const fs::path& path : candidates) {
-    if (path.empty() || !seen.insert(fs::canonical(path)).second) continue;
+    if (path.empty()) continue;
     const int64_t major = major_version(path);
     const std::pair rank{major >= kOldestClang && path_exists(linker_of(path, major)), major};
     if (rank <= best_rank) continue;

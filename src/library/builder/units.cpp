@@ -207,7 +207,10 @@ Command Compilers::clang_command(const Unit& unit, const fs::path& output) const
 }
 
 Command Compilers::nvrtc_command(const Unit& unit, const fs::path& output) const {
-  std::string text = unit.kernels.empty() ? "" : gemm::kernel_source(unit.kernels) + "\n";
+  // The namespace keeps the generator's names from the user's.
+  std::string text = unit.kernels.empty()
+                         ? ""
+                         : "namespace strait_generated {\n" + gemm::kernel_source(unit.kernels) + "}\n";
   for (const Source* source : unit.sources) {
     if (source->name.find_first_of("\"\r\n") != std::string::npos) {
       throw Error(source->path.string() +

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from library.builder.libraries import (
+    CLANG,
     build,
     command,
     contents,
@@ -113,6 +114,19 @@ def test_bytes_depend_on_neither_jobs_nor_folders_nor_the_cache(arch):
     assert contents("o/2") == contents("out")
     assert build(arch, *MERGED, source="some where/else/", out="third")["compiled"] == 0
     assert contents("third") == contents("out")
+
+
+def test_the_newest_clang_is_found_also_behind_links_to_one_wrapper():
+    wrapper = write(
+        "bin/wrapper", f'#!/bin/sh\n[ "${{0##*/}}" = clang-40 ] && exec {CLANG} "$@"\necho clang version 9\n'
+    )
+    wrapper.chmod(0o755)
+    for name in ("clang", "clang-16", "clang-40"):
+        os.symlink("wrapper", f"bin/{name}")
+    os.symlink(shutil.which("ld.lld-22"), "bin/ld.lld")
+    assert f"using {os.getcwd()}/bin/clang-40 " in failure(
+        "gfx90a", "-v", *MERGED, status=0, env={"PATH": "bin"}
+    )
 
 
 def test_nvidia_needs_no_clang():

@@ -12,6 +12,7 @@ from library.builder.libraries import (
     contents,
     failure,
     functions,
+    logic,
     needs_nvrtc,
     readelf,
     write,
@@ -157,3 +158,12 @@ def test_failures_of_the_assembler_and_the_linker():
     message = failure("gfx90a")
     assert "cannot link TensileLibrary_gfx90a.co: ld.lld: error: duplicate symbol: same" in message
     assert "logic/a.s" in message and "logic/b.s" in message and not Path("out/library").exists()
+
+
+def test_cuda_has_the_toolkits_headers_and_none_of_the_generators_names():
+    needs_nvrtc()
+    logic("logic/hip_s.yaml")
+    start = "#include <cuda_fp16.h>\nstruct Tile {};\nusing Float = __half;\n"
+    write("logic/k.cu", start + CUDA.format(name="k", value="float(Float(x[1])) + sizeof(Tile)"))
+    assert [build("sm_90", "--layout", "merged")["compiled"] for _ in range(2)] == [1, 0]
+    assert functions("out/library/Kernels.so-000-sm_90.cubin") == ["Cijk_Ailk_Bljk_SSS_MT8x8x2_WG8x8", "k"]

@@ -150,3 +150,10 @@ def test_real_logic_gets_tensiles_names():
     # Where Tensile has assembly in a .co, we have source in a .hsaco for each target.
     assert {name for name in theirs if not name.endswith(".co")} <= ours
     assert all(re.sub(r"(-xnack[-+])?\.hsaco", ".co", name) in theirs for name in ours - theirs)
+
+
+def test_cache_warm_knows_the_same_names():
+    Path("store").mkdir(mode=0o700)
+    warm = [STRAIT, "cache", "warm", "--dir", "store", "--arch"]
+    assert "has no kernel" in run(*warm, "Navi21,vega20:xnack-,all,compute_90,gfx9999", status=1).stderr
+    assert "Did you mean arcturus?" in run(*warm, "arcturis", status=2).stderr
