@@ -86,8 +86,9 @@ const std::vector<std::string>& Arguments::operands(size_t least, size_t most) c
 size_t jobs_at_once(const Arguments& arguments) {
   if (!arguments.has("jobs")) return parallel::usable_cores();
   const int64_t count = parse_integer(arguments.value("jobs")).value_or(0);
-  if (count < 1)
+  if (count < 1) {
     throw UsageError(fmt::format("--jobs: '{}' is not a number above 0.", arguments.value("jobs")));
+  }
   return count;
 }
 

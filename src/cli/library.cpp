@@ -60,8 +60,9 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
         static_cast<logic::Layout>(choose(arguments.value("layout"), "--layout", "merged separate lazy"));
   }
   if (arguments.has("format")) read_format(arguments.value("format"), "--format", options);
-  if (arguments.has("code-object-version"))
+  if (arguments.has("code-object-version")) {
     read_code_object_version(arguments.value("code-object-version"), options);
+  }
   options.include_folders = arguments.values("include");
   options.macros = arguments.values("define");
   if (std::ranges::count(options.macros, "") + std::ranges::count(options.include_folders, "") != 0) {
@@ -154,8 +155,9 @@ int plan(Words words) {
   const builder::Options options = read_options(arguments, arguments.operands(1, 2));
   const builder::Summary summary = run_plan(options, arguments);
   std::string text;
-  for (const std::string& name : summary.outputs)
+  for (const std::string& name : summary.outputs) {
     text += printable((library_folder(options) / name).string()) + "\n";
+  }
   text += printable((library_folder(options) / builder::kManifest).string()) + "\n";
   print(arguments.has("json") ? json_of(options, summary, false) : text);
   return 0;

@@ -103,10 +103,12 @@ builder::Options read_options(const Arguments& arguments) {
   options.layout = is_lazy       ? logic::Layout::kLazy
                    : is_separate ? logic::Layout::kPerArchitecture
                                  : logic::Layout::kMerged;
-  if (arguments.has("library-format"))
+  if (arguments.has("library-format")) {
     read_format(arguments.value("library-format"), "--library-format", options);
-  if (arguments.has("code-object-version"))
+  }
+  if (arguments.has("code-object-version")) {
     read_code_object_version(arguments.value("code-object-version"), options);
+  }
   const int64_t jobs = number_of(arguments, "jobs", 0);
   options.jobs = jobs < 1 ? parallel::usable_cores() : std::min<size_t>(jobs, parallel::usable_cores());
   options.memory_bytes = default_memory_bytes();

@@ -1,5 +1,7 @@
 #include "compiler/targets.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -130,15 +132,16 @@ std::string parse_features(const Architecture& architecture, std::string_view te
     const std::string feature(text.substr(1, sign - 1));
     if (feature.empty() || !is_listed(architecture.features, feature)) {
       const std::vector<std::string> known = split(architecture.features, " ");
-      throw UsageError(name + " has no feature '" + printable(feature) + "'. It has " +
-                       (known.empty() ? "none" : join(known, " and ")) + ".");
+      throw UsageError(fmt::format("{} has no feature '{}'. It has {}.", name, feature,
+                                   known.empty() ? "none" : join(known, " and ")));
     }
     const std::string_view rest = text.substr(std::min(sign + 1, text.size()));
     if (sign == text.size() || text[sign] == ':' || (!rest.empty() && rest[0] != ':' && rest[0] != '-')) {
-      throw UsageError("a feature ends in + or -, as in " + name + ":" + feature + "-.");
+      throw UsageError(fmt::format("a feature ends in + or -, as in {}:{}-.", name, feature));
     }
     if (modes.emplace(feature, text[sign]).first->second != text[sign]) {
-      throw UsageError(name + " has " + feature + " both on and off. For both modes, name two targets.");
+      throw UsageError(
+          fmt::format("{} has {} both on and off. For both modes, name two targets.", name, feature));
     }
     text = rest;
   }

@@ -98,7 +98,8 @@ class LogicFiles {
     const cache::Value value = cache_.get_or_compile(entry.key, parse).value;
     if (!result) result = logic::deserialize(*value, path);
     if (!result) parse();
-    if ((kept_bytes_ += value->size()) <= kKeptBytes) entry.kept = value;
+    kept_bytes_ += value->size();
+    if (kept_bytes_ <= kKeptBytes) entry.kept = value;
     return std::move(*result);
   }
 

@@ -147,8 +147,9 @@ class Builder {
         return compilers_.compile(unit, file_of(key));
       });
       // Another build may have compiled it meanwhile.
-      if (!path_exists(folder_.scratch() / file_of(key)))
+      if (!path_exists(folder_.scratch() / file_of(key))) {
         write_file(folder_.scratch() / file_of(key), *value);
+      }
       counter.advance();
     });
   }
@@ -159,10 +160,10 @@ class Builder {
     ++linked_;
     try {
       return compilers_.link(job.object->name, files, output);
-    } catch (CompileError& error) {
+    } catch (const CompileError& error) {
       for (size_t i = 0; i < files.size(); ++i) {
-        for (size_t at = 0; (at = error.log.find(files[i], at)) != std::string::npos; ++at) {
-          error.log.replace(at, files[i].size(), job.object->units[i].title);
+        for (size_t at = 0; (at = error.log->find(files[i], at)) != std::string::npos; ++at) {
+          error.log->replace(at, files[i].size(), job.object->units[i].title);
         }
       }
       throw;
@@ -197,8 +198,9 @@ std::vector<CodeObject> plan_code_objects(const logic::Plan& plan, const std::ve
     object.name = name;
     object.is_linked = target.vendor() == compiler::Vendor::kAmd;
     if (object.is_linked) {
-      for (const gemm::Kernel& kernel : kernels)
+      for (const gemm::Kernel& kernel : kernels) {
         object.units.push_back({target, {kernel}, {}, gemm::kernel_name(kernel)});
+      }
     } else {
       object.units.push_back({target, kernels, {}, name});
     }
@@ -224,7 +226,7 @@ Work build_code_objects(const Options& options, const std::vector<CodeObject>& o
   try {
     return Builder(options, compilers, cache, folder).run(objects);
   } catch (const CompileError& error) {
-    show_log(error.log);
+    show_log(*error.log);
     throw;
   }
 }

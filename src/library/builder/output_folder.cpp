@@ -27,8 +27,9 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
 
 // A merged catalog can be larger than all else that the builder holds.
 bool have_same_bytes(const fs::path& ours, const fs::path& other) {
-  if (!fs::is_regular_file(fs::symlink_status(other)) || fs::file_size(ours) != fs::file_size(other))
+  if (!fs::is_regular_file(fs::symlink_status(other)) || fs::file_size(ours) != fs::file_size(other)) {
     return false;
+  }
   const std::array files{File(ours, O_RDONLY), File::try_open(other, O_RDONLY)};
   std::array<std::array<char, 32768>, 2> blocks;
   while (true) {
@@ -52,16 +53,18 @@ OutputFolder::OutputFolder(const fs::path& out, const Console& console) {
   make_folders(out);
   // If the library is a link, the folder that it names is exchanged.
   library_ = fs::weakly_canonical(fs::absolute(out) / kLibraryFolder);
-  if (is_there(library_) && !fs::is_directory(library_))
+  if (is_there(library_) && !fs::is_directory(library_)) {
     throw_errno("write into", out / kLibraryFolder, ENOTDIR);
+  }
   work_ = library_.parent_path() / kWorkFolder;
   if (library_.filename() != kLibraryFolder) work_ += "-" + library_.filename().string();
   make_folders(work_);
   lock_ = File(work_ / "lock", O_RDWR | O_CREAT);
   if (flock(lock_.fd(), LOCK_EX | LOCK_NB) != 0) {
     if (errno == EWOULDBLOCK) console.info(0, "waiting for another build into " + out.string());
-    if (flock(lock_.fd(), LOCK_EX) != 0)
+    if (flock(lock_.fd(), LOCK_EX) != 0) {
       console.warning(out.string() + " has no locks: run one build at a time");
+    }
   }
   clear_up();
   make_folders(scratch() / kLibraryFolder);

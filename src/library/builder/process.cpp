@@ -82,8 +82,9 @@ Finished run_command(const Command& command) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(ends[1], STDOUT_FILENO);
     dup2(ends[1], STDERR_FILENO);
-    if (chdir(command.folder.c_str()) == 0)
+    if (chdir(command.folder.c_str()) == 0) {
       execve(command.program.c_str(), word_list.data(), setting_list.data());
+    }
     std::ignore = write(STDERR_FILENO, not_started.data(), not_started.size());
     _exit(127);
   }

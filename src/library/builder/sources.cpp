@@ -119,8 +119,9 @@ std::vector<Target> assembly_targets(const Source& source, const std::vector<Tar
 std::vector<std::string> search_folders(const Options& options) {
   std::vector<std::string> folders;
   folders.reserve(options.include_folders.size() + 1);
-  for (const std::string& folder : options.include_folders)
+  for (const std::string& folder : options.include_folders) {
     folders.push_back(fs::weakly_canonical(fs::absolute(folder)));
+  }
   folders.push_back(source_root(options));
   return folders;
 }
@@ -200,8 +201,9 @@ Contents read_contents(const Options& options, const Source& source,
   compiler::Hasher hasher;
   hasher.add(source.name).add(request.source);
   compiler::Search search{search_folders(options), system_folders, {}, {}};
-  for (const std::string& macro : options.macros)
+  for (const std::string& macro : options.macros) {
     search.macro_values.push_back(macro.substr(macro.find('=') + 1));
+  }
   Contents contents{.digest = {}, .is_complete = true, .headers = {}, .binaries = {}};
   if (source.path.extension() != ".s") {
     contents.is_complete = compiler::add_headers(request, search, hasher, &contents.headers);

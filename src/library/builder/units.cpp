@@ -42,7 +42,8 @@ bool is_assembly(const Unit& unit) {
 }  // namespace
 
 CompileError::CompileError(const std::string& action, const Finished& finished)
-    : Error(fmt::format("cannot {}: {}", action, cause_of(finished))), log(finished.log) {}
+    : Error(fmt::format("cannot {}: {}", action, cause_of(finished))),
+      log(std::make_shared<std::string>(finished.log)) {}
 
 Compilers::Compilers(const Options& options, const std::vector<Source>& sources)
     : options_(options), root_(source_root(options)), gate_(options.memory_bytes) {
@@ -58,8 +59,9 @@ Compilers::Compilers(const Options& options, const std::vector<Source>& sources)
     nvrtc_ = find_nvrtc(options.nvrtc);
     options.console.info(1, fmt::format("using {} (NVRTC {}.{})", nvrtc_.path, nvrtc_.major, nvrtc_.minor));
   }
-  for (const Source& source : sources)
+  for (const Source& source : sources) {
     contents_[&source] = read_contents(options, source, system_folders(source));
+  }
 }
 
 std::vector<std::string> Compilers::system_folders(const Source& source) const {
@@ -134,8 +136,9 @@ compiler::Digest Compilers::key_of(const Unit& unit, const compiler::Digest& tex
       .add(text);
   for (const std::string& flag : flags_of(unit)) hasher.add(flag);
   for (const std::string& flag : search_flags(unit)) hasher.add(flag);
-  for (const Source* source : unit.sources)
+  for (const Source* source : unit.sources) {
     hasher.add(contents_.at(source).digest).add(kHipKeywords).add(kHipRuntime);
+  }
   return hasher.finish();
 }
 
@@ -227,8 +230,9 @@ Command Compilers::nvrtc_command(const Unit& unit, const fs::path& output) const
                   fs::path(nvrtc_.path).parent_path()};
   append(command.words, flags_of(unit));
   append(command.words, search_flags(unit));
-  if (!unit.sources.empty() && !nvrtc_.include_folder.empty())
+  if (!unit.sources.empty() && !nvrtc_.include_folder.empty()) {
     command.words.push_back("-I" + nvrtc_.include_folder);
+  }
   return command;
 }
 
@@ -248,8 +252,9 @@ std::string Compilers::compile(const Unit& unit, const std::string& output) {
   fs::remove(path.string() + ".source");
   // The result would be kept under the key of the old text.
   for (const Source* source : unit.sources) {
-    if (read_contents(options_, *source, system_folders(*source)).digest == contents_.at(source).digest)
+    if (read_contents(options_, *source, system_folders(*source)).digest == contents_.at(source).digest) {
       continue;
+    }
     throw Error(source->path.string() + " or one of its headers changed during the build. Build again.");
   }
   return log;

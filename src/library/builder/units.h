@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 
 #include "base/error.h"
 #include "library/builder/process.h"
@@ -22,7 +23,7 @@ struct Unit {
 class CompileError : public Error {
  public:
   CompileError(const std::string& action, const Finished& finished);
-  std::string log;
+  std::shared_ptr<std::string> log;  // so that a copy cannot throw
 };
 
 // Keeps what all units share. After the constructor, any thread may call any member.

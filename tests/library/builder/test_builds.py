@@ -117,9 +117,8 @@ def test_bytes_depend_on_neither_jobs_nor_folders_nor_the_cache(arch):
 
 
 def test_the_newest_clang_is_found_also_behind_links_to_one_wrapper():
-    wrapper = write(
-        "bin/wrapper", f'#!/bin/sh\n[ "${{0##*/}}" = clang-40 ] && exec {CLANG} "$@"\necho clang version 9\n'
-    )
+    script = f'[ "${{0##*/}}" = clang-40 ] && exec {CLANG} "$@"'
+    wrapper = write("bin/wrapper", f"#!/bin/sh\n{script}\necho clang version 9\n")
     wrapper.chmod(0o755)
     for name in ("clang", "clang-16", "clang-40"):
         os.symlink("wrapper", f"bin/{name}")

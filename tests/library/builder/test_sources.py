@@ -138,7 +138,10 @@ def test_a_failed_compile_names_file_line_and_cause(arch):
     write(f"logic/k.{extension}", text.format(name="k", value=1))
     build(arch)
     before = contents("out")
-    write(f"logic/k.{extension}", "\n\n" + CUDA.format(name="k", value="missing /* \x1b[2J */"))
+    write(
+        f"logic/k.{extension}",
+        "\n" * (3 - text.count("\n")) + text.format(name="k", value="missing /* \x1b[2J */"),
+    )
     message = failure(arch)
     assert re.search(
         rf"cannot compile .* for {arch}: .*k\.{extension}[:(]3.*missing", message.splitlines()[-1]

@@ -9,7 +9,8 @@ from library.builder.libraries import build, contents, logic
 from support.tools import COMPAT, run
 
 USUAL = """--merge-files --separate-architectures --lazy-library-loading --no-short-file-names --verbose=1
-    --code-object-version=default --cxx-compiler=hipcc --c-compiler=amdclang --library-format=msgpack --jobs=-1
+    --jobs=-1
+    --code-object-version=default --cxx-compiler=hipcc --c-compiler=amdclang --library-format=msgpack
     --assembler=amdclang++ --offload-bundler=clang-offload-bundler --no-enumerate --num-merged-files 4
     --keep-build-tmp --ignore-asm-cap-cache --version 4.44.0 --architecture=gfx906:xnack-_gfx1030""".split()
 
