@@ -103,7 +103,8 @@ def test_bytes_depend_on_neither_jobs_nor_folders_nor_the_cache(arch):
     if arch == "sm_90":
         needs_nvrtc()
     logic("logic/hip_s.yaml", depths=(2, 4))
-    text = 'namespace { __device__ int hidden; }\nextern "C" __global__ void mine(const char** name, int** p) {\n'
+    text = 'namespace { __device__ int hidden; }\n'
+    text += 'extern "C" __global__ void mine(const char** name, int** p) {\n'
     write(
         "logic/mine.cu" if arch == "sm_90" else "logic/mine.hip", text + "*name = __FILE__; *p = &hidden; }\n"
     )
