@@ -12,6 +12,7 @@
 #include "analysis/process_sums.h"
 #include "analysis/shares.h"
 #include "analysis/waits/hang.h"
+#include "analysis/waits/huge_pages.h"
 #include "analysis/waits/late_ranks.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -245,6 +246,9 @@ class Diagnoser {
 
 Examination examine(trace::Recording& recording, std::span<const trace::Location> locations,
                     const Console& console, const parallel::Team& team) {
+  // A sweep holds a chunk of each rank.
+  constexpr size_t kRankBytes = size_t{256} << 10U;
+  waits::prefer_huge_pages(recording.processes.size() / team.size * kRankBytes);
   Alignment alignment = draft_alignment(recording, console, team);
   Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {

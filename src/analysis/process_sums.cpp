@@ -23,12 +23,6 @@ FunctionKey key_of(const trace::Function& function) {
                                    : FunctionKind::kCall};
 }
 
-[[gnu::always_inline]] inline bool is_outermost_call(const Call& call) {
-  const std::span<const Call> outer = call.ancestors();
-  return !call.function->is_region &&
-         (outer.empty() || std::ranges::all_of(outer, [](const Call& a) { return a.function->is_region; }));
-}
-
 }  // namespace
 
 ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process& process, bool finds_habits)
@@ -122,8 +116,9 @@ void ProcessSums::note_latest(const Call& call) {
   for (const trace::Event& note : call.notes) {
     if (note.function->has_volume) add_transfer(call, note);
   }
-  if (transport_layer_ != trace::kEmptyWord && call.function->layer == transport_layer_)
+  if (transport_layer_ != trace::kEmptyWord && call.function->layer == transport_layer_) {
     transport_.add(process_, call);
+  }
   last_ns_ = std::max(last_ns_, call.end_ns);
   if (call.function->is_span) [[unlikely]] {
     return add_span(call);
@@ -134,7 +129,9 @@ void ProcessSums::note_latest(const Call& call) {
   ++records_;
   if (call.state == CallState::kOpen) return add_open_call(call);
   add_to_point(call);
-  if (is_outermost_call(call)) traced_ns_ += call.time_ns();
+  if (!call.function->is_region && (call.depth == 0 || is_inside_regions_only(call))) {
+    traced_ns_ += call.time_ns();
+  }
 }
 
 void ProcessSums::keep(const Whereabouts& where) {

@@ -53,8 +53,9 @@ Transport& Transport::operator+=(const Transport& other) {
 
 trace::StringId transport_layer(const trace::Recording& recording, const trace::Process& process) {
   for (const trace::Function* function : process.functions) {
-    if (function != nullptr && recording.strings[function->layer] == format::ucx::kLayer)
+    if (function != nullptr && recording.strings[function->layer] == format::ucx::kLayer) {
       return function->layer;
+    }
   }
   return trace::kEmptyWord;
 }

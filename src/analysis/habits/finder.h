@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -10,6 +11,11 @@
 #include "base/prefetch.h"
 
 namespace strait::analysis {
+
+// A named region is the program's own code, so a call inside one is still outermost.
+inline bool is_inside_regions_only(const trace::Call& call) {
+  return std::ranges::all_of(call.ancestors(), [](const trace::Call& a) { return a.function->is_region; });
+}
 
 // find_habits, for a caller that reads the process anyway. It must stay where it was made.
 class HabitFinder {
@@ -35,5 +41,25 @@ class HabitFinder {
   int64_t set_up_ns_ = 0;
   int64_t end_ns_;
 };
+
+[[gnu::always_inline]] inline void HabitFinder::add(const trace::Call& call) {
+  if (call.function->is_span || !call.returned() || (call.function->is_region && !idle_gpu_)) return;
+  const Activity activity = activities_.of(call);
+  if (call.depth != 0 && !is_inside_regions_only(call)) {
+    // A kernel's code is loaded inside its first launch.
+    if (idle_gpu_ && activity == Activity::kSetUp) idle_gpu_->add(call, false);
+    return;
+  }
+  end_ns_ = std::max(end_ns_, call.end_ns);
+  bool is_charged = false;
+  switch (activity) {
+    case Activity::kMessage:
+    case Activity::kCollective: is_charged = threads_[call.thread].add(call, activity); break;
+    case Activity::kDirectIo: is_charged = fallbacks_.add(call); break;
+    case Activity::kSetUp: set_up_ns_ += call.time_ns(); break;
+    default: break;
+  }
+  if (idle_gpu_) idle_gpu_->add(call, is_charged);
+}
 
 }  // namespace strait::analysis

@@ -40,11 +40,6 @@ Activity activity_of(const trace::Recording& recording, const trace::Function& f
   return is_listed("mpi shmem", layer) && !has({"MPI_File"}) ? Activity::kCollective : Activity::kOtherCall;
 }
 
-bool is_outermost(const trace::Call& call) {
-  const std::span<const trace::Call> outer = call.ancestors();
-  return std::all_of(outer.begin(), outer.end(), [](const trace::Call& a) { return a.function->is_region; });
-}
-
 // A rank may have thousands of peers, or of regions. The lesser ones keep only their place.
 void fold_the_lesser(std::vector<Habit>& habits) {
   constexpr size_t kMostOfAKind = 16;
@@ -83,26 +78,6 @@ HabitFinder::HabitFinder(const trace::Recording& recording, const trace::Process
       fallbacks_(process),
       end_ns_(process.last_reading_ns) {
   if (IdleGpu::can_tell(process)) idle_gpu_ = std::make_unique<IdleGpu>(recording, process, activities_);
-}
-
-void HabitFinder::add(const trace::Call& call) {
-  if (call.function->is_span || !call.returned() || (call.function->is_region && !idle_gpu_)) return;
-  const Activity activity = activities_.of(call);
-  if (call.depth != 0 && !is_outermost(call)) {
-    // A kernel's code is loaded inside its first launch.
-    if (idle_gpu_ && activity == Activity::kSetUp) idle_gpu_->add(call, false);
-    return;
-  }
-  end_ns_ = std::max(end_ns_, call.end_ns);
-  bool is_charged = false;
-  switch (activity) {
-    case Activity::kMessage:
-    case Activity::kCollective: is_charged = threads_[call.thread].add(call, activity); break;
-    case Activity::kDirectIo: is_charged = fallbacks_.add(call); break;
-    case Activity::kSetUp: set_up_ns_ += call.time_ns(); break;
-    default: break;
-  }
-  if (idle_gpu_) idle_gpu_->add(call, is_charged);
 }
 
 std::vector<Habit> HabitFinder::finish(const trace::ReadState& state) {

@@ -31,8 +31,9 @@ int64_t part_of(int64_t value, int64_t part, int64_t whole) {
 
 // Whether settle_call would pass over the second, given the first.
 bool outranks(const Wait& a, const Wait& b) {
-  if (a.kind == Wait::Kind::kLateSender && b.kind == Wait::Kind::kLateReceiver)
+  if (a.kind == Wait::Kind::kLateSender && b.kind == Wait::Kind::kLateReceiver) {
     return a.until_ns >= b.until_ns;
+  }
   return a.kind == b.kind && a.until_ns > b.until_ns;
 }
 
@@ -112,15 +113,14 @@ PathTree::Path Blamer::path_at(int32_t member, int64_t time_ns) const {
 }
 
 uint32_t Blamer::origin_of(const Wait& wait) {
-  std::vector<uint32_t>& own = members_[wait.cause].origins;
-  for (const uint32_t index : own) {
-    const Origin& known = blame_.origins[index];
-    if (known.spot == wait.cause_spot && known.kind == wait.kind && known.stretch == wait.stretch) {
-      return index;
-    }
+  std::vector<OwnOrigin>& own = members_[wait.cause].origins;
+  for (const auto& [spot, stretch, kind, index] : own) {
+    if (spot == wait.cause_spot && kind == wait.kind && stretch == wait.stretch) return index;
   }
+  const auto index = static_cast<uint32_t>(blame_.origins.size());
+  own.push_back({wait.cause_spot, wait.stretch, wait.kind, index});
   blame_.origins.push_back({members_[wait.cause].rank, wait.kind, wait.stretch, wait.cause_spot});
-  return own.emplace_back(static_cast<uint32_t>(blame_.origins.size() - 1));
+  return index;
 }
 
 inline void Blamer::add_shares(const Memory& memory, int64_t time_ns, int64_t sign) {
@@ -325,10 +325,11 @@ void Blamer::settle_call(std::span<const Wait* const> rivals) {
 inline void Blamer::prefetch(const Wait& wait) const {
   for (const int32_t index : {wait.member, std::max(wait.cause, 0)}) {
     const Member& member = members_[index];
-    prefetch_items(member.origins.data(), member.origins.size());
     const size_t latest = std::min<size_t>(member.memories.size(), 3);
     prefetch_items(member.memories.data() + member.memories.size() - latest, latest + 1);
   }
+  const std::vector<OwnOrigin>& origins = members_[std::max(wait.cause, 0)].origins;
+  prefetch_items(origins.data(), origins.size());
   prefetch_items(members_[wait.member].charged.data(), 1);
 }
 

@@ -84,10 +84,17 @@ class Blamer {
     bool with_everyone;
     bool is_stall;
   };
+  // What tells a rank's origins apart, so that a search need not visit them.
+  struct OwnOrigin {
+    Spot spot;
+    uint16_t stretch;
+    Wait::Kind kind;
+    uint32_t index;
+  };
   struct Member {
     int64_t rank;
     std::vector<Memory> memories;  // by `until_ns`
-    std::vector<uint32_t> origins;
+    std::vector<OwnOrigin> origins;
     std::vector<ChargedWait> charged;
     int64_t waited_ns = 0;
   };

@@ -103,16 +103,14 @@ void Mailbox::add_receives(std::span<const End> receives) {
   has_news_ |= !receives.empty();
 }
 
-void Mailbox::prefetch() const {
-  constexpr size_t kMostBytes = 16384;
-  prefetch_items(receives_.data(), receives_.size(), kMostBytes);
-  prefetch_items(sends_.data(), sends_.size(), kMostBytes);
+void Mailbox::prefetch_contacts() const {
   for (uint32_t left = used_contacts_; left != 0; left &= left - 1) {
     prefetch_items(&(*contacts_)[std::countr_zero(left)], 1);
   }
 }
 
-inline void Mailbox::find_late_sender(const End& send, const End& receive, Matches& matches) {
+[[gnu::always_inline]] inline void Mailbox::find_late_sender(const End& send, const End& receive,
+                                                             Matches& matches) {
   if (!contacts_) contacts_ = std::make_unique<Contacts>();
   const uint32_t index = static_cast<uint32_t>(send.member) * 0x9e37'79b9U >> 27U;
   Contact& contact = (*contacts_)[index];
@@ -165,8 +163,9 @@ inline void Mailbox::pair_up(const End& send, const End& receive, Matches& match
   }
 }
 
-void Mailbox::match(const std::vector<bool>& closed, Matches& matches) {
+void Mailbox::match(const std::vector<bool>& closed, const Mailbox& following, Matches& matches) {
   has_news_ = false;
+  prefetch_contacts();
   // The receives of each channel are linked from the first to the last.
   thread_local ChannelTable first;
   thread_local std::vector<uint32_t> next;
@@ -193,6 +192,8 @@ void Mailbox::match(const std::vector<bool>& closed, Matches& matches) {
   }
   size_t kept = 0;
   for (size_t i = 0; i < receives_.size(); ++i) {
+    if (i < following.receives_.size()) __builtin_prefetch(&following.receives_[i]);
+    if (i < following.sends_.size()) __builtin_prefetch(&following.sends_[i]);
     if (partners[i] != kNone) {
       pair_up(sends_[partners[i]], receives_[i], matches);
     } else if (closed[receives_[i].peer]) {

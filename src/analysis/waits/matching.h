@@ -27,17 +27,15 @@ class Mailbox {
  public:
   void add_send(const End& send) {
     (send.is(End::kCompletion) ? completions_ : sends_).emplace_back(send);
-    if (sends_.size() + 2 < sends_.capacity()) __builtin_prefetch(sends_.data() + sends_.size() + 2, 1);
+    if (sends_.size() + 4 < sends_.capacity()) __builtin_prefetch(sends_.data() + sends_.size() + 4, 1);
     has_news_ = true;
   }
   void add_receives(std::span<const End> receives);
   [[nodiscard]] bool has_news() const { return has_news_; }
 
-  // Among thousands of mailboxes, none is still in the cache when its turn comes.
-  void prefetch() const;
-
-  // `closed` is by member: those from which nothing more will come.
-  void match(const std::vector<bool>& closed, Matches& matches);
+  // `closed` is by member: those from which nothing more will come. Among thousands of mailboxes, none is
+  // still in the cache when its turn comes, so `following` is fetched meanwhile.
+  void match(const std::vector<bool>& closed, const Mailbox& following, Matches& matches);
 
   // Some of the sends that no finished receive took.
   [[nodiscard]] const std::vector<End>& unreceived() const { return unreceived_; }
@@ -52,6 +50,7 @@ class Mailbox {
   };
   using Contacts = std::array<Contact, 32>;
 
+  void prefetch_contacts() const;
   void pair_up(const End& send, const End& receive, Matches& matches);
   void find_late_sender(const End& send, const End& receive, Matches& matches);
   void join_halves(const End& send, const End& half, Matches& matches);

@@ -128,7 +128,7 @@ MemberReader::MemberReader(const Roster& roster, int32_t member, std::span<const
   if (life_.has_gap && call.returned()) add_unknown_wait(blocking_, batch_->waits);
 }
 
-void MemberReader::add_event(const Call& call, const Event& event) {
+[[gnu::always_inline]] inline void MemberReader::add_event(const Call& call, const Event& event) {
   const int64_t request = event.get(kRequest);
   const int64_t to = event.get(kDestination, format::kNoPeer);
   const int64_t from =
@@ -180,8 +180,9 @@ void MemberReader::add_probe(const Call& call) {
 
 // The first rank of its own group in an intercommunicator, or kUnknownPeer if a member is in another job.
 std::optional<int64_t> MemberReader::side_of(const trace::Communicator& communicator) {
-  if (roster_.recording->strings[communicator.label] == "MPI_COMM_WORLD" || communicator.identity == 0)
+  if (roster_.recording->strings[communicator.label] == "MPI_COMM_WORLD" || communicator.identity == 0) {
     return {};
+  }
   if (!sides_) {
     sides_.emplace();
     for (const auto& [identity, groups] : trace::read_groups(process_)) {

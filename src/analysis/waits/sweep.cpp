@@ -13,7 +13,7 @@
 namespace strait::analysis::waits {
 namespace {
 
-constexpr size_t kCallsPerRound = size_t{1} << 19U;
+constexpr size_t kCallsPerRound = size_t{1} << 20U;
 constexpr size_t kFewestCalls = 64;
 constexpr size_t kMostCalls = size_t{1} << 14U;
 // Threads take this many calls' worth of ranks at a time.
@@ -203,9 +203,9 @@ class Sweeper {
     in_tasks(mailboxes_.size(), calls_, [&](size_t first, size_t last) {
       find([&](Matches& found) {
         for (size_t member = first; member < last; ++member) {
-          if (member + 1 < last && mailboxes_[member + 1].has_news()) mailboxes_[member + 1].prefetch();
           Mailbox& mailbox = mailboxes_[member];
-          if (mailbox.has_news() || any_closing_) mailbox.match(closed_, found);
+          const Mailbox& following = mailboxes_[std::min(member + 1, last - 1)];
+          if (mailbox.has_news() || any_closing_) mailbox.match(closed_, following, found);
         }
       });
     });
