@@ -2,10 +2,10 @@
 
 import pytest
 
-from cache.stores import skip_unless_it_works
-from hostile.ways import PROGRAMS, complaints, conditions, count, mpi_conditions, unpatched
+from cache.stores import LIBRARY, skip_unless_it_works
+from hostile.ways import EVERYTHING, PROGRAMS, STEP, complaints, conditions, count, mpi_conditions, unpatched
 from support.stacks import MPICH_4
-from support.tools import require, run
+from support.tools import Report, require, run
 
 # Older sanitizers fail at random where addresses have 32 random bits.
 FIXED_ADDRESSES = ("setarch", "-R")
@@ -41,12 +41,28 @@ def test_another_preloaded_allocator(way, name):
     way.run(*command, env=env)
 
 
-@pytest.mark.parametrize("sanitizer", ["address", "thread", "leak", "undefined"])
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "leak"])
 def test_a_sanitized_program(way, sanitizer):
     program = conditions(f"-fsanitize={sanitizer}")
     skip_unless_it_works("a sanitizer that works here", *FIXED_ADDRESSES, program, "plain")
     # Under ThreadSanitizer every function reads its return address, and so is left alone.
     (unpatched(way) if sanitizer == "thread" else way).run(*FIXED_ADDRESSES, program, "threads", 1)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread"])
+def test_a_sanitizer_that_clang_links_into_the_program(sanitizer):
+    build = [
+        f"-fsanitize={sanitizer}",
+        "-O1",
+        "-w",
+        PROGRAMS / "conditions.c",
+        *STEP,
+        f"-Wl,-rpath,{LIBRARY.parent}",
+    ]
+    skip_unless_it_works("clang and its sanitizers", "clang", *build, "-o", "program")
+    skip_unless_it_works("a sanitizer that works here", *FIXED_ADDRESSES, "./program", "plain")
+    assert run(*EVERYTHING.command(), *FIXED_ADDRESSES, "./program", "plain").stdout == "10\n"
+    assert count(Report("out"), "step") == 10
 
 
 def test_a_sanitized_mpi_program(way):

@@ -1,5 +1,6 @@
 """Whole jobs of another user, in awkward folders, and on a network filesystem."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -52,27 +53,35 @@ def test_spaces_and_other_alphabets_in_every_path(way, name, locale):
 
 
 @pytest.fixture
-def public_folder():
-    """pytest's own folders are private."""
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
-        os.chmod(folder, 0o755)
-        yield Path(folder)
-
-
-def test_an_unprivileged_user_without_a_home(way, public_folder):
+def guest():
+    """(how to run as a user without privileges or a home, a folder of theirs, Strait, the program)"""
     user = NOBODY if os.geteuid() == 0 else ()
-    skip_unless_it_works("the right to become another user", *user, "true")
-    strait, program = copy_into(public_folder)
-    work = public_folder / "work"
-    work.mkdir()
-    if user:
-        os.chown(work, 65534, 65534)
-    env = {"HOME": "/nonexistent", "XDG_CACHE_HOME": "", "LD_LIBRARY_PATH": str(public_folder / "lib")}
-    result = run(
-        *user, *MPICH_4.mpirun(2), *way.command(work, strait, FORMATS), program, "plain", env=env, cwd=work
-    )
-    run("chown", "-R", os.geteuid(), work)
-    check_job(way, result, work)
+    # pytest's own folders are private.
+    with tempfile.TemporaryDirectory(dir="/tmp") as name:
+        folder = Path(name)
+        strait, program = copy_into(folder)
+        if user:
+            skip_unless_it_works("the right to become another user", "chown", "-R", "65534:65534", folder)
+        variables = [
+            "HOME=/nonexistent",
+            "XDG_CACHE_HOME=",
+            f"TMPDIR={folder}",
+            f"LD_LIBRARY_PATH={folder}/lib",
+        ]
+        yield [*user, "env", "-C", folder, *variables], folder, strait, program
+
+
+def test_an_unprivileged_user(way, guest):
+    as_guest, folder, strait, program = guest
+    result = run(*as_guest, *MPICH_4.mpirun(2), *way.command(folder, strait, FORMATS), program, "plain")
+    run("chown", "-R", os.geteuid(), folder)
+    check_job(way, result, folder)
+
+
+def test_a_user_without_a_home_has_a_default_store(guest):
+    as_guest, _, strait, program = guest
+    assert run(*as_guest, strait, "cache", "run", program, "plain").stderr == ""
+    assert json.loads(run(*as_guest, strait, "cache", "stats", "--json").stdout)["entries"] == 5
 
 
 def test_output_folder_on_two_mounts_of_a_network_filesystem(way, mounts):

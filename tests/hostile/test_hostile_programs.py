@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cache.stores import stats
+from cache.stores import HIPRTC, NVRTC, cached, needs_hiprtc, needs_nvrtc, stats
 from hostile.ways import EVERYTHING, PROGRAMS, RUN, STEP, complaints, conditions, count, unpatched
 from launch.jobs import running
 from support.native import build_library
@@ -82,3 +82,14 @@ def test_python_multiprocessing(way, method):
     # A library that is opened with dlopen is not instrumented.
     unpatched(way).run(sys.executable, PROGRAMS / "pools.py", method, library)
     assert stats()["compiles"] == 5
+
+
+@pytest.mark.parametrize(
+    "compiler",
+    [pytest.param(NVRTC, marks=needs_nvrtc), pytest.param(HIPRTC, marks=needs_hiprtc)],
+    ids=["nvrtc", "hiprtc"],
+)
+def test_workers_that_are_forked_with_a_real_compiler_loaded_compile_once(compiler):
+    result = cached(sys.executable, PROGRAMS / "compiling_pool.py", compiler)
+    assert len(set(result.stdout.split())) == 1 and len(result.stdout.split()) == 6
+    assert (stats()["entries"], stats()["compiles"]) == (1, 1)

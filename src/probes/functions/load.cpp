@@ -15,6 +15,9 @@
 #include "record/modules.h"
 #include "record/system.h"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+
 namespace strait::functions {
 namespace {
 
@@ -124,6 +127,9 @@ void apply(const plans::Plan& plan, const Loaded& program) {
 [[gnu::constructor]] void patch_program(int /*argc*/, char** /*argv*/, char** variables) {
   // libc's own constructor, which comes later, does the same.
   if (environ == nullptr) environ = variables;
+  // ThreadSanitizer would start later too, and some of its replacements for libc's functions crash until
+  // then.
+  if (__tsan_init != nullptr) __tsan_init();
   const record::Undisturbed undisturbed;
   const Loaded program = find_loaded("");
   const plans::Plan plan = choose_plan(program);
