@@ -17,6 +17,8 @@ File File::try_open(const fs::path& path, int flags) {
   File file;
   file.path_ = path;
   file.fd_ = open(path.c_str(), flags | O_CLOEXEC, 0666);
+  // sshfs reports every failure to create a file as EPERM.
+  if (!file && (flags & O_EXCL) != 0 && errno == EPERM) errno = path_exists(path) ? EEXIST : EPERM;
   return file;
 }
 
@@ -119,7 +121,11 @@ bool create_file_if_absent(const fs::path& path, std::string_view contents) {
 void make_folders(const fs::path& path) {
   if (path.empty()) return;
   std::error_code error;
-  fs::create_directories(path, error);
+  // On sshfs, losing the race for one of the folders is a failure like any other.
+  for (auto races = std::distance(path.begin(), path.end()); races >= 0; --races) {
+    fs::create_directories(path, error);
+    if (error != std::errc::operation_not_permitted) break;
+  }
   if (error) throw_errno("create the folder", path, error.value());
 }
 

@@ -98,7 +98,8 @@ bool claim_topic(const char* topic) {
   if (configuration().notice_folder[0] == '\0') return true;
   const NoticePath path = notice_path(configuration().notice_folder.data(), topic);
   const int fd = open(path.data(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  if (fd < 0) return errno != EEXIST;
+  // sshfs reports EPERM for a file that exists.
+  if (fd < 0) return errno != EEXIST && access(path.data(), F_OK) != 0;
   close(fd);
   return true;
 }

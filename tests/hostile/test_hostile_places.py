@@ -12,8 +12,9 @@ import pytest
 
 from cache.conftest import mounted
 from cache.stores import LIBRARY, skip_unless_it_works
-from hostile.ways import complaints, count, mpi_conditions
-from launch.jobs import errors, names, ring, rounds, running, summaries, wait_for_rank
+from hostile.ways import PROGRAMS, complaints, conditions, count, mpi_conditions
+from launch.jobs import errors, names, recorded_ranks, ring, rounds, running, slurm, summaries, wait_for_rank
+from support.native import build_library
 from support.stacks import MPICH_4
 from support.tools import BUILD, STRAIT, Report, finish, run
 
@@ -117,3 +118,15 @@ def test_a_mount_that_goes_away_during_the_run_loses_nothing(tmp_path):
     run(STRAIT, "collect", "server/out")
     report = Report("server/out")
     assert (rounds(report), report["complete"]) == (400, True)
+
+
+def test_ranks_that_lose_races_on_a_filesystem_with_vague_errors():
+    env = {"LD_PRELOAD": str(build_library(PROGRAMS / "vague_errors.c", "libvague.so"))}
+    run(STRAIT, "run", "-o", "new/folders/out", "--", "true", env=env)
+    # Each rank's program has the same thing to say, and so has its launcher.
+    command = [STRAIT, "run", "-o", "new/folders/out", "--", "prlimit", "--fsize=0", conditions(), "plain"]
+    said = "".join(
+        run(*command, env=env | slurm(rank, 3) | {"STRAIT_CACHE_DIR": ":memory:"}).stderr for rank in range(3)
+    )
+    assert recorded_ranks("new/folders/out-2") == [0, 1, 2]
+    assert (said.count("holds an earlier run"), len(errors(said)), summaries(said)) == (1, 1, 1)
