@@ -78,8 +78,9 @@ Variables probe_variables(const settings::Settings& settings, const LayerSetup& 
                       {probe::kQuiet, console.shows(0) ? "0" : "1"}};
   add_window(settings, variables);
   variables.insert(variables.end(), layers.variables.begin(), layers.variables.end());
-  for (const auto& [variable, library] : layers.injections)
+  for (const auto& [variable, library] : layers.injections) {
     variables.emplace_back(variable, installed_probe(library));
+  }
   std::vector<fs::path> probes;
   probes.reserve(layers.probes.size());
   for (const char* library : layers.probes) probes.push_back(installed_probe(library));
