@@ -2,14 +2,16 @@
 
 import json
 import re
+import sqlite3
 
 import pytest
 
+from hardware.activity import EXPECTED_WORK
 from probes.cuda.runs import PROGRAMS, counts, export, play, query_rocpd
 from support import nvidia
 from support.native import DOUBLES
 from support.stacks import OPEN_MPI_4
-from support.tools import STRAIT, Report, query_perfetto, run
+from support.tools import ROOT, STRAIT, Report, query_perfetto, run
 
 SCALE = "void scale<float>(float*, int)"
 PEER_BYTES = 5 << 30
@@ -215,3 +217,14 @@ def test_cuda_calls_nest_in_mpi_and_each_rank_has_its_gpu():
         "select count(*) from flow",
     )
     assert (parents, arrows) == ([("MPI_Comm_free", 9)], [(6,)])
+
+
+def test_a_real_cuda_program():
+    """tests/hardware/programs/activity.cu on an NVIDIA H100, with a flush before its graph is instantiated."""
+    folder = ROOT / "tests/fixtures/version-2-cuda"
+    report = Report(folder)
+    assert (report["complete"], report["dropped"], report["warnings"]) == (True, 0, [])
+    assert {name: report.calls(0).get(name) for name in EXPECTED_WORK} == EXPECTED_WORK
+    run(STRAIT, "export", folder, "--format", "rocpd", "-o", "real.db")
+    delays = "select count(*), min(k.start - r.start) > 500 from kernels k join regions r using (stack_id)"
+    assert sqlite3.connect("real.db").execute(delays).fetchall() == [(3052, 1)]
