@@ -30,6 +30,7 @@ struct Function {
   bool launches;
   bool returns_status;
   bool may_wait;
+  bool is_quick;  // a recorded launch of the runtime's that does not wait, and hides the driver's
 };
 
 constinit std::array<std::array<Function, kIds>, 2> functions{};  // the driver's, and the runtime's
@@ -69,11 +70,9 @@ void note_context(void* context) {
   }
 }
 
-void on_callback(void* /*user*/, Domain domain, uint32_t id, const void* data) {
+[[gnu::noinline]] void on_any_call(Domain domain, uint32_t id, const void* data) {
   if (domain == Domain::kResource) return note_context(*static_cast<void* const*>(data));
   const auto& call = *static_cast<const cupti::CallbackData*>(data);
-  // Nearly every launch of the runtime's comes with this pair, which adds nothing.
-  if (domain == Domain::kDriver && call.correlation == runtime_launch) return;
   Function& function = function_of(domain, id);
   if (domain == Domain::kRuntime && function.launches && !wants_every_driver_call) {
     runtime_launch = call.is_exit != 0 ? kNoLaunch : call.correlation;
@@ -92,6 +91,28 @@ void on_callback(void* /*user*/, Domain domain, uint32_t id, const void* data) {
                    .even_inside = wants_every_driver_call});
 }
 
+// A launch comes here four times. Each way is short and straight, and they lie together.
+[[gnu::noinline, gnu::hot]] void on_launch(uint32_t id, const cupti::CallbackData& call) {
+  const uintptr_t name = function_of(Domain::kRuntime, id).name.known_site.load(std::memory_order_acquire);
+  runtime_launch = call.correlation;
+  if (leaving || !gpu::try_begin_launch(gpu::shape::kCudaCall, name, call.correlation)) [[unlikely]] {
+    on_any_call(Domain::kRuntime, id, &call);
+  }
+}
+
+[[gnu::noinline, gnu::hot]] void on_launched(const int* result) {
+  runtime_launch = kNoLaunch;
+  gpu::end_call(result != nullptr ? *result : 0);
+}
+
+[[gnu::hot]] void on_callback(void* /*user*/, Domain domain, uint32_t id, const void* data) {
+  const auto* call = static_cast<const cupti::CallbackData*>(data);
+  // The driver's part in a launch of the runtime's adds nothing.
+  if (domain == Domain::kDriver && call->correlation == runtime_launch) return;
+  if (domain != Domain::kRuntime || !function_of(domain, id).is_quick) return on_any_call(domain, id, data);
+  call->is_exit != 0 ? on_launched(call->result) : on_launch(id, *call);
+}
+
 void enable_functions(Domain domain, bool domain_is_recorded) {
   for (uint32_t id = 1; id < kIds; ++id) {
     const char* name = nullptr;
@@ -102,6 +123,8 @@ void enable_functions(Domain domain, bool domain_is_recorded) {
     function.recorded = domain_is_recorded && (kind != gpu::CallKind::kQuery || gpu::options().all_calls);
     function.launches = kind == gpu::CallKind::kLaunch;
     function.may_wait = plain.find("Launch") == std::string_view::npos;
+    function.is_quick = domain == Domain::kRuntime && function.recorded && function.launches &&
+                        !function.may_wait && !wants_every_driver_call;
     function.returns_status = !plain.starts_with("cudaGetError") && plain != "cudaCreateChannelDesc";
     if (function.recorded || (function.launches && gpu::follows_launches())) {
       api.cuptiEnableCallback(1, subscriber, domain, id);

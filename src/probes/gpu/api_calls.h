@@ -64,6 +64,9 @@ struct ThreadCalls {
 
 [[gnu::tls_model("initial-exec")]] extern constinit thread_local ThreadCalls thread_calls;
 
+// Readers may move a call a nanosecond later, to nest it.
+inline constexpr uint64_t kNestingTicks = 16;
+
 // Every begin_call has its end_call, on the same thread. A call inside one with the same correlation is the
 // runtime's own use of the driver, and is left out unless `even_inside`.
 //
@@ -81,19 +84,40 @@ struct ThreadCalls {
     const int64_t correlation = is_launch ? static_cast<int64_t>(call.correlation) : 0;
     log->enter(*call.shape, call.name, &correlation);
     open.log_depth = log->depth();
-    // Readers may move a call a nanosecond later, to nest it.
-    if (is_launch) note_launch(call.correlation, log->start_ticks() + 16);
+    if (is_launch) note_launch(call.correlation, log->start_ticks() + kNestingTicks);
   } else if (is_launch) {
     note_launch(call.correlation, record::now_ticks());
   }
 }
 
+// What begin_call does for a recorded launch that is inside no other call, without a jump: the branch
+// predictor is as cold as the caches. In any other case it does nothing, and returns false.
+[[gnu::always_inline]] inline bool try_begin_launch(const format::Shape& shape, uintptr_t name,
+                                                    uint32_t correlation) {
+  record::ThreadLog* log = record::ThreadLog::existing();
+  if (thread_calls.depth != 0 || thread_calls.own != 0 || name == record::kNoSite ||
+      record::Locked::any_by_this_thread() || record::may_be_paused() || log == nullptr ||
+      !log->has_room_to_nest()) [[unlikely]] {
+    return false;
+  }
+  thread_calls.depth = 1;
+  thread_calls.open[0] = {correlation, log->depth() + 1, true};
+  const int64_t value = correlation;
+  log->enter(shape, name, &value);
+  note_launch(correlation, log->start_ticks() + kNestingTicks);
+  return true;
+}
+
 [[gnu::always_inline]] inline void end_call(int error) {
   // Tracing may have started inside the call.
-  if (thread_calls.depth == 0 || --thread_calls.depth >= thread_calls.open.size()) return;
+  if (thread_calls.depth == 0 || --thread_calls.depth >= thread_calls.open.size()) [[unlikely]] {
+    return;
+  }
   const uint32_t log_depth = thread_calls.open[thread_calls.depth].log_depth;
   record::ThreadLog* log = record::ThreadLog::existing();
-  if (log_depth != 0 && log != nullptr) log->leave_at(log_depth, record::now_ticks(), error);
+  if (log_depth != 0 && log != nullptr) [[likely]] {
+    log->leave_at(log_depth, record::now_ticks(), error);
+  }
 }
 
 // While one exists, the thread's calls are Strait's own and are not recorded.

@@ -97,10 +97,14 @@ const Launch* find_sorted(uint32_t correlation) {
 
 }  // namespace
 
-void note_launch(uint64_t correlation, uint64_t ticks) {
-  if (own_tid == 0) own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
+[[gnu::hot]] void note_launch(uint64_t correlation, uint64_t ticks) {
+  if (own_tid == 0) [[unlikely]] {
+    own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
+  }
   const uint32_t position = appended.fetch_add(1, std::memory_order_relaxed);
   Entry& entry = ring[position % kRingEntries];
+  // The driver's next lock waits for these stores, and the collector's core has the ring's lines.
+  __builtin_prefetch(&ring[(position + 8) % kRingEntries], 1);
   entry.correlation = static_cast<uint32_t>(correlation);
   entry.launch = {ticks, own_tid, current_batch};
   entry.number.store(position + 1, std::memory_order_release);
