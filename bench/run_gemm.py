@@ -13,6 +13,8 @@ from table import Table
 ROOT = Path(__file__).resolve().parents[1]
 TARGET_CASE = "NN4096"
 LEAST_RATIO = 0.8
+# For each value of K. It is above the rounding of FP32 and below that of TF32, which neither side may use.
+MOST_DIFFERENCE = 5e-7
 CASES = [TARGET_CASE, "NT4096", "TN4096", "TT4096", "NN4095", "NN8192", "NN2048", "NN1024", "NN512"]
 
 
@@ -40,7 +42,7 @@ def main() -> int:
         lines = output_of(folder, "./gemm", "out", "all" if options.all else "selected", *options.cases)
 
     table = Table(["cuBLAS", "Strait"])
-    for case, *words in map(str.split, lines.splitlines()):
+    for case, difference, *words in map(str.split, lines.splitlines()):
         figures = dict(zip(words[::2], map(float, words[1::2])))
         ratio = figures["Strait"] / figures["cuBLAS"]
         title = f"SGEMM {case[:2]} {case[2:]}, {ratio:.0%} of cuBLAS: TFLOP/s"
@@ -48,6 +50,13 @@ def main() -> int:
             table.row(title, figures, f"at least {LEAST_RATIO:.0%}", ratio >= LEAST_RATIO)
         else:
             table.row(title, figures)
+        most = MOST_DIFFERENCE * int(case[2:])
+        table.row(
+            f"  results differ by {float(difference):.1e}",
+            {},
+            f"at most {most:.1e}",
+            float(difference) <= most,
+        )
         for name in words[4::2]:
             table.row(f"  {name}", {"Strait": figures[name]})
     return 1 if table.missed else 0

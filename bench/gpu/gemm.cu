@@ -1,6 +1,6 @@
 // gemm LIBRARY selected|all CASE...: times SGEMM through Strait's runtime and through cuBLAS, in turns.
-// A case is such as NT4096. Prints a line for each: the case, then pairs of a name and its TFLOP/s, cuBLAS
-// first.
+// A case is such as NT4096. Prints a line for each: the case, the largest difference between the results,
+// then pairs of a name and its TFLOP/s, cuBLAS first.
 #include <cublas_v2.h>
 #include <strait/library.h>
 
@@ -49,31 +49,33 @@ float time_ms(const Contender& contender, int launches) {
   return elapsed / launches;
 }
 
-// Zeros would draw less power, and so run at a higher clock.
+// Zeros would draw less power, and so run at a higher clock. The generator matters too: a linear one makes A
+// and B alike, and the large sums on the diagonal then round by more than run_gemm.py allows.
 float* random_matrix(size_t count, unsigned seed) {
-  std::minstd_rand random(seed);
-  std::uniform_real_distribution<float> next(-1, 1);
+  std::mt19937 random(seed);
   std::vector<float> values(count);
-  for (float& value : values) value = next(random);
+  for (float& value : values) value = static_cast<float>(static_cast<int>(random())) * 0x1p-31F;
   float* matrix = nullptr;
   must(cudaMalloc(&matrix, count * sizeof(float)));
   must(cudaMemcpy(matrix, values.data(), count * sizeof(float), cudaMemcpyDefault));
   return matrix;
 }
 
-// The bound is a few times the rounding of FP32, and well below that of TF32, so it holds cuBLAS to FP32 too.
-void compare_results(const std::vector<Contender>& contenders, float* d, size_t size) {
-  std::vector<float> expected, found(size * size);
+// From the first contender's result. A value that was not written gives infinity.
+float largest_difference(const std::vector<Contender>& contenders, float* d, size_t count) {
+  std::vector<float> expected, found(count);
+  float largest = 0;
   for (const Contender& contender : contenders) {
-    must(cudaMemset(d, 0xff, found.size() * sizeof(float)));
+    must(cudaMemset(d, 0xff, count * sizeof(float)));
     contender.launch();
-    must(cudaMemcpy(found.data(), d, found.size() * sizeof(float), cudaMemcpyDefault));
+    must(cudaMemcpy(found.data(), d, count * sizeof(float), cudaMemcpyDefault));
     if (expected.empty()) expected = found;
-    const auto is_close = [&](float a, float b) { return std::abs(a - b) <= 5e-7F * size; };
-    if (!std::equal(found.begin(), found.end(), expected.begin(), is_close)) {
-      throw std::runtime_error(contender.name + " and cuBLAS give different results");
+    for (size_t i = 0; i < count; ++i) {
+      const float difference = std::abs(found[i] - expected[i]);
+      largest = std::isnan(difference) ? INFINITY : std::max(largest, difference);
     }
   }
+  return largest;
 }
 
 void measure(strait_library* library, cublasHandle_t cublas, const std::string& name, bool all) {
@@ -109,13 +111,13 @@ void measure(strait_library* library, cublasHandle_t cublas, const std::string& 
   for (size_t i = 0; i < listed; ++i)
     contenders.push_back({solutions.at(i)->name, through_strait(solutions[i])});
 
-  compare_results(contenders, d, size);
+  const float difference = largest_difference(contenders, d, count);
   const double operations = 2.0 * count * size;
   const int launches = static_cast<int>(std::clamp(kOperationsPerTurn / operations, 1.0, 200.0));
   for (int turn = 0; turn < kTurns; ++turn) {
     for (Contender& contender : contenders) contender.milliseconds.push_back(time_ms(contender, launches));
   }
-  std::printf("%s", name.c_str());
+  std::printf("%s %g", name.c_str(), difference);
   for (Contender& contender : contenders) {
     std::sort(contender.milliseconds.begin(), contender.milliseconds.end());
     std::printf(" %s %.2f", contender.name.c_str(), operations / contender.milliseconds[kTurns / 2] / 1e9);

@@ -27,7 +27,9 @@ struct Gpu : gemm_check::Device {
 
   void free_all() override { used_bytes = 0; }
 
-  void copy(void* to, const void* from, uint64_t bytes) override { must(cudaMemcpy(to, from, bytes, cudaMemcpyDefault)); }
+  void copy(void* to, const void* from, uint64_t bytes) override {
+    must(cudaMemcpy(to, from, bytes, cudaMemcpyDefault));
+  }
 
   void launch(const strait_library_problem& problem, const strait_library_operands& operands) override {
     must(strait_library_launch(library, &problem, solution, &operands, nullptr));
@@ -46,7 +48,7 @@ bool check_solutions(Gpu& gpu, strait_library_problem type) {
   for (size_t i = 0; i < count; ++i) {
     const auto& solution = *(gpu.solution = solutions.at(i));
     auto cases = gemm_check::cases_for(type, solution.tile_m, solution.tile_n, solution.tile_k);
-    // More workgroups than the GPU holds at once, where a missing barrier would show.
+    // Many workgroups at once, where a missing barrier would show.
     if (type.input_type == STRAIT_LIBRARY_FLOAT && type.flags == 0 && type.operation_a == type.operation_b) {
       cases.push_back({"a busy GPU", 1601, 1403, 35, 1, gemm_check::Layout::kAligned});
     }
@@ -65,8 +67,8 @@ int main(int argc, char** argv) try {
   must(strait_library_open(argv[1], &gpu.library));
   bool passed = true;
   strait_library_problem type{sizeof type};
-  while (std::scanf("%u %u %u %u %u %u", &type.input_type, &type.output_type, &type.compute_type, &type.operation_a,
-                    &type.operation_b, &type.flags) == 6) {
+  while (std::scanf("%u %u %u %u %u %u", &type.input_type, &type.output_type, &type.compute_type,
+                    &type.operation_a, &type.operation_b, &type.flags) == 6) {
     passed = check_solutions(gpu, type) && passed;
   }
   strait_library_close(gpu.library);

@@ -5,7 +5,8 @@
 #define STRAIT_DEVICE inline
 #define STRAIT_SHARED static
 #define STRAIT_KERNEL(threads, resident) static void
-#define STRAIT_UNROLLED_PRODUCTS 128
+#define STRAIT_UNROLLED_PRODUCTS 2048
+// The command line defines STRAIT_READS_AHEAD, so that both main loops are tested.
 
 namespace strait_gemm {
 

@@ -42,6 +42,10 @@ struct Tile {
   using Value = decltype(widen(Input()));
   using Rows = Factors<Value, kRows, kGroupM>;
   using Columns = Factors<Value, kColumns, kGroupN>;
+  struct Pair {
+    Rows rows;
+    Columns columns;
+  };
 
   Sum sums[kColumns][kRows];
   Position first;  // of the workgroup, in D
@@ -71,13 +75,13 @@ struct Tile {
 
   // Back and forth, so that each product shares a factor with the one before, which spares a read of a
   // register.
-  STRAIT_DEVICE void accumulate(const Rows& rows, const Columns& columns) {
+  STRAIT_DEVICE void accumulate(const Pair& factors) {
 #pragma unroll
     for (unsigned i = 0; i < kRows; ++i) {
 #pragma unroll
       for (unsigned turn = 0; turn < kColumns; ++turn) {
         const unsigned j = i % 2 == 0 ? turn : kColumns - 1 - turn;
-        sums[j][i] = add_product(sums[j][i], rows[i], columns[j]);
+        sums[j][i] = add_product(sums[j][i], factors.rows[i], factors.columns[j]);
       }
     }
   }
@@ -87,18 +91,38 @@ struct Tile {
   STRAIT_DEVICE void multiply(OperandA a, OperandB b, unsigned k) {
     STRAIT_SHARED typename OperandA::Slice slices_a[2];
     STRAIT_SHARED typename OperandB::Slice slices_b[2];
-    unsigned side = 0;
-#pragma unroll 1
-    for (unsigned steps = (k - 1) / kDepth + 1; steps > 0; --steps) {
+    const auto publish = [&](unsigned side) {
       a.publish(slices_a[side]);
       b.publish(slices_b[side]);
       barrier();
-      if (steps > 1) fetch(a, b);
-#pragma unroll kUnroll
-      for (unsigned i = 0; i < kDepth; ++i) {
-        accumulate(Rows::read(slices_a[side].at[i], peer.m), Columns::read(slices_b[side].at[i], peer.n));
+    };
+    const auto read = [&](unsigned side, unsigned i) {
+      return Pair{Rows::read(slices_a[side].at[i], peer.m), Columns::read(slices_b[side].at[i], peer.n)};
+    };
+    unsigned steps = (k - 1) / kDepth + 1;
+    if constexpr (STRAIT_READS_AHEAD && kUnroll == kDepth) {
+      // Factors are read one value of K ahead, also across the barrier.
+      publish(0);
+      Pair now = read(0, 0);
+#pragma unroll 1
+      for (unsigned side = 0; steps > 0; --steps) {
+        if (steps > 1) fetch(a, b);
+#pragma unroll
+        for (unsigned i = 1; i <= kDepth; ++i) {
+          if (i == kDepth) publish(side ^= 1);
+          const Pair next = read(side, i % kDepth);
+          accumulate(now);
+          now = next;
+        }
       }
-      side ^= 1;
+    } else {
+#pragma unroll 1
+      for (unsigned side = 0; steps > 0; --steps, side ^= 1) {
+        publish(side);
+        if (steps > 1) fetch(a, b);
+#pragma unroll kUnroll
+        for (unsigned i = 0; i < kDepth; ++i) accumulate(read(side, i));
+      }
     }
   }
 

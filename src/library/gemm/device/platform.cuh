@@ -7,6 +7,8 @@
   extern "C" __attribute__((global, amdgpu_flat_work_group_size(1, threads))) void
 // The time that clang takes grows faster than the length of a loop's body.
 #define STRAIT_UNROLLED_PRODUCTS 128
+// In a loop that is not unrolled, reading ahead would double the registers.
+#define STRAIT_READS_AHEAD 0
 
 namespace strait_gemm {
 
@@ -29,6 +31,7 @@ STRAIT_DEVICE void barrier() {
 #define STRAIT_SHARED __shared__
 #define STRAIT_KERNEL(threads, resident) extern "C" __global__ void __launch_bounds__(threads, resident)
 #define STRAIT_UNROLLED_PRODUCTS 2048
+#define STRAIT_READS_AHEAD 1
 
 namespace strait_gemm {
 
