@@ -11,6 +11,21 @@
 namespace strait::analysis {
 namespace {
 
+using Runs = std::vector<std::pair<int64_t, int64_t>>;  // of ranks; inclusive
+
+void add_run(Runs& runs, int64_t first, int64_t last) {
+  if (runs.empty() || runs.back().second + 1 != first) runs.emplace_back(first, last);
+  runs.back().second = last;
+}
+
+std::string describe_runs(const Runs& runs) {
+  std::vector<std::string> texts;
+  for (const auto& [first, last] : runs) {
+    texts.push_back(first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+  }
+  return (runs.size() == 1 && runs[0].first == runs[0].second ? "rank " : "ranks ") + join(texts, ",");
+}
+
 void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::vector<Problem>& problems) {
   if (!launch.end) {
     problems.push_back({slot, "no end was recorded: still running, or killed together with its launcher"});
@@ -26,18 +41,27 @@ void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::
 }
 
 void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
-  std::vector<std::pair<int64_t, int64_t>> expected{{0, profile.world_size - 1}};
+  Runs expected{{0, profile.world_size - 1}};
   std::set<int64_t> present;
   for (const auto& [slot, launch] : recording.launches) {
     present.insert(slot);
     if (launch.start && !launch.start->recorded.empty()) expected = launch.start->recorded;
   }
   for (const trace::Process& process : recording.processes) present.insert(process.rank);
+  // In runs, since one damaged number can make millions absent.
+  Runs absent;
+  int64_t next = 0;
+  std::ranges::sort(expected);
   for (const auto& [first, last] : expected) {
-    for (int64_t rank = std::max<int64_t>(first, 0); rank <= std::min(last, profile.world_size - 1); ++rank) {
-      if (!present.contains(rank)) profile.problems.push_back({rank, "not in the recording"});
+    const int64_t end = std::min(last, profile.world_size - 1) + 1;
+    for (next = std::max(next, std::min(first, profile.world_size)); next < end;) {
+      const auto found = present.lower_bound(next);
+      const int64_t until = found != present.end() ? std::min(*found, end) : end;
+      if (until > next) add_run(absent, next, until - 1);
+      next = std::min(until + 1, end);
     }
   }
+  if (!absent.empty()) profile.problems.push_back({-1, describe_runs(absent) + ": not in the recording"});
 }
 
 std::vector<std::string> describe_each(const std::vector<Problem>& problems) {
@@ -55,14 +79,9 @@ std::vector<std::string> describe_each(const std::vector<Problem>& problems) {
 }  // namespace
 
 std::string describe_ranks(const std::set<int64_t>& ranks) {
-  std::vector<std::string> runs;
-  for (auto first = ranks.begin(); first != ranks.end();) {
-    const int64_t start = *first;
-    int64_t last = start;
-    while (++first != ranks.end() && *first == last + 1) ++last;
-    runs.push_back(start == last ? std::to_string(start) : fmt::format("{}-{}", start, last));
-  }
-  return (ranks.size() == 1 ? "rank " : "ranks ") + join(runs, ",");
+  Runs runs;
+  for (const int64_t rank : ranks) add_run(runs, rank, rank);
+  return describe_runs(runs);
 }
 
 std::string signal_name(int signal) {

@@ -9,6 +9,7 @@
 #include <array>
 #include <random>
 
+#include "base/bounded_file.h"
 #include "base/error.h"
 
 namespace strait {
@@ -93,18 +94,22 @@ bool AtomicFile::commit_if_absent() {
   return true;
 }
 
-std::optional<std::string> read_file(const fs::path& path) {
+std::optional<std::string> read_bounded_file(const fs::path& path, size_t max_bytes) {
   const File file = File::try_open(path, O_RDONLY);
   if (!file) return std::nullopt;
   std::string contents;
   std::array<char, 16384> buffer;
-  while (true) {
+  while (contents.size() <= max_bytes) {
     const ssize_t length = read(file.fd(), buffer.data(), buffer.size());
     if (length == 0) return contents;
     if (length < 0 && errno != EINTR) return std::nullopt;
     contents.append(buffer.data(), static_cast<size_t>(std::max<ssize_t>(length, 0)));
   }
+  errno = EFBIG;
+  return std::nullopt;
 }
+
+std::optional<std::string> read_file(const fs::path& path) { return read_bounded_file(path, SIZE_MAX); }
 
 void write_file(const fs::path& path, std::string_view contents) {
   AtomicFile out(path);

@@ -149,10 +149,12 @@ std::string json_string(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown = valid_utf8(text);
-  for (size_t i = 0; i < shown.size(); ++i) {
-    const bool c1_control = shown[i] == '\xc2' && static_cast<unsigned char>(shown[i + 1]) < 0xa0;
-    if (is_control(shown[i]) || c1_control) shown.replace(i, c1_control ? 2 : 1, 1, '?');
+  const std::string valid = valid_utf8(text);
+  std::string shown;
+  for (size_t i = 0; i < valid.size(); ++i) {
+    const bool c1_control = valid[i] == '\xc2' && static_cast<unsigned char>(valid[i + 1]) < 0xa0;
+    shown += is_control(valid[i]) || c1_control ? '?' : valid[i];
+    if (c1_control) ++i;
   }
   return shown;
 }

@@ -32,6 +32,15 @@ bool lies_within(const Record& record, uint64_t size) {
   return record.size <= size && record.offset <= size - record.size;
 }
 
+// Nothing if the frame cannot hold what it claims: a zstd block that gives any bytes takes at least four.
+std::optional<uint64_t> expanded_size(std::string_view frame) {
+  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  return size / (ZSTD_BLOCKSIZE_MAX / 4) <= frame.size() ? std::optional(size) : std::nullopt;
+}
+
+// Frames do not overlap, so together they are smaller than their pack. The rest is room for damaged records.
+constexpr uint64_t kMostPassesOverPack = 4;
+
 // A pack that outweighs all smaller ones stays, so a large store is not rewritten for a few new kernels.
 bool merge_small_packs(const Folder& folder, const std::vector<std::string>& names) {
   std::multimap<uint64_t, std::string, std::greater<>> by_size;
@@ -72,10 +81,10 @@ Packed compress(std::string_view bytes, uint32_t used_s) {
 }
 
 Value expand(std::string_view frame) {
-  const uint64_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
-  if (size >= ZSTD_CONTENTSIZE_ERROR) return nullptr;
-  auto bytes = std::make_shared<std::string>(size, '\0');
-  return ZSTD_decompress(bytes->data(), size, frame.data(), frame.size()) == size ? bytes : nullptr;
+  const std::optional<uint64_t> size = expanded_size(frame);
+  if (!size) return nullptr;
+  auto bytes = std::make_shared<std::string>(*size, '\0');
+  return ZSTD_decompress(bytes->data(), *size, frame.data(), frame.size()) == size ? bytes : nullptr;
 }
 
 std::string encode_pack(const Entries& entries) {
@@ -102,12 +111,14 @@ PackState decode_pack(std::string_view bytes, Entries& into) {
   if (state != PackState::kWhole) return state;
   const std::string_view index = bytes.substr(sizeof header, header.count * sizeof(Record));
   if (checksum_of({}, index) != header.index_checksum) state = PackState::kDamaged;
+  uint64_t allowed_bytes = kMostPassesOverPack * bytes.size();
   for (size_t at = 0; at < index.size(); at += sizeof(Record)) {
     Record record;
     std::memcpy(&record, &index[at], sizeof record);
-    const std::string_view frame =
-        lies_within(record, bytes.size()) ? bytes.substr(record.offset, record.size) : "";
-    if (frame.empty() || checksum_of(record.key, frame) != record.checksum) {
+    const bool is_possible = lies_within(record, bytes.size()) && record.size <= allowed_bytes;
+    const std::string_view frame = is_possible ? bytes.substr(record.offset, record.size) : "";
+    allowed_bytes -= frame.size();
+    if (frame.empty() || checksum_of(record.key, frame) != record.checksum || !expanded_size(frame)) {
       state = PackState::kDamaged;
       continue;
     }

@@ -1,5 +1,5 @@
 // Profiles in the text and JSON layouts of timemory, which rocprofiler-systems writes and hatchet reads.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

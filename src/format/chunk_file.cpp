@@ -16,6 +16,8 @@ namespace {
 constexpr uint64_t kNowhere = UINT64_MAX;
 // Higher levels gain a few per cent, at several times the CPU time on the user's node.
 constexpr int kZstdLevel = 1;
+// Readers hold one for each live thread. The recorder's have at most 256 KiB.
+constexpr uint32_t kMaxEventChunkBytes = 4U << 20U;
 
 size_t read_at(int fd, uint64_t offset, void* into, size_t size) {
   size_t done = 0;
@@ -33,8 +35,8 @@ std::optional<ChunkHeader> read_header(int fd, uint64_t offset, bool live) {
   ChunkHeader header;
   if (read_at(fd, offset, &header, sizeof header) != sizeof header || header.magic != kChunkMagic) return {};
   if (header.checksum != 0 ? !is_intact(header) : !live || header.encoding != Encoding::kPlain) return {};
-  if (header.length > kMaxChunkBytes || header.stored > kMaxChunkBytes ||
-      used_bytes(header) > header.stored) {
+  const uint32_t most_bytes = header.kind == ChunkKind::kEvents ? kMaxEventChunkBytes : kMaxChunkBytes;
+  if (header.length > most_bytes || header.stored > kMaxChunkBytes || used_bytes(header) > header.stored) {
     return {};
   }
   return header;

@@ -18,10 +18,34 @@ std::string dump(const nlohmann::json& json) {
   return json.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 
+// The parser would allocate for every bracket before it found out.
+bool nests_too_deep(std::string_view json) {
+  constexpr int kMaxNesting = 32;
+  int depth = 0;
+  bool in_string = false;
+  for (size_t at = 0; at < json.size() && depth <= kMaxNesting; ++at) {
+    const char c = json[at];
+    if (c == '\\') ++at;
+    if (c == '"') in_string = !in_string;
+    if (!in_string) depth += c == '[' || c == '{' ? 1 : c == ']' || c == '}' ? -1 : 0;
+  }
+  return depth > kMaxNesting;
+}
+
+// Every number of a manifest is whole. The library would convert any other, even one that does not fit.
+void drop_fractions(nlohmann::json& node) {
+  if (node.is_number_float()) node = nullptr;
+  if (!node.is_structured()) return;
+  for (nlohmann::json& child : node) drop_fractions(child);
+}
+
 template <class Manifest>
 std::optional<Manifest> parse(std::string_view json) {
+  if (nests_too_deep(json)) return std::nullopt;
   try {
-    return nlohmann::json::parse(json).get<Manifest>();
+    nlohmann::json root = nlohmann::json::parse(json);
+    drop_fractions(root);
+    return root.get<Manifest>();
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }

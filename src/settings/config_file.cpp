@@ -8,15 +8,18 @@
 #include <nlohmann/json.hpp>
 #include <pugixml.hpp>
 
+#include "base/bounded_file.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "settings/settings.h"
 
 namespace strait::settings {
 namespace {
 
+// docs/limits.md states these.
 constexpr int kMaxNesting = 32;
+constexpr size_t kMaxMebibytes = 4;  // of the file, and of all that its $NAMEs stand for
+constexpr size_t kMaxEntries = 10'000;
 
 // Windows editors offer UTF-16, and PowerShell's redirection writes it.
 std::string from_utf16(std::string_view bytes, bool big_endian) {
@@ -25,7 +28,8 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
     const auto high = static_cast<unsigned char>(bytes[big_endian ? i : i + 1]);
     const auto low = static_cast<unsigned char>(bytes[big_endian ? i + 1 : i]);
     const auto unit = static_cast<wchar_t>(high << 8U | low);
-    if (unit >= 0xdc00 && unit < 0xe000 && !wide.empty()) {
+    const bool follows_high_half = !wide.empty() && wide.back() >= 0xd800 && wide.back() < 0xdc00;
+    if (unit >= 0xdc00 && unit < 0xe000 && follows_high_half) {
       wide.back() = 0x10000 + (wide.back() - 0xd800) * 0x400 + (unit - 0xdc00);
     } else {
       wide += unit;
@@ -39,15 +43,29 @@ std::string decode(std::string text) {
     text = from_utf16(std::string_view(text).substr(2), text[0] == '\xfe');
   }
   if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
-  for (size_t at = 0; (at = text.find("\xc2\xa0", at)) != std::string::npos;) text.replace(at, 2, 1, ' ');
+  std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+    const bool is_unbreakable_space = text[i] == '\xc2' && text[i + 1] == '\xa0';
+    const bool is_bare_return = text[i] == '\r' && text[i + 1] != '\n';
+    plain += is_unbreakable_space ? ' ' : is_bare_return ? '\n' : text[i];
+    if (is_unbreakable_space) ++i;
   }
-  return text;
+  return plain;
 }
 
 bool is_setting_name(std::string_view name) {
   return strip_prefix(name).has_value() || find_row(to_upper(name)) != nullptr;
+}
+
+void add_entry(std::vector<ConfigEntry>& entries, ConfigEntry entry) {
+  if (entries.size() == kMaxEntries) {
+    throw UsageError(fmt::format("{}: more than {} settings.", entry.place, kMaxEntries));
+  }
+  // A path would end there, and so name another file.
+  if (entry.value.find('\0') != std::string::npos) {
+    throw UsageError(fmt::format("{}: the value of {} has a NUL byte.", entry.place, entry.name));
+  }
+  entries.push_back(std::move(entry));
 }
 
 class TextParser {
@@ -85,7 +103,7 @@ class TextParser {
     return trim(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
   }
 
-  [[nodiscard]] std::string substitute(std::string_view text) const {
+  std::string substitute(std::string_view text) {
     std::string result;
     for (size_t dollar = 0; (dollar = text.find('$')) != std::string_view::npos;) {
       result += text.substr(0, dollar);
@@ -109,7 +127,12 @@ class TextParser {
         throw UsageError(
             fmt::format("{0}: ${1} is not defined. For the environment, write $env:{1}.", place_, name));
       }
-      result += from_environment ? environment(name) : variable->second;
+      const std::string value = from_environment ? environment(name) : variable->second;
+      substituted_bytes_ += value.size();
+      if (substituted_bytes_ > kMaxMebibytes << 20U) {
+        throw UsageError(fmt::format("{}: the variables expand to more than {} MiB.", place_, kMaxMebibytes));
+      }
+      result += value;
     }
     return result.append(text);
   }
@@ -124,13 +147,16 @@ class TextParser {
     }
     const std::string value = substitute(bare_value(trim(line.substr(equals + 1))));
     if (to_lower(name).starts_with("$env:")) {
+      if (++exported_ > kMaxEntries) {
+        throw UsageError(fmt::format("{}: more than {} environment variables.", place_, kMaxEntries));
+      }
       setenv(name.c_str() + 5, value.c_str(), 1);
-      if (strip_prefix(name.substr(5))) entries_.push_back({name.substr(5), value, place_});
+      if (strip_prefix(name.substr(5))) add_entry(entries_, {name.substr(5), value, place_});
     } else if (name[0] == '$') {
       variables_[to_upper(name.substr(1))] = value;
     } else {
       variables_[to_upper(name)] = value;
-      entries_.push_back({name, value, place_});
+      add_entry(entries_, {name, value, place_});
     }
   }
 
@@ -138,6 +164,8 @@ class TextParser {
   std::string place_;
   std::map<std::string, std::string> variables_;
   std::vector<ConfigEntry> entries_;
+  size_t substituted_bytes_ = 0;
+  size_t exported_ = 0;
 };
 
 std::string json_text(const nlohmann::json& value) {
@@ -155,25 +183,28 @@ void collect(const nlohmann::json& node, const std::string& path, std::vector<Co
   for (const auto& item : node.items()) {
     const nlohmann::json& value = item.value();
     if (value.is_object() && value.contains("value")) {
-      entries.push_back({item.key(), json_text(value["value"]), path});
+      add_entry(entries, {item.key(), json_text(value["value"]), path});
     } else if (value.is_object()) {
       if (item.key() != "metadata") collect(value, path, entries);
     } else if (node.is_object() && is_setting_name(item.key())) {
-      entries.push_back({item.key(), json_text(value), path});
+      add_entry(entries, {item.key(), json_text(value), path});
     }
   }
 }
 
+// After parsing, which does not recurse. With a callback, the parser takes the square of a list's length.
+void check_nesting(const nlohmann::json& node, int depth, const std::string& path) {
+  if (depth > kMaxNesting) throw UsageError(fmt::format("{}: nested more than {} deep.", path, kMaxNesting));
+  if (!node.is_structured()) return;
+  for (const nlohmann::json& child : node) check_nesting(child, depth + 1, path);
+}
+
 std::vector<ConfigEntry> parse_json(const std::string& text, const std::string& path) {
-  const auto limit_nesting = [&](int depth, nlohmann::json::parse_event_t, nlohmann::json&) {
-    if (depth > kMaxNesting) {
-      throw UsageError(fmt::format("{}: nested more than {} deep.", path, kMaxNesting));
-    }
-    return true;
-  };
   std::vector<ConfigEntry> entries;
   try {
-    collect(nlohmann::json::parse(text, limit_nesting, true, true), path, entries);
+    const nlohmann::json root = nlohmann::json::parse(text, nullptr, true, true);
+    check_nesting(root, 0, path);
+    collect(root, path, entries);
   } catch (const nlohmann::json::exception& error) {
     const std::string_view cause = error.what();
     throw UsageError(fmt::format("{}: {}", path, cause.substr(cause.find("] ") + 2)));
@@ -190,7 +221,7 @@ std::vector<ConfigEntry> parse_xml(const std::string& text, const std::string& p
   document.find_node([&](pugi::xml_node node) {
     if (is_setting_name(node.name())) {
       const pugi::xml_node value = node.child("value").empty() ? node : node.child("value");
-      entries.push_back({node.name(), std::string(trim(value.child_value())), path});
+      add_entry(entries, {node.name(), std::string(trim(value.child_value())), path});
     }
     return false;
   });
@@ -200,7 +231,10 @@ std::vector<ConfigEntry> parse_xml(const std::string& text, const std::string& p
 }  // namespace
 
 std::vector<ConfigEntry> read_config_file(const std::string& path) {
-  const std::optional<std::string> bytes = read_file(path);
+  const std::optional<std::string> bytes = read_bounded_file(path, kMaxMebibytes << 20U);
+  if (!bytes && errno == EFBIG) {
+    throw UsageError(fmt::format("{}: a config file can have at most {} MiB.", path, kMaxMebibytes));
+  }
   if (!bytes) throw UsageError(fmt::format("cannot read the config file {}: {}", path, std::strerror(errno)));
   const std::string text = decode(*bytes);
   if (trim(text).starts_with('{')) return parse_json(text, path);

@@ -53,8 +53,10 @@ StringId DefinitionReader::intern(std::string_view text) {
 template <class Value>
 void DefinitionReader::store(std::vector<Value>& table, int64_t id, Value value) const {
   constexpr size_t kLargestStep = size_t{1} << 16U;
+  constexpr size_t kMostUnusedIds = size_t{1} << 20U;
   const auto index = static_cast<size_t>(id);
   if (index >= std::max(table.size(), own_entries_) + kLargestStep) return;
+  if (index >= own_entries_ + kMostUnusedIds) return;
   if (index >= table.size()) table.resize(index + 1);
   table[index] = std::move(value);
 }
@@ -105,6 +107,17 @@ const Function* DefinitionReader::intern_named(const Entry& entry, const Functio
   }
   known = &recording_.functions.emplace_back(std::move(function));
   return known;
+}
+
+// Views walk a stack for each of its samples, and some recurse. The sampler keeps 512 frames.
+uint32_t DefinitionReader::intern_stack(const Stack& stack) {
+  constexpr uint32_t kMostFrames = 1024;
+  const uint32_t frames = stack_frames_[stack.caller] + 1;
+  if (frames > kMostFrames) return stack.caller;
+  const uint32_t index =
+      intern_in(stacks_, uint64_t{stack.caller} << 32U | stack.site, recording_.stacks, stack);
+  stack_frames_.resize(recording_.stacks.size(), frames);
+  return index;
 }
 
 void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings& clock) {
@@ -167,10 +180,9 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
     case Definition::kNotice: process.notices.push_back(valid_utf8(entry.text(0))); break;
     case Definition::kStack: {
       const Site site{own_modules_[entry.number(2)], word(3)};
-      const Stack stack{process.stack(word(1)),
-                        intern_in(sites_, {site.module, site.address}, recording_.sites, site)};
-      const uint64_t key = uint64_t{stack.caller} << 32U | stack.site;
-      store(process.stacks, id, intern_in(stacks_, key, recording_.stacks, stack));
+      store(process.stacks, id,
+            intern_stack({process.stack(word(1)),
+                          intern_in(sites_, {site.module, site.address}, recording_.sites, site)}));
       break;
     }
     case Definition::kSampledThread:

@@ -42,6 +42,7 @@ class DefinitionReader {
   template <class Value>
   void store(std::vector<Value>& table, int64_t id, Value value) const;
   StringId intern(std::string_view text);
+  uint32_t intern_stack(const Stack& stack);
 
   Recording& recording_;
   std::unordered_map<std::string, StringId> strings_;
@@ -49,6 +50,7 @@ class DefinitionReader {
   std::map<std::pair<std::string, std::string>, uint32_t> modules_;
   std::map<std::pair<uint32_t, uint64_t>, uint32_t> sites_;
   std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and site
+  std::vector<uint32_t> stack_frames_{0};          // by index into Recording::stacks
   std::set<const Function*> mangled_;
   size_t own_entries_ = 0;
   std::unordered_map<int64_t, uint32_t> own_modules_;

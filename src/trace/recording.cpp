@@ -7,6 +7,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/bounded_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "format/probe_environment.h"
@@ -16,6 +17,19 @@
 
 namespace strait::trace {
 namespace {
+
+// The longest command that Linux starts has 6 MiB, and JSON may write six bytes for one.
+constexpr size_t kMaxManifestBytes = size_t{64} << 20U;
+
+// A pipe in a file's place would never open, and a device might never end.
+bool is_special(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_other(path, ignored);
+}
+
+std::optional<std::string> read_manifest_text(const fs::path& path) {
+  return is_special(path) ? "" : read_bounded_file(path, kMaxManifestBytes);
+}
 
 // All that was found of one process's log.
 struct Log {
@@ -79,7 +93,7 @@ class Loader {
 
   template <class Parse>
   auto read_manifest(const fs::path& path, Parse parse) {
-    const std::optional<std::string> text = read_file(path);
+    const std::optional<std::string> text = read_manifest_text(path);
     if (!text) note_problem(path, fmt::format("cannot be read: {}", std::strerror(errno)));
     auto manifest = parse(text.value_or(""));
     if (text && !manifest) note_problem(path, "is damaged");
@@ -114,6 +128,7 @@ class Loader {
 
   void index_file(int64_t slot, const fs::path& path) {
     const bool live = path.extension() == format::probe_environment::kLiveSuffix;
+    if (is_special(path)) return note_problem(path, "is a pipe or a device");
     const File file = File::try_open(path, O_RDONLY);
     if (!file) {
       // A running job removes files as it packs them.
@@ -149,8 +164,8 @@ class Loader {
 
   // A lost chunk was started after the one before it, so messages are accounted for until then.
   static void find_missing_chunks(const Log& log, Process& process, ClockReadings& clock) {
-    process.chunk_count =
-        std::max<uint64_t>(log.chunk_count, log.chunks.empty() ? 0 : log.chunks.rbegin()->first + 1);
+    process.chunk_count = std::max<uint64_t>(
+        log.chunk_count, log.chunks.empty() ? 0 : uint64_t{log.chunks.rbegin()->first} + 1);
     process.missing_chunks += process.chunk_count - log.chunks.size();
     if (process.missing_chunks == 0) return;
     uint64_t accounted_ticks = 0;
@@ -270,7 +285,7 @@ fs::path locate_recording(const fs::path& path) {
   std::pair<int64_t, fs::path> newest{-1, {}};
   for (const fs::path& run : list_folder(folder)) {
     const auto job =
-        format::parse_job(read_file(run / format::kRecordingFolder / format::kJobFile).value_or(""));
+        format::parse_job(read_manifest_text(run / format::kRecordingFolder / format::kJobFile).value_or(""));
     if (job) newest = std::max(newest, {job->start_unix_ns, run});
   }
   if (newest.first >= 0) return newest.second;

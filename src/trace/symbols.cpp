@@ -5,7 +5,6 @@
 #include <libiberty/demangle.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "base/text.h"
@@ -13,6 +12,8 @@
 
 namespace strait::trace {
 namespace {
+
+struct NameTooLong : std::exception {};
 
 using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
 
@@ -123,9 +124,19 @@ std::string demangle(const std::string& symbol) {
   // limit but the stack.
   constexpr size_t kLongestSymbol = 16384;
   if (!symbol.starts_with("_Z") || symbol.size() > kLongestSymbol) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      cplus_demangle_v3(symbol.c_str(), DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT), std::free);
-  return demangled ? demangled.get() : symbol;
+  // A symbol can refer back to its own parts, so that each few bytes double the name. This form of the
+  // demangler holds no memory, and may be left at any point.
+  const auto append = [](const char* piece, size_t length, void* into) {
+    constexpr size_t kLongestName = size_t{1} << 20U;
+    if (static_cast<std::string*>(into)->append(piece, length).size() > kLongestName) throw NameTooLong();
+  };
+  constexpr int kOptions = DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT;
+  try {
+    std::string name;
+    return cplus_demangle_v3_callback(symbol.c_str(), kOptions, append, &name) != 0 ? name : symbol;
+  } catch (const NameTooLong&) {
+    return symbol;
+  }
 }
 
 std::string function_name(const char* symbol) {

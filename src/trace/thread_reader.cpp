@@ -5,6 +5,7 @@
 
 #include "base/prefetch.h"
 #include "format/varint.h"
+#include "trace/time_range.h"
 
 namespace strait::trace {
 namespace {
@@ -134,7 +135,10 @@ bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
 [[gnu::always_inline]] inline const Call* ThreadReader::pop(int64_t end_ns) {
   Call& call = stack_[--depth_];
   call.end_ns = last_end_ns_ = std::max(std::max(end_ns, call.start_ns), last_end_ns_);
-
+  if (call.end_ns > kLatestNs) [[unlikely]] {
+    call.start_ns = possible_time(call.start_ns);
+    call.end_ns = last_end_ns_ = kLatestNs;
+  }
   call.notes = notes_;
   notes_delivered_ = true;
   return &call;
@@ -172,7 +176,7 @@ ThreadReader::Step ThreadReader::read_polls(bool measured) {
 
   call.cpu_ns = static_cast<int64_t>(usage.cpu_ns);
   call.peak_rss_bytes = static_cast<int64_t>(usage.peak_rss_bytes);
-  call.span_ns = timebase_.duration_ns(run.span_ticks);
+  call.span_ns = possible_time(timebase_.duration_ns(run.span_ticks));
   pop(format::wrapping_add(call.start_ns, timebase_.duration_ns(run.ticks_inside)));
   return Step::kCall;
 }
@@ -187,8 +191,8 @@ ThreadReader::Step ThreadReader::read_span() {
   span.point = slot->point;
   span.thread = thread_;
   span_ticks_ += static_cast<uint64_t>(format::unzigzag(take_varint(in_)));
-  span.start_ns = std::max<int64_t>(timebase_.time_ns(span_ticks_), 0);
-  span.end_ns = std::max(timebase_.time_ns(span_ticks_ + take_varint(in_)), span.start_ns);
+  span.start_ns = possible_time(timebase_.time_ns(span_ticks_));
+  span.end_ns = std::clamp(timebase_.time_ns(span_ticks_ + take_varint(in_)), span.start_ns, kLatestNs);
   return Step::kSpan;
 }
 

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <map>
 
+#include "trace/time_range.h"
+
 namespace strait::trace {
 namespace {
 
@@ -25,7 +27,7 @@ struct Host {
   }
 
   [[nodiscard]] int64_t first_unix_ns() const {
-    return static_cast<int64_t>(first.boot_ns + static_cast<uint64_t>(unix_minus_boot_ns));
+    return possible_time(static_cast<int64_t>(first.boot_ns + static_cast<uint64_t>(unix_minus_boot_ns)));
   }
 };
 
@@ -38,6 +40,18 @@ void correct_process(Process& process, const Correction& correction) {
   for (int64_t* time_ns :
        {&process.timebase.ns, &process.start_ns, &process.last_reading_ns, &process.gap_ns}) {
     if (*time_ns != INT64_MAX) *time_ns = correction.apply(*time_ns);
+  }
+}
+
+void bound_times(Recording& recording) {
+  recording.origin_unix_ns = possible_time(recording.origin_unix_ns);
+  for (Process& process : recording.processes) {
+    process.start_ns = possible_time(process.start_ns);
+    process.last_reading_ns = possible_time(process.last_reading_ns);
+  }
+  for (auto& [slot, launch] : recording.launches) {
+    if (launch.start) launch.start->start_unix_ns = possible_time(launch.start->start_unix_ns);
+    if (launch.end) launch.end->end_unix_ns = possible_time(launch.end->end_unix_ns);
   }
 }
 
@@ -75,6 +89,7 @@ void calibrate(Recording& recording, std::span<const ClockReadings> clocks) {
       process.gap_ns = process.timebase.time_ns(std::max(clocks[i].gap_ticks, clocks[i].start.ticks));
     }
   }
+  bound_times(recording);
 }
 
 std::vector<uint32_t> number_hosts(const Recording& recording) {
@@ -111,6 +126,7 @@ void correct_clocks(Recording& recording, std::span<const Correction> correction
   }
   recording.origin_unix_ns += earliest_ns;
   for (Process& process : recording.processes) correct_process(process, {.offset_ns = -earliest_ns});
+  bound_times(recording);
 }
 
 }  // namespace strait::trace

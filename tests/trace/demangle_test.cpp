@@ -27,5 +27,17 @@ TEST(Demangle, LeavesAloneWhatNestsWithoutEnd) {
   }
 }
 
+TEST(Demangle, LeavesAloneWhatDoublesWithoutEnd) {
+  // Each parameter is a pair of the one before it.
+  std::string symbol = "_Z1f1a1pIS_S_E";
+  for (const char last : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    symbol += {'S', '0', '_', 'I', 'S', last, '_', 'S', last, '_', 'E'};
+    if (last == '1') {
+      EXPECT_EQ(demangle(symbol), "f(a, p<a, a>, p<p<a, a>, p<a, a> >)");
+    }
+  }
+  EXPECT_EQ(demangle(symbol), symbol);
+}
+
 }  // namespace
 }  // namespace strait::trace

@@ -1,6 +1,8 @@
 // The files beside AMD's counters that describe the GPU and the profile.
 #include <algorithm>
 
+#include "base/bounded_file.h"
+#include "base/error.h"
 #include "base/text.h"
 #include "counters/metrics.h"
 #include "counters/read/csv.h"
@@ -57,7 +59,9 @@ void read_roofline(const fs::path& path, Workload& workload) {
 
 // The file is a flat list of options, of which one matters.
 std::optional<bool> read_bandwidth_option(const fs::path& path) {
-  const std::optional<std::string> text = read_file(path);
+  constexpr size_t kMostBytes = size_t{16} << 20U;
+  const std::optional<std::string> text = read_bounded_file(path, kMostBytes);
+  if (!text && errno == EFBIG) throw Error(display_path(path) + " has more than 16 MiB");
   if (!text) return std::nullopt;
   return std::ranges::any_of(split(to_lower(*text), "\n"), [](const std::string& line) {
     const std::vector<std::string> words = split(line, ": \t");

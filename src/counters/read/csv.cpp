@@ -18,6 +18,7 @@ namespace {
 constexpr size_t kChunkBytes = 64;
 constexpr size_t kBlockBytes = size_t{128} << 10;  // stays in the core's cache between the read and the scan
 constexpr size_t kLongestRowBytes = size_t{32} << 20;
+constexpr size_t kMostColumns = 1'000'000;
 
 uint64_t positions(const char* chunk, char wanted) {
   uint64_t bits = 0;
@@ -62,6 +63,7 @@ Csv::Csv(fs::path path, std::string_view marker)
   if (trim(row_).find('\r') != std::string_view::npos) {
     fail("lines end in a bare CR; save it with LF or CRLF");
   }
+  if (fields_ > kMostColumns) fail("the header has more than " + std::to_string(kMostColumns) + " columns");
   for (size_t column = 0; column < fields_; ++column) {
     header_.push_back(text(column));
     columns_.try_emplace(to_upper(header_.back()), column);
@@ -188,8 +190,12 @@ std::string_view Csv::field(size_t column) {
 }
 
 void Csv::text(size_t column, std::string& into) {
-  into = field(column);
-  for (size_t at = 0; (at = into.find("\"\"", at)) != std::string::npos;) into.erase(at++, 1);
+  std::string_view rest = field(column);
+  into.clear();
+  for (size_t at = 0; (at = rest.find("\"\"")) != std::string_view::npos; rest.remove_prefix(at + 2)) {
+    into += rest.substr(0, at + 1);
+  }
+  into += rest;
 }
 
 std::string Csv::text(size_t column) {
