@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.native import build_program, record
-from support.tools import STRAIT, run
+from support.tools import STRAIT, not_sanitized, run
 
 NAMES = 50_000
 
@@ -22,6 +22,7 @@ def limit_memory():
     resource.setrlimit(resource.RLIMIT_DATA, (2000 * NAMES, 2000 * NAMES))
 
 
+@not_sanitized("the shadow memory alone is past the limit")
 @pytest.mark.parametrize("kind, copies", [("text", 1), ("json", 2), ("perfetto", 1)])
 def test_an_export_has_every_name_and_needs_little_memory(recording, kind, copies):
     run(STRAIT, "export", recording, "--format", kind, "-o", "converted", preexec_fn=limit_memory)

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
+BUILD = Path(os.environ.get("STRAIT_TEST_BUILD") or ROOT / "build")
 STRAIT = BUILD / "bin/strait"
 COMPAT = BUILD / "libexec/strait/compat"
 CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "strait-deps"
@@ -38,6 +38,11 @@ def skip_without(available, what):
     """For what `make test` does not install, such as CUDA."""
     if not available:
         pytest.skip(f"needs {what}")
+
+
+def not_sanitized(reason):
+    """Marks a test that cannot run under `make sanitize`."""
+    return pytest.mark.skipif("STRAIT_TEST_SANITIZED" in os.environ, reason=f"under a sanitizer, {reason}")
 
 
 def start(*command, env=None, **options):
