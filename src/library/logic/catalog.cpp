@@ -56,10 +56,12 @@ void write_problem_predicate(Emitter& out, const gemm::ProblemType& problem) {
 void write_problem_type(Emitter& out, const gemm::ProblemType& problem) {
   out.map(12);
   out.key("operationIdentifier").word(operation_name(problem));
-  for (const char* const key : {"aType", "bType"})
+  for (const char* const key : {"aType", "bType"}) {
     out.key(key).word(row_of(problem.types.input).catalog_name);
-  for (const char* const key : {"cType", "dType"})
+  }
+  for (const char* const key : {"cType", "dType"}) {
     out.key(key).word(row_of(problem.types.output).catalog_name);
+  }
   out.key("useBeta").boolean(problem.use_beta);
   out.key("highPrecisionAccumulate").boolean(has_high_precision_accumulate(problem.types));
   out.key("stridedBatched").boolean(problem.strided_batched);
@@ -112,8 +114,9 @@ void write_solution(Emitter& out, const gemm::Kernel& kernel, uint32_t position,
 
 void write_solutions(Emitter& out, const Plan& plan, Shards shards) {
   std::vector<size_t> files;
-  for (const size_t shard : shards)
+  for (const size_t shard : shards) {
     files.insert(files.end(), plan.shards[shard].files.begin(), plan.shards[shard].files.end());
+  }
   size_t count = 0;
   for (const size_t file : files) count += plan.logic[file].solutions.size();
   out.list(count);
@@ -138,8 +141,9 @@ void write_hardware_predicate(Emitter& out, const Logic& logic) {
   if (more != 0) valued(out, "And").list(1 + more);
   valued(out, "Processor").word(hardware.architecture);
   if (hardware.compute_units != 0) valued(out, "CUCount").integer(hardware.compute_units);
-  if (hardware.package != Package::kAny)
+  if (hardware.package != Package::kAny) {
     valued(out, "IsAPU").integer(hardware.package == Package::kApu ? 1 : 0);
+  }
 }
 
 // One level of the tree, whose branches are the runs of shards that `is_same` there.
@@ -246,8 +250,9 @@ struct TreeWriter {
     while (!shards.empty()) {
       size_t count = 1;
       while (count < shards.size() &&
-             level.is_same(plan.first_file(shards[0]), plan.first_file(shards[count])))
+             level.is_same(plan.first_file(shards[0]), plan.first_file(shards[count]))) {
         ++count;
+      }
       branches.push_back(shards.first(count));
       shards = shards.subspan(count);
     }

@@ -115,8 +115,9 @@ class YamlEmitter final : public Emitter {
     if (!open_.empty()) --open_.back().values_left;
     open_.push_back({is_map, values});
     list_is_pending_ = !is_map;
-    if (is_map)
+    if (is_map) {
       emit(yaml_mapping_start_event_initialize(&event_, nullptr, nullptr, 1, YAML_BLOCK_MAPPING_STYLE));
+    }
     close_full();
   }
 

@@ -57,8 +57,9 @@ void take_compute_units(YamlReader& reader, StatedFile& file) {
 
 void take_package(YamlReader& reader, StatedFile& file) {
   file.logic.hardware.package = Package::kAny;
-  if (!reader.take_null())
+  if (!reader.take_null()) {
     file.logic.hardware.package = reader.take_boolean() ? Package::kApu : Package::kDiscrete;
+  }
 }
 
 constexpr auto kHardwareFields = std::to_array<Field<StatedFile>>(
@@ -105,8 +106,9 @@ void take_order(YamlReader& reader, StatedFile& file) {
 double take_speed(YamlReader& reader) {
   if (reader.kind() == Kind::kEnd || reader.take_null()) return 0;
   const std::optional<double> speed = parse_number(reader.text());
-  if (!speed && !is_listed(".nan .inf -.inf nan inf -inf", to_lower(reader.text())))
+  if (!speed && !is_listed(".nan .inf -.inf nan inf -inf", to_lower(reader.text()))) {
     reader.refuse("a number");
+  }
   reader.advance();
   return speed.value_or(0);
 }
@@ -140,8 +142,9 @@ void take_table(YamlReader& reader, StatedFile& file) {
   table.clear();
   if (reader.take_null()) return;
   for (reader.open_list(); !reader.close();) {
-    if (table.size() == kMaxRows)
+    if (table.size() == kMaxRows) {
       reader.fail(reader.line(), "there are more than " + format_count(kMaxRows, "row"));
+    }
     table.push_back(take_row(reader, file));
   }
 }
@@ -272,8 +275,9 @@ Logic parse(const ReadAt& read_at, const std::string& path) {
     reader.skip_rest();
   }
   while (reader.kind() != Kind::kEndOfFile) {
-    if (!reader.take_null())
+    if (!reader.take_null()) {
       reader.fail(reader.line(), "a second document starts here. Give each its own file");
+    }
   }
 
   Logic& logic = file.logic;

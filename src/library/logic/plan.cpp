@@ -37,8 +37,9 @@ std::string shard_name(const Logic& logic) {
   if (logic.modes.cu_efficiency) name += "_CUEfficiency";
   name += "_" + operation_name(logic.problem);
   if (logic.hardware.compute_units != 0) name += fmt::format("_CU{}", logic.hardware.compute_units);
-  if (logic.hardware.package != Package::kAny)
+  if (logic.hardware.package != Package::kAny) {
     name += logic.hardware.package == Package::kApu ? "_APU" : "_XPU";
+  }
   return name + "_" + logic.hardware.architecture;
 }
 
@@ -63,8 +64,9 @@ void add_shards(Plan& plan, std::span<const Target> targets) {
     for (gemm::Tile& tile : logic.solutions) tile = gemm::fit_tile(logic.problem.types, tile, architecture);
     groups[place_in_tree(logic)].push_back(file);
   }
-  for (auto& [place, files] : groups)
+  for (auto& [place, files] : groups) {
     plan.shards.push_back({shard_name(plan.logic[files.front()]), std::move(files)});
+  }
 }
 
 // The fallback's indices start at 0. Those of an architecture start at its number, read as hexadecimal and
@@ -131,8 +133,9 @@ std::vector<gemm::Kernel> kernels_of(const Plan& plan, std::span<const size_t> s
   std::set<gemm::Kernel> kernels;
   for (const size_t shard : shards) {
     for (const size_t file : plan.shards[shard].files) {
-      for (const gemm::Tile& tile : plan.logic[file].solutions)
+      for (const gemm::Tile& tile : plan.logic[file].solutions) {
         kernels.insert({plan.logic[file].problem, tile});
+      }
     }
   }
   return {kernels.begin(), kernels.end()};

@@ -127,8 +127,9 @@ std::optional<Logic> deserialize(std::string_view bytes, const std::string& path
   if (version != kSerializedVersion) return std::nullopt;
   Logic logic{.path = path};
   carry(reader, logic);
-  if (!reader.is_sound || !reader.bytes.empty() || !gemm::can_generate(logic.problem.types))
+  if (!reader.is_sound || !reader.bytes.empty() || !gemm::can_generate(logic.problem.types)) {
     return std::nullopt;
+  }
   return logic;
 }
 

@@ -183,8 +183,9 @@ uint32_t clamped_product(uint64_t a, uint64_t b) {
 // means something else.
 uint32_t macro_tile(const StatedSolution& stated, size_t axis) {
   constexpr uint32_t kDefaultThreadTile = 4;
-  if (stated.macro_tile[axis] && (stated.uses_matrix_cores || !stated.thread_tile))
+  if (stated.macro_tile[axis] && (stated.uses_matrix_cores || !stated.thread_tile)) {
     return *stated.macro_tile[axis];
+  }
   return clamped_product(stated.group[axis],
                          stated.thread_tile ? (*stated.thread_tile)[axis] : kDefaultThreadTile);
 }
@@ -226,8 +227,9 @@ gemm::ProblemType resolve(const YamlReader& reader, const StatedProblem& stated)
 }
 
 std::string why_unsupported(const StatedProblem& stated, const gemm::ProblemType& problem) {
-  if (!stated.unsupported_key.empty())
+  if (!stated.unsupported_key.empty()) {
     return fmt::format("there are no kernels for its {}", stated.unsupported_key);
+  }
   if (gemm::can_generate(problem.types)) return "";
   return fmt::format("there are no kernels from {} to {} with sums in {}",
                      row_of(problem.types.input).catalog_name, row_of(problem.types.output).catalog_name,

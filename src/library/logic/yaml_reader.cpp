@@ -74,8 +74,9 @@ YamlReader::YamlReader(ReadAt read_at, std::string path)
 int YamlReader::feed(void* reader, unsigned char* buffer, size_t size, size_t* count) {
   auto& self = *static_cast<YamlReader*>(reader);
   try {
-    if (self.read_bytes_ > kMaxFileBytes)
+    if (self.read_bytes_ > kMaxFileBytes) {
       throw Error("the file is larger than " + format_bytes(kMaxFileBytes));
+    }
     if (self.read_bytes_ - self.bytes_at_last_event_ > kMaxValueBytes) {
       throw Error("a value or a comment is longer than " + format_bytes(kMaxValueBytes));
     }
@@ -102,8 +103,9 @@ void YamlReader::fail_to_parse() {
          fmt::format("{}. Save the file as UTF-8 text", state.problem));
   }
   std::string cause = fmt::format("invalid YAML: {}", state.problem);
-  if (state.context != nullptr)
+  if (state.context != nullptr) {
     cause += fmt::format(" {} (line {})", state.context, line_of(state.context_mark));
+  }
   fail(line_of(state.problem_mark), cause);
 }
 
@@ -182,16 +184,18 @@ void YamlReader::record(const unsigned char* anchor) {
                                            static_cast<uint32_t>(recorded_.size())};
     open_anchors_.pop_back();
   }
-  if (anchors_.size() > kMaxAnchors)
+  if (anchors_.size() > kMaxAnchors) {
     fail(line(), "there are more than " + format_count(kMaxAnchors, "anchor"));
+  }
   if (recorded_.size() * sizeof(Event) + recorded_text_.size() > kMaxAnchoredBytes) {
     fail(line(), "the values that have anchors take more than " + format_bytes(kMaxAnchoredBytes));
   }
 }
 
 void YamlReader::expand() {
-  if (replays_.size() == kMaxDepth)
+  if (replays_.size() == kMaxDepth) {
     fail(line(), fmt::format("aliases are nested more than {} deep", kMaxDepth));
+  }
   replays_.push_back(current_.range);
   advance();
 }
@@ -238,8 +242,9 @@ bool YamlReader::take_boolean() {
 
 int64_t YamlReader::take_integer(int64_t least, int64_t most) {
   const std::optional<int64_t> value = kind() == Kind::kScalar ? parse_integer(text_) : std::nullopt;
-  if (!value || *value < least || *value > most)
+  if (!value || *value < least || *value > most) {
     refuse(fmt::format("a whole number from {} to {}", least, most));
+  }
   advance();
   return *value;
 }
