@@ -46,7 +46,7 @@ function(strait_add_kernel_library name)
     set(patterns "*.[yY][aA][mM][lL]" "*.[yY][mM][lL]" "*.[sS]" "*.[hH][iI][pP]" "*.[cC][uU]")
     list(TRANSFORM patterns PREPEND "${folder}/")
     file(GLOB_RECURSE files FOLLOW_SYMLINKS CONFIGURE_DEPENDS ${patterns})
-    list(FILTER files EXCLUDE REGEX "/CMakeFiles/|/TensileLibrary[^/]*$")
+    list(FILTER files EXCLUDE REGEX "/CMakeFiles/|/(TensileLibrary|[.])[^/]*$")
   endif()
   file(CONFIGURE OUTPUT "${work}/request" CONTENT "@logic@\n@output@\n@flags@\n@files@\n" @ONLY)
 

@@ -87,12 +87,6 @@ std::shared_ptr<cache::Cache> open_cache(const Arguments& arguments) {
 
 fs::path library_folder(const builder::Options& options) { return options.out / builder::kLibraryFolder; }
 
-std::string json_list(const std::vector<std::string>& texts) {
-  std::vector<std::string> quoted(texts.size());
-  std::ranges::transform(texts, quoted.begin(), json_string);
-  return "[" + join(quoted, ", ") + "]";
-}
-
 std::string json_of(const builder::Options& options, const builder::Summary& summary, bool is_built) {
   std::vector<std::string> targets(options.targets.size());
   std::ranges::transform(options.targets, targets.begin(), &compiler::Target::name);
@@ -112,21 +106,26 @@ std::string json_of(const builder::Options& options, const builder::Summary& sum
 std::string escaped_for_make(const fs::path& path) {
   std::string text;
   for (const char letter : fs::absolute(path).lexically_normal().string()) {
-    if (letter == ' ' || letter == '#') text += '\\';
+    if (letter == ' ' || letter == '#' || letter == ':') text += '\\';
     if (letter == '$') text += '$';
     text += letter;
   }
   return text;
 }
 
-// The outputs are among the prerequisites, so that the build runs again when one has been deleted.
+// The outputs are among the prerequisites, so that the build runs again when one has been deleted. Each has
+// an empty rule, without which Make would stop there.
 void write_depfile(const fs::path& path, const builder::Options& options, const builder::Summary& summary) {
   std::string rule = escaped_for_make(fs::path(path).replace_extension()) + ":";
-  const auto add = [&](const fs::path& file) { rule += " \\\n  " + escaped_for_make(file); };
+  std::string empty_rules;
+  const auto add = [&](const fs::path& file) {
+    rule += " \\\n  " + escaped_for_make(file);
+    empty_rules += escaped_for_make(file) + ":\n";
+  };
   for (const std::string& input : summary.inputs) add(input);
   for (const std::string& name : summary.outputs) add(library_folder(options) / name);
   add(library_folder(options) / builder::kManifest);
-  write_file(path, rule + "\n");
+  write_file(path, rule + "\n" + empty_rules);
 }
 
 int build(Words words) {

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
+#include "library/builder/build.h"
 #include "library/runtime/failure.h"
 #include "library/runtime/library.h"
 #include "report/table.h"
@@ -21,8 +22,8 @@ constexpr std::string_view kUsage =
     "Reads every catalog of a library, Strait's or Tensile's, and says what it holds and what it lacks.\n"
     "LIBRARY is a folder or a catalog. If a catalog cannot be read, the exit status is 1.";
 
-// By runtime::Layout.
-constexpr std::array<std::string_view, 3> kLayouts{"lazy", "per-architecture", "merged"};
+// By runtime::Layout, and as `build --layout` calls them.
+constexpr std::array<std::string_view, 3> kLayouts{"lazy", "separate", "merged"};
 
 struct Contents {
   std::vector<const runtime::Root*> roots;                 // that can be read
@@ -35,6 +36,7 @@ struct Contents {
 
 std::string file_of(const std::string& path) { return std::string(runtime::file_name_of(path)); }
 std::vector<std::string> listed(const std::set<std::string>& texts) { return {texts.begin(), texts.end()}; }
+bool is_code(const std::string& file) { return runtime::is_amd_code(file) || runtime::is_nvidia_code(file); }
 
 // False if it cannot be read.
 bool add_catalog(const runtime::LazyCatalog& lazy, const runtime::Root& root, const runtime::Library& library,
@@ -43,8 +45,7 @@ bool add_catalog(const runtime::LazyCatalog& lazy, const runtime::Root& root, co
     const runtime::Catalog& catalog = lazy.get();
     contents.by_file.emplace(file_of(catalog.path), &catalog);
     contents.unknown.insert(catalog.unknowns.names.begin(), catalog.unknowns.names.end());
-    // A merged catalog does not say which targets it was built for. In the others, solutions of a kind share
-    // a file.
+    // Solutions of a kind share a file.
     for (const bool is_source : {false, true}) {
       const auto solution = std::ranges::find(catalog.solutions, is_source, &runtime::Solution::is_source);
       if (root.processor.empty() || solution == catalog.solutions.end()) continue;
@@ -59,14 +60,25 @@ bool add_catalog(const runtime::LazyCatalog& lazy, const runtime::Root& root, co
   }
 }
 
+// A merged catalog does not say which targets it was built for, but the manifest does.
+void add_missing_from_manifest(const runtime::Library& library, Contents& contents) {
+  const fs::path manifest = library.folder() + builder::kManifest;
+  if (std::error_code ignored; !fs::is_regular_file(manifest, ignored)) return;
+  for (const std::string& line : split(read_file(manifest).value_or(""), "\n")) {
+    const std::string file = file_of(line);
+    if (is_code(file) && !std::ranges::binary_search(library.files(), file)) contents.missing.insert(file);
+  }
+}
+
 Contents contents_of(const runtime::Library& library) {
   Contents contents;
   for (const runtime::Root& root : library.roots()) {
     if (add_catalog(root.catalog, root, library, contents)) contents.roots.push_back(&root);
   }
-  std::ranges::copy_if(
-      library.files(), std::back_inserter(contents.code_objects),
-      [](const std::string& file) { return runtime::is_amd_code(file) || runtime::is_nvidia_code(file); });
+  if (std::ranges::count(library.roots(), runtime::Layout::kMerged, &runtime::Root::layout) != 0) {
+    add_missing_from_manifest(library, contents);
+  }
+  std::ranges::copy_if(library.files(), std::back_inserter(contents.code_objects), is_code);
   return contents;
 }
 

@@ -71,7 +71,6 @@ std::string usable_clang(const std::string& program, const Console& console) {
   try {
     return builder::find_clang(program).path;
   } catch (const Error&) {
-    if (program.find('/') != std::string::npos) throw;
     console.info(0,
                  fmt::format("--cxx-compiler: there is no usable {}, so the newest clang is used", program));
     return "";

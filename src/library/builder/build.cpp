@@ -191,10 +191,9 @@ Summary build_library(const Options& options, cache::Cache& cache) {
   OutputFolder folder(options.out, options.console);
   const Work work = build_code_objects(options, planned.objects, compilers, cache, folder);
   for (const logic::Catalog& catalog : planned.plan.catalogs) {
-    folder.add(catalog.name, [&](const File& file) {
+    folder.add(catalog.name, [&](const OutputFolder::Sink& sink) {
       logic::write_catalog(
-          planned.plan, catalog, [&](size_t index) { return planned.files.table(index); },
-          [&](std::string_view bytes) { file.write(bytes); });
+          planned.plan, catalog, [&](size_t index) { return planned.files.table(index); }, sink);
     });
   }
   folder.add(kManifest, manifest_text(options, summary.outputs));

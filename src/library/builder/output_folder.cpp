@@ -25,19 +25,27 @@ void link_or_copy(const fs::path& from, const fs::path& to) {
   if (link(from.c_str(), to.c_str()) != 0) fs::copy_file(from, to);
 }
 
-// A merged catalog can be larger than all else that the builder holds.
-bool have_same_bytes(const fs::path& ours, const fs::path& other) {
-  if (!fs::is_regular_file(fs::symlink_status(other)) || fs::file_size(ours) != fs::file_size(other)) {
-    return false;
-  }
-  const std::array files{File(ours, O_RDONLY), File::try_open(other, O_RDONLY)};
-  std::array<std::array<char, 32768>, 2> blocks;
-  while (true) {
-    const ssize_t count = read(files[0].fd(), blocks[0].data(), blocks[0].size());
-    if (count < 0 || read(files[1].fd(), blocks[1].data(), blocks[1].size()) != count) return false;
-    if (count == 0) return true;
-    if (std::memcmp(blocks[0].data(), blocks[1].data(), static_cast<size_t>(count)) != 0) return false;
-  }
+// A merged catalog can be larger than all else that the builder holds, so it comes in pieces.
+bool has_bytes(const fs::path& path, const std::function<void(const OutputFolder::Sink&)>& write) {
+  if (!fs::is_regular_file(fs::symlink_status(path))) return false;
+  const File file = File::try_open(path, O_RDONLY);
+  std::array<char, 65536> block;
+  bool is_same = true;
+  write([&](std::string_view bytes) {
+    while (is_same && !bytes.empty()) {
+      const ssize_t count = read(file.fd(), block.data(), std::min(block.size(), bytes.size()));
+      is_same = count > 0 && bytes.starts_with(std::string_view(block.data(), count));
+      if (is_same) bytes.remove_prefix(count);
+    }
+  });
+  return is_same && read(file.fd(), block.data(), 1) == 0;
+}
+
+// What cannot be emptied after the exchange would stop every later build.
+void require_writable(const fs::path& folder) {
+  if (!fs::is_directory(fs::symlink_status(folder))) return;
+  if (access(folder.c_str(), R_OK | W_OK | X_OK) != 0) throw_errno("write into", folder);
+  for (const fs::path& entry : list_folder(folder)) require_writable(entry);
 }
 
 // Moves what `to` lacks.
@@ -105,17 +113,17 @@ void OutputFolder::clear_up() const {
 }
 
 void OutputFolder::add(const std::string& name, std::string_view bytes) {
-  add(name, [&](const File& file) { file.write(bytes); });
+  add(name, [&](const Sink& sink) { sink(bytes); });
 }
 
-void OutputFolder::add(const std::string& name, const std::function<void(const File&)>& write) {
-  const fs::path staged = scratch() / kLibraryFolder / name;
-  File file(staged, O_WRONLY | O_CREAT | O_TRUNC);
-  file.report_errors_as(library_ / name);
-  write(file);
-  file.close();
-  const bool is_same = have_same_bytes(staged, library_ / name);
-  if (is_same) fs::remove(staged);
+void OutputFolder::add(const std::string& name, const std::function<void(const Sink&)>& write) {
+  const bool is_same = has_bytes(library_ / name, write);
+  if (!is_same) {
+    File file(scratch() / kLibraryFolder / name, O_WRONLY | O_CREAT | O_TRUNC);
+    file.report_errors_as(library_ / name);
+    write([&](std::string_view bytes) { file.write(bytes); });
+    file.close();
+  }
   const std::lock_guard lock(mutex_);
   names_.insert(name);
   if (!is_same) changed_.insert(name);
@@ -147,6 +155,7 @@ OutputFolder::Changes OutputFolder::commit() {
     }
   }
   if (changes.written + changes.removed != 0) {
+    require_writable(library_);
     ours.insert(names_.begin(), names_.end());
     record(ours);
     const fs::path next = work_ / "next";

@@ -34,7 +34,9 @@ class OutputFolder {
   [[nodiscard]] fs::path scratch() const { return work_ / "scratch"; }
 
   // Any thread may call these. A file that already has these bytes keeps its time.
-  void add(const std::string& name, const std::function<void(const File&)>& write);
+  // `write` is called once to compare them, and again if they differ.
+  using Sink = std::function<void(std::string_view)>;
+  void add(const std::string& name, const std::function<void(const Sink&)>& write);
   void add(const std::string& name, std::string_view bytes);
 
   struct Changes {

@@ -28,7 +28,8 @@ std::vector<std::string> environment_for(const Command& command) {
   for (const compiler::Vendor vendor : {compiler::Vendor::kAmd, compiler::Vendor::kNvidia}) {
     for (const std::string& setting : compiler::altering_variables(vendor)) dropped.insert(name_of(setting));
   }
-  std::vector<std::string> settings;
+  std::vector<std::string> settings = command.settings;
+  for (const std::string& setting : settings) dropped.insert(name_of(setting));
   for (char** setting = environ; *setting != nullptr; ++setting) {
     if (!dropped.contains(name_of(*setting))) settings.emplace_back(*setting);
   }

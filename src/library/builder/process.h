@@ -13,7 +13,8 @@ struct Command {
   std::string program;
   std::vector<std::string> words;  // with the name that it is called by
   std::string folder = ".";
-  std::string library_folder = {};  // searched first by the loader
+  std::string library_folder = {};         // searched first by the loader
+  std::vector<std::string> settings = {};  // NAME=VALUE
 };
 
 struct Finished {

@@ -29,23 +29,6 @@ std::string text_of(const fs::path& path) {
   return std::move(*text);
 }
 
-void collect(const Options& options, const fs::path& folder, std::set<fs::path>& seen,
-             std::vector<fs::path>& into) {
-  if (is_output(options, folder) || !seen.insert(fs::canonical(folder)).second) return;
-  for (const fs::path& entry : list_folder(folder)) {
-    const std::string name = entry.filename();
-    // CMake tests its compilers there, with .cu and .hip files.
-    if (name.starts_with('.') || name == "CMakeFiles") continue;
-    std::error_code ignored;
-    if (fs::is_directory(entry, ignored)) {
-      collect(options, entry, seen, into);
-    } else if (is_source(entry) && !fs::is_other(entry, ignored) &&
-               seen.insert(fs::weakly_canonical(entry)).second) {
-      into.push_back(entry);
-    }
-  }
-}
-
 struct Directive {
   size_t line;
   std::string value;  // between the quotes
@@ -162,8 +145,11 @@ bool is_source(const fs::path& path) { return language_of(path).has_value(); }
 std::vector<Source> find_sources(const Options& options) {
   std::vector<fs::path> paths;
   const bool is_folder = fs::is_directory(options.logic);
-  if (std::set<fs::path> seen; is_folder) {
-    collect(options, options.logic, seen, paths);
+  if (is_folder) {
+    paths = logic::find_files(options.logic, [&](const fs::path& path) {
+      std::error_code ignored;
+      return is_source(path) && !fs::is_other(path, ignored) && !is_output(options, path);
+    });
   } else if (is_source(options.logic)) {
     paths.push_back(options.logic);
   }
@@ -171,7 +157,7 @@ std::vector<Source> find_sources(const Options& options) {
   std::set<fs::path> included;
   for (const fs::path& path : paths) {
     const fs::path name = is_folder ? path.lexically_relative(options.logic) : path.filename();
-    Source source{path, "./" + name.string(), *language_of(path), {}};
+    Source source{path, "./" + name.string(), language_of(path).value(), {}};
     if (source.language == Language::kAssembly) {
       source.targets = assembly_targets(source, options.targets);
       for (const std::string& header : read_contents(options, source, {}).headers) {

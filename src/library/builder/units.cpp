@@ -31,6 +31,14 @@ std::string cause_of(const Finished& finished) {
                        : lines[0];
 }
 
+// Compilers gain targets, and drop them.
+bool is_about_target(std::string_view error) {
+  constexpr std::array kPhrases{"error: unsupported HIP gpu architecture", "error: invalid target ID",
+                                "error: invalid value for --gpu-architecture"};
+  return std::ranges::any_of(
+      kPhrases, [&](const char* phrase) { return error.find(phrase) != std::string_view::npos; });
+}
+
 void append(std::vector<std::string>& words, const std::vector<std::string>& more) {
   words.insert(words.end(), more.begin(), more.end());
 }
@@ -198,6 +206,8 @@ Command Compilers::clang_command(const Unit& unit, const fs::path& output) const
   std::string input = output.string() + ".source";
   if (unit.sources.empty()) {
     write_file(input, "#line 1 \"generated.hip\"\n" + gemm::kernel_source(unit.kernels));
+    // Distributions put flags for the host in clang's configuration files. Clang 15 has no flag for this.
+    command.settings = {"CLANG_NO_DEFAULT_CONFIG=1"};
   } else if (!is_assembly(unit)) {
     const fs::path headers = scratch_ / "include";
     append(command.words, {"-isystem", headers, "-include", headers / "hip/keywords.h"});
@@ -246,9 +256,18 @@ std::string Compilers::run(const std::string& action, const Command& command) {
 
 std::string Compilers::compile(const Unit& unit, const std::string& output) {
   const fs::path path = scratch_ / output;
-  std::string log =
-      run(fmt::format("compile {} for {}", unit.title, unit.target.name()),
-          unit.target.vendor() == Vendor::kAmd ? clang_command(unit, path) : nvrtc_command(unit, path));
+  const bool is_amd = unit.target.vendor() == Vendor::kAmd;
+  std::string log;
+  try {
+    log = run(fmt::format("compile {} for {}", unit.title, unit.target.name()),
+              is_amd ? clang_command(unit, path) : nvrtc_command(unit, path));
+  } catch (const CompileError& error) {
+    if (!is_about_target(error.what())) throw;
+    throw Error(fmt::format("{} ({}) does not know {}. Leave that target out, or choose another compiler.",
+                            is_amd ? clang_.path : nvrtc_.path,
+                            is_amd ? clang_.version : fmt::format("NVRTC {}.{}", nvrtc_.major, nvrtc_.minor),
+                            unit.target.name()));
+  }
   fs::remove(path.string() + ".source");
   // The result would be kept under the key of the old text.
   for (const Source* source : unit.sources) {

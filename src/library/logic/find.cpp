@@ -38,20 +38,21 @@ bool is_for(const fs::path& path, std::span<const compiler::Target> targets) {
 }
 
 // `seen` has real paths, so that links cause neither a loop nor a second copy.
-void walk(const fs::path& folder, std::span<const compiler::Target> targets, std::set<fs::path>& seen,
+void walk(const fs::path& folder, const IsWanted& is_wanted, std::set<fs::path>& seen,
           std::vector<fs::path>& files) {
   std::error_code error;
   const fs::directory_iterator readable(folder, error);
   if (error) throw_errno("read", folder, error.value());
   for (const fs::path& path : list_folder(folder)) {
-    if (path.filename().native().starts_with('.')) continue;
+    // CMake keeps a log in YAML there, and the .cu and .hip files with which it tests compilers.
+    if (path.filename().native().starts_with('.') || path.filename() == "CMakeFiles") continue;
     const bool is_folder = fs::is_directory(path, error);
-    if (!is_folder && !(is_candidate(path) && is_for(path, targets))) continue;
+    if (!is_folder && !is_wanted(path)) continue;
     // A dangling link stays, and is reported when it is opened.
     const fs::path real = fs::canonical(path, error);
     if (!error && !seen.insert(real).second) continue;
     if (is_folder) {
-      walk(path, targets, seen, files);
+      walk(path, is_wanted, seen, files);
     } else {
       files.push_back(path);
     }
@@ -60,14 +61,17 @@ void walk(const fs::path& folder, std::span<const compiler::Target> targets, std
 
 }  // namespace
 
-std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets) {
-  std::error_code error;
-  std::set<fs::path> seen{fs::canonical(root, error)};
-  if (error) throw_errno("read", root, error.value());
-  if (!fs::is_directory(root, error)) return {root};
+std::vector<fs::path> find_files(const fs::path& folder, const IsWanted& is_wanted) {
+  std::error_code ignored;
+  std::set<fs::path> seen{fs::canonical(folder, ignored)};
   std::vector<fs::path> files;
-  walk(root, targets, seen, files);
+  walk(folder, is_wanted, seen, files);
   return files;
+}
+
+std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets) {
+  if (std::error_code ignored; !fs::is_directory(root, ignored)) return {root};
+  return find_files(root, [&](const fs::path& path) { return is_candidate(path) && is_for(path, targets); });
 }
 
 }  // namespace strait::logic

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -66,8 +67,13 @@ struct Logic {
   bool operator==(const Logic&) const = default;
 };
 
+// The wanted files below a folder, sorted, and each once, whatever links there are. Throws Error if a folder
+// cannot be read.
+using IsWanted = std::function<bool(const fs::path&)>;
+std::vector<fs::path> find_files(const fs::path& folder, const IsWanted& is_wanted);
+
 // The logic files for these targets, the fallback included, sorted. `root` is a folder or one file. A file is
-// judged by its name or its first lines, so this is cheap. Throws Error if a folder cannot be read.
+// judged by its name or its first lines, so this is cheap.
 std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets);
 
 // Both throw Error, as "path:line: cause". Any number of threads may call them.

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "library/logic/logic.h"
+#include "library/logic/plain_rows.h"
 #include "library/logic/solution.h"
 
 namespace strait::logic {
@@ -19,6 +20,8 @@ using Kind = YamlReader::Kind;
 
 // For M, N, the batch and K, the number that stands for it in a file's index order.
 constexpr std::array<uint32_t, 4> kUsualOrder{2, 3, 0, 1};
+
+constexpr std::string_view kNotLogic = "it is not a logic file";
 
 struct StatedFile {
   Logic logic;
@@ -244,7 +247,7 @@ void take_map_file(YamlReader& reader, StatedFile& file) {
   reader.take_fields(kMapFields, file);
   const bool has_architecture = !file.logic.hardware.architecture.empty();
   if (!has_architecture && !file.problem && !file.has_solutions) {
-    file.logic.skipped = "it is not a logic file";
+    file.logic.skipped = kNotLogic;
     return;
   }
   for (const auto& [is_there, key] : {std::pair{has_architecture, "ArchitectureName"},
@@ -265,8 +268,7 @@ void put_in_usual_order(std::vector<Row>& table, const std::array<uint32_t, 4>& 
   }
 }
 
-Logic parse(const ReadAt& read_at, const std::string& path) {
-  YamlReader reader(read_at, path);
+StatedFile take_file(YamlReader& reader) {
   StatedFile file;
   if (reader.kind() == Kind::kMap) {
     take_map_file(reader, file);
@@ -274,18 +276,45 @@ Logic parse(const ReadAt& read_at, const std::string& path) {
     take_entries(reader, file, kListEntries.size());
     reader.skip_rest();
   }
-  while (reader.kind() != Kind::kEndOfFile) {
+  while (file.logic.skipped != kNotLogic && reader.kind() != Kind::kEndOfFile) {
     if (!reader.take_null()) {
       reader.fail(reader.line(), "a second document starts here. Give each its own file");
     }
   }
+  return file;
+}
 
+// Empty if the file has no plain rows, or any fault.
+std::optional<StatedFile> read_quickly(const ReadAt& read_at, const std::string& path) try {
+  PlainRows plain = find_plain_rows(read_at);
+  if (plain.rows.empty()) return {};
+  YamlReader reader(without_rows(read_at, plain), path);
+  StatedFile file = take_file(reader);
   Logic& logic = file.logic;
-  if (!logic.table.empty() && file.highest_solution >= logic.solutions.size()) {
+  if (!put_back(std::move(plain.rows), logic.table) || logic.table.size() > kMaxRows ||
+      std::ranges::max(logic.table, {}, &Row::solution).solution >= logic.solutions.size()) {
+    return {};
+  }
+  return file;
+} catch (const Error&) {
+  return {};
+}
+
+StatedFile read_whole(const ReadAt& read_at, const std::string& path) {
+  YamlReader reader(read_at, path);
+  StatedFile file = take_file(reader);
+  if (!file.logic.table.empty() && file.highest_solution >= file.logic.solutions.size()) {
     reader.fail(file.highest_solution_line,
                 fmt::format("this row names solution {}, but the file has {}, counted from 0",
-                            file.highest_solution, format_count(logic.solutions.size(), "solution")));
+                            file.highest_solution, format_count(file.logic.solutions.size(), "solution")));
   }
+  return file;
+}
+
+Logic parse(const ReadAt& read_at, const std::string& path) {
+  std::optional<StatedFile> quick = read_quickly(read_at, path);
+  StatedFile file = quick ? std::move(*quick) : read_whole(read_at, path);
+  Logic& logic = file.logic;
   if (logic.skipped.empty()) logic.skipped = why_unsupported(*file.problem, logic.problem);
   if (!logic.skipped.empty()) return {.path = path, .skipped = logic.skipped, .hardware = logic.hardware};
   if (logic.hardware.architecture == kFallback) logic.hardware = {.architecture = std::string(kFallback)};

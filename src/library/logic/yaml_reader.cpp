@@ -13,7 +13,6 @@ namespace strait::logic {
 namespace {
 
 // docs/library-formats.md states these.
-constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30U;
 constexpr uint64_t kMaxValueBytes = uint64_t{1} << 20U;
 constexpr size_t kMaxDepth = 32;
 constexpr uint64_t kMaxAnchoredBytes = uint64_t{16} << 20U;

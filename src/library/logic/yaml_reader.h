@@ -13,6 +13,8 @@
 
 namespace strait::logic {
 
+inline constexpr uint64_t kMaxFileBytes = uint64_t{1} << 30U;
+
 // Fills the start of `buffer` from that offset, and returns the count: 0 at the end. May throw Error.
 using ReadAt = std::function<size_t(uint64_t offset, std::span<char> buffer)>;
 

@@ -35,6 +35,14 @@ def needs_clang():
     require(CLANG and READELF, "clang-22, lld-22 and llvm-22")
 
 
+@pytest.fixture(name="warm_cache")
+def share_the_cache(in_empty_folder, tmp_path_factory):
+    """For tests that count no compiles."""
+    store = tmp_path_factory.getbasetemp() / "library-store"
+    store.mkdir(mode=0o700, exist_ok=True)
+    os.symlink(store, "store")
+
+
 def needs_nvrtc():
     skip_without(NVRTC, "NVRTC, in $CUDA_HOME or /usr/local/cuda")
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cache.stores import need_strace
 from library.builder.libraries import (
     CLANG,
     build,
@@ -94,8 +95,11 @@ def test_build_reuses_the_plan_and_then_only_does_what_changed():
     victim, other = sorted(Path("out/library").glob("*.hsaco"))[:2]
     victim.write_bytes(bytes(victim.stat().st_size))
     other.unlink()
+    longer, shorter = sorted(Path("out/library").glob("*.dat"))[:2]
+    longer.write_bytes(longer.read_bytes() + b"x")
+    shorter.write_bytes(shorter.read_bytes()[:-1])
     repaired = build("gfx1030")
-    assert (repaired["compiled"], repaired["written"]) == (0, 2) and contents() == whole
+    assert (repaired["compiled"], repaired["written"]) == (0, 4) and contents() == whole
 
 
 @pytest.mark.parametrize("arch", ["gfx90a", "sm_90"])
@@ -103,7 +107,7 @@ def test_bytes_depend_on_neither_jobs_nor_folders_nor_the_cache(arch):
     if arch == "sm_90":
         needs_nvrtc()
     logic("logic/hip_s.yaml", depths=(2, 4))
-    text = 'namespace { __device__ int hidden; }\n'
+    text = "namespace { __device__ int hidden; }\n"
     text += 'extern "C" __global__ void mine(const char** name, int** p) {\n'
     write(
         "logic/mine.cu" if arch == "sm_90" else "logic/mine.hip", text + "*name = __FILE__; *p = &hidden; }\n"
@@ -137,7 +141,7 @@ def test_nvidia_needs_no_clang():
     assert result["linked"] == 0 and build("sm_90")["compiled"] == 0
 
 
-def test_stale_outputs_go_and_the_users_files_stay():
+def test_stale_outputs_go_and_the_users_files_stay(warm_cache):
     build("gfx90a")
     mine = {
         "notes.txt": b"a",
@@ -159,7 +163,7 @@ def test_stale_outputs_go_and_the_users_files_stay():
     assert sorted(os.listdir("out/.strait-library")) == ["lock", "outputs-1"]
 
 
-def test_the_library_may_be_a_link_and_lie_among_the_logic():
+def test_the_library_may_be_a_link_and_lie_among_the_logic(warm_cache):
     Path("real").mkdir()
     os.symlink("../real", "logic/library")
     flags = [*MERGED, "--format", "yaml"]
@@ -227,7 +231,8 @@ def test_a_killed_build_leaves_the_library_and_resumes():
     ],
     ids=["before the exchange", "after it", "without an exchange", "between two renames"],
 )
-def test_a_kill_while_the_library_is_replaced(faults):
+def test_a_kill_while_the_library_is_replaced(faults, warm_cache):
+    need_strace()
     build("gfx90a", out="new")
     build("gfx90a", *MERGED)
     for out in ("out", "new"):

@@ -38,7 +38,7 @@ def kernels():
 
 
 @pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
-def test_dependencies(clang, generator):
+def test_dependencies(clang, warm_cache, generator):
     write("project/CMakeLists.txt", PROJECT)
     write("project/sub/CMakeLists.txt", CALL)
     first = logic("project/the logic/hip_s.yaml")
@@ -50,6 +50,7 @@ def test_dependencies(clang, generator):
     run(*configure, "-DGPUS=gfx90a", f"-DSTORE={os.getcwd()}/store")
     assert builds()
     original = contents(LIBRARY)
+    os.symlink("the lock of an editor", "project/the logic/.#hip_s.yaml")
     run(*configure)
     assert not builds()
 

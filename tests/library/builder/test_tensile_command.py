@@ -57,6 +57,10 @@ def test_defaults_are_tensiles(flags, catalog):
     )
 
 
+def test_a_compiler_that_is_no_clang_is_passed_over(clang):
+    assert "so the newest clang is used" in create("--architecture=gfx90a", "--cxx-compiler=/bin/true").stderr
+
+
 def test_sources():
     create("--generate-sources-and-exit", "--architecture", "gfx900;gfx90a")
     assert Path("out/Kernels.cpp").read_text().count("Cijk_Ailk_Bljk_SSS_MT8x8x2_WG8x8") == 1

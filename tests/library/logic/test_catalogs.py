@@ -63,7 +63,7 @@ def test_a_merged_library_keeps_nvidia_out_of_the_catalog_that_rocblas_reads():
 
 def test_each_target_gets_its_own_kernels_and_the_fallbacks_once():
     write_logic(THREE)
-    library = Library(TARGETS, "per-architecture")
+    library = Library(TARGETS, "separate")
     assert list(library.kernels) == MAIN and len(library.catalogs) == 3
     for file, architecture, count in zip(MAIN, ["gfx1103", "gfx90a", "gfx90a", "sm_90"], [2, 3, 3, 3]):
         assert len(library.kernels[file]) == count
@@ -219,7 +219,7 @@ def test_real_logic_gives_tensiles_trees_tables_and_names(logic, targets, layout
     assert stems == {name.rsplit(".", 1)[0].split("-xnack")[0] for name in manifest if name.endswith("co")}
 
 
-@pytest.mark.parametrize("layout", ["lazy", "per-architecture", "merged"])
+@pytest.mark.parametrize("layout", ["lazy", "separate", "merged"])
 def test_every_problem_that_tensile_serves_has_a_solution_and_its_kernel(layout):
     skip_without(TENSILE.is_dir(), "Tensile's sample files")
     kernels = {}

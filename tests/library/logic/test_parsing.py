@@ -65,6 +65,7 @@ SAME = {
     "another order": changed("[2, 3, 0, 1]", "[1, 2, 3, 0]", "512, 256, 2, 128", "128, 512, 256, 2",
                              "32, 64, 1, 16", "16, 32, 64, 1"),
     "optional entries": LOGIC + "- null\n- DeviceEfficiency\n- null\n- Euclidean\n- null\n- future\n",
+    "rows outside the table": changed("[Device 0050]", "|\n  - - [1, 2, 3, 4]\n    - [0, 1.0]"),
     "map": AS_MAP,
 }  # fmt: skip
 
@@ -72,6 +73,18 @@ SAME = {
 @pytest.mark.parametrize("name", SAME)
 def test_another_spelling_gives_the_same_catalog(name):
     assert catalog_of(SAME[name]) == catalog_of(LOGIC)
+
+
+def test_plain_rows_are_read_as_libyaml_reads_them():
+    rows = [f"  - - [{n}, 7, 1, {n % 91}, 8, 8]\n    - [{n % 2}, {n}.5e-2]\n" for n in range(4000)]
+    rows[5] = "  - - [5, 7,\n      1, 2]\r\n    - [0, 3]\r\n"
+    rows[3990] = "  - - [9, 9, 9, 9]  # measured again\n    - [1, .nan]\n"
+    # The first row lies across the end of the first block that is searched.
+    text = changed(
+        "  - - [32", "".join(rows) + "  - - [32", "aldebaran", "a" * (65541 - LOGIC.index("\n  - - ["))
+    )
+    assert catalog_of(text) == catalog_of(text.replace("  - - [", "  - - [ "))
+    assert error_of(changed("[1, 3001.5", "[2, 3001.5", text=text)).startswith("logic/a.yaml:6022: this row")
 
 
 BROKEN = {
@@ -131,7 +144,7 @@ def test_a_broken_file_is_named_with_line_and_cause(name):
         (changed("UseBeta: true", "ZeroPadA: [[0, 3, 1, 1]]"), "ZeroPadA"),
         (changed("UseBeta: true", "IndexAssignmentsA: [0, 3, 4, 2]"), "IndexAssignmentsA"),
         (changed("gfx90a", "gfx908"), "for gfx908, which is not a target"),
-        ("language: c++\n", "not a logic file"),
+        ("language: c++\n---\nlanguage: c\n", "not a logic file"),
     ],
     ids=range(10),
 )

@@ -1,5 +1,5 @@
 // The builder without its compilers, which would take minutes on real logic. Prints each code object and its
-// kernels. usage: write_catalogs LOGIC OUT TARGETS merged|per-architecture|lazy msgpack|yaml
+// kernels. usage: write_catalogs LOGIC OUT TARGETS merged|separate|lazy msgpack|yaml
 #include <fcntl.h>
 #include <fmt/core.h>
 

@@ -2,10 +2,11 @@
 
 import csv
 import json
+import os
 
 import pytest
 
-from library.builder.libraries import build, functions, logic, needs_clang, needs_nvrtc  # noqa: F401
+from library.builder.libraries import build, functions, logic, needs_nvrtc
 from library.logic.catalogs import EIGHT
 from support.catalogs import TENSILE
 from support.tools import BUILD, STRAIT, run, skip_without
@@ -27,7 +28,7 @@ def test_we_can_launch_for_every_problem_that_tensile_can_serve(layout):
     assert answer("inspect")["unknown"] == []
 
 
-@pytest.mark.usefixtures("clang")
+@pytest.mark.usefixtures("clang", "warm_cache")
 @pytest.mark.parametrize("layout", ["lazy", "separate", "merged"])
 @pytest.mark.parametrize(
     "targets, tuned, untuned",
@@ -47,4 +48,7 @@ def test_the_code_object_that_is_chosen_has_the_kernel(targets, tuned, untuned, 
         (file,) = found["code_object_files"]
         assert found["tile"] == tile and ("xnack+" in file) == ("xnack+" in device)
         assert found["name"] in functions(f"out/library/{file}")
-    assert answer("inspect")["missing_code_objects"] == []
+    found = answer("inspect")
+    assert found["missing_code_objects"] == [] and found["catalogs"][0]["layout"] == layout
+    os.unlink(f"out/library/{file}")
+    assert answer("inspect")["missing_code_objects"] == [file]

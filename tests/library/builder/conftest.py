@@ -1,1 +1,0 @@
-from library.builder.libraries import needs_clang  # noqa: F401
