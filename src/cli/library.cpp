@@ -103,10 +103,11 @@ std::string json_of(const builder::Options& options, const builder::Summary& sum
   return json + "}\n";
 }
 
+// A colon stays, as in clang's depfiles: CMake 3.25 would misread an escaped one.
 std::string escaped_for_make(const fs::path& path) {
   std::string text;
   for (const char letter : fs::absolute(path).lexically_normal().string()) {
-    if (letter == ' ' || letter == '#' || letter == ':') text += '\\';
+    if (letter == ' ' || letter == '#') text += '\\';
     if (letter == '$') text += '$';
     text += letter;
   }

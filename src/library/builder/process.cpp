@@ -78,6 +78,8 @@ Finished run_command(const Command& command) {
   const std::string not_started = "error: " + command.program + " cannot be started\n";
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("start", command.program);
+  // If our parent ignores it, there is no child to wait for.
+  std::ignore = std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);

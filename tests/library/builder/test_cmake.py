@@ -74,3 +74,13 @@ def test_dependencies(clang, warm_cache, generator):
     assert builds() and contents(LIBRARY) == whole
     run(*configure, "-DGPUS=navi21")
     assert builds() and [path.name for path in LIBRARY.glob("*.hsaco")] == ["Kernels.so-000-gfx1030.hsaco"]
+
+
+def test_a_folder_that_is_named_after_a_target_with_features(clang, warm_cache):
+    write("project/CMakeLists.txt", PROJECT)
+    write("project/sub/CMakeLists.txt", CALL.replace("LAYOUT", "OUTPUT gfx90a:xnack- LAYOUT"))
+    logic("project/the logic/hip_s.yaml")
+    flags = ["-S", "project", f"-DCMAKE_PREFIX_PATH={BUILD}", "-DGPUS=gfx90a", f"-DSTORE={os.getcwd()}/store"]
+    assert "cannot take a colon" in run("cmake", *flags, "-B", "b", "-G", "Unix Makefiles", status=1).stderr
+    run("cmake", *flags, "-B", "the build", "-G", "Ninja")
+    assert builds()

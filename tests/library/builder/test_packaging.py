@@ -41,6 +41,12 @@ def test_a_target_that_the_compiler_has_dropped():
     assert re.search(r"clang version 22.*\) does not know gfx940\.", failure("gfx940", "--clang", CLANG))
 
 
+def test_under_a_parent_that_ignores_its_children_and_limits_address_space(warm_cache):
+    logic("logic/hip_s.yaml")
+    limited = ["env", "--ignore-signal=CHLD", "prlimit", f"--as={2**30}"]
+    run(*limited, *command("build", "gfx90a", "-j64", *MERGED))
+
+
 def test_a_build_folder_among_the_logic():
     logic("logic/hip_s.yaml")
     write("logic/build/CMakeFiles/CMakeConfigureLog.yaml", "---\nevents: []\n...\n---\nevents: []\n")
@@ -50,7 +56,7 @@ def test_a_build_folder_among_the_logic():
 
 
 def test_the_depfile_in_a_makefile(warm_cache):
-    logic("the logic/gfx90a:xnack-/hip_s.yaml")
+    logic("the logic/#1 $a/hip_s.yaml")
     line = f"{STRAIT} library build 'the logic' out --arch gfx90a --layout merged --cache store"
     write("Makefile", f"$(CURDIR)/built:\n\t{line} --depfile built.d\n\ttouch built\n-include built.d\n")
     run("make")
