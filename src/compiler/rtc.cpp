@@ -4,6 +4,7 @@
 #include <link.h>
 #include <sys/stat.h>
 
+#include "interpose/build_id.h"
 #include "interpose/real_symbol.h"
 
 namespace strait::compiler {
@@ -19,26 +20,13 @@ std::span<const ElfW(Phdr)> segments_of(const char* base) {
   return {reinterpret_cast<const ElfW(Phdr)*>(base + header->e_phoff), header->e_phnum};
 }
 
-// Empty if it has none.
-std::string_view build_id_of(const char* base) {
-  for (const auto& segment : segments_of(base)) {
-    if (segment.p_type != PT_NOTE || segment.p_align > 4) continue;
-    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment.p_memsz;) {
-      const auto* note = reinterpret_cast<const ElfW(Nhdr)*>(base + segment.p_vaddr + at);
-      at += sizeof *note + (note->n_namesz + 3) / 4 * 4;
-      if (note->n_type == NT_GNU_BUILD_ID) return {base + segment.p_vaddr + at, note->n_descsz};
-      at += (note->n_descsz + 3) / 4 * 4;
-    }
-  }
-  return {};
-}
-
 // Reading a compiler to hash it would cost more than a compile.
 void add_file_at(const void* address, Hasher& hasher) {
   Dl_info info;
   if (address == nullptr || dladdr(address, &info) == 0) return;
   const auto* base = static_cast<const char*>(info.dli_fbase);
-  const std::string_view build_id = build_id_of(base);
+  const std::string_view build_id =
+      interpose::build_id_of(reinterpret_cast<uintptr_t>(base), segments_of(base));
   hasher.add(build_id);
   // The file may have been replaced since it was loaded, or be named from another working folder.
   for (const auto& segment : segments_of(base)) hasher.add(segment.p_memsz);

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 #include <cstdlib>
-#include <span>
 
 #include "interpose/own_code.h"
 #include "interpose/real_symbol.h"
@@ -84,6 +83,8 @@ void add_binding(Hook& hook, const void* caller, void* real) {
 
 }  // namespace
 
+std::span<Hook> all_hooks() { return {__start_strait_hooks, __stop_strait_hooks}; }
+
 void* bind_caller(Hook& hook, const void* caller) {
   const int saved_errno = errno;
   void* real = find_real(hook);
@@ -108,7 +109,7 @@ bool are_equal(const char* a, const char* b) {
 }
 
 Hook* hook_named(const char* name) {
-  for (Hook& hook : std::span(__start_strait_hooks, __stop_strait_hooks)) {
+  for (Hook& hook : all_hooks()) {
     if (are_equal(hook.name, name)) return &hook;
   }
   return nullptr;

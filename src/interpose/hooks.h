@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace strait::interpose {
 
@@ -22,6 +23,9 @@ struct alignas(32) Hook {
   void* real;  // for callers that link no copy of the library; null until it is found
   const Binding* bindings;
 };
+
+// Of the library that asks.
+std::span<Hook> all_hooks();
 
 inline uintptr_t code_page_of(const void* address) { return reinterpret_cast<uintptr_t>(address) >> 12U; }
 

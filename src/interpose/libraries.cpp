@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <span>
+
 namespace strait::interpose {
 namespace {
 
@@ -44,6 +46,23 @@ uint64_t count_loads() {
       },
       &loads);
   return loads;
+}
+
+Segment segment_at(const void* address) {
+  Segment found{.start = reinterpret_cast<uintptr_t>(address)};
+  for_each_library(
+      [](dl_phdr_info* library, size_t /*size*/, void* data) {
+        auto& wanted = *static_cast<Segment*>(data);
+        for (const auto& header : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
+          const Segment segment{library->dlpi_addr + header.p_vaddr, header.p_memsz, library->dlpi_name};
+          if (header.p_type != PT_LOAD || !segment.holds(wanted.start)) continue;
+          wanted = segment;
+          return 1;
+        }
+        return 0;
+      },
+      &found);
+  return found;
 }
 
 }  // namespace strait::interpose

@@ -20,7 +20,8 @@ struct Configuration {
   int64_t window_end_ns;
   bool measure_usage;
   bool quiet;
-  format::ClockPair loaded_at;  // TSC and boot time
+  std::array<uint64_t, 2> standard_error;  // its device and inode
+  format::ClockPair loaded_at;             // TSC and boot time
 };
 
 const Configuration& configuration();
@@ -28,17 +29,5 @@ const Configuration& configuration();
 // An environment variable that is not set reads as empty, or as 0.
 void copy_variable(const char* name, std::span<char> into);
 int64_t number_in(const char* name);
-
-enum class Severity : uint8_t { kWarning, kError };
-
-// True for the first process of the job that asks. Nothing is printed on the topic afterwards.
-bool claim_topic(const char* topic);
-
-// Prints one line on standard error, unless some process of the job has already spoken on this topic. If the
-// program has closed or replaced its standard error, the launcher prints the line when the program ends.
-[[gnu::format(printf, 3, 4)]] void say_once(Severity severity, const char* topic, const char* message, ...);
-
-// A warning that something is not recorded. It is said once, and the report repeats it.
-[[gnu::format(printf, 2, 3)]] void give_notice(const char* topic, const char* message, ...);
 
 }  // namespace strait::record

@@ -16,6 +16,7 @@
 #include "format/probe_environment.h"
 #include "record/clock.h"
 #include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::record {

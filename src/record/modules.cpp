@@ -8,6 +8,7 @@
 #include <cstring>
 #include <span>
 
+#include "interpose/build_id.h"
 #include "interpose/find_object.h"
 #include "interpose/libraries.h"
 #include "record/system.h"
@@ -21,22 +22,6 @@ struct Search {
   const char* name = nullptr;
 };
 
-std::string_view build_id_in(const char* notes, size_t size, size_t alignment) {
-  const auto aligned = [&](size_t offset) { return (offset + alignment - 1) / alignment * alignment; };
-  for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
-    ElfW(Nhdr) note;
-    std::memcpy(&note, notes + at, sizeof note);
-    const size_t description = aligned(at + sizeof note + note.n_namesz);
-    if (description + note.n_descsz > size) break;
-    if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == 4 &&
-        std::memcmp(notes + at + sizeof note, "GNU", 4) == 0) {
-      return {notes + description, note.n_descsz};
-    }
-    at = aligned(description + note.n_descsz);
-  }
-  return {};
-}
-
 int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   auto& search = *static_cast<Search*>(data);
   const std::span segments(info->dlpi_phdr, info->dlpi_phnum);
@@ -48,11 +33,7 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   if (!contains) return 0;
   search.name = info->dlpi_name;
   search.module->base = info->dlpi_addr;
-  for (const auto& segment : segments) {
-    if (segment.p_type != PT_NOTE || !search.module->build_id.empty()) continue;
-    search.module->build_id = build_id_in(reinterpret_cast<const char*>(info->dlpi_addr + segment.p_vaddr),
-                                          segment.p_memsz, segment.p_align == 8 ? 8 : 4);
-  }
+  search.module->build_id = interpose::build_id_of(info->dlpi_addr, segments);
   return 1;
 }
 

@@ -9,8 +9,8 @@
 #include <cstring>
 #include <new>
 
-#include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 // atexit with an argument.

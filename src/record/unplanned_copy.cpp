@@ -8,6 +8,7 @@
 
 #include "format/function_plan.h"
 #include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::record {

@@ -8,7 +8,7 @@
 #include "probes/ccl/nccl_abi.h"
 #include "probes/ccl/shapes.h"
 #include "probes/gpu/launches.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 #include "record/traced_call.h"
 

@@ -16,8 +16,8 @@
 #include "probes/gpu/devices.h"
 #include "probes/gpu/inventories.h"
 #include "probes/telemetry/sampler.h"
-#include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/messages.h"
 #include "record/system.h"
 #include "record/ticker.h"
 

@@ -2,10 +2,10 @@
 
 #include <dlfcn.h>
 
-#include "interpose/real_symbol.h"
+#include "interpose/binder.h"
 #include "probes/cuda/find_cupti.h"
 #include "probes/gpu/options.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 
 namespace strait::cuda {
 
@@ -38,39 +38,33 @@ void* find_library() {
 bool load_cupti() {
   void* library = find_library();
   if (library == nullptr) return false;
-  const char* missing = nullptr;
-  const auto bind = [&]<class Function>(Function*& function, const char* name) {
-    function = reinterpret_cast<Function*>(interpose::find_beside(library, name));
-    if (function == nullptr) missing = name;
-  };
-#define STRAIT_BIND(name) bind(api.name, #name)
-  STRAIT_BIND(cuptiGetVersion);
-  STRAIT_BIND(cuptiGetResultString);
-  STRAIT_BIND(cuptiGetTimestamp);
-  STRAIT_BIND(cuptiGetDeviceId);
-  STRAIT_BIND(cuptiSubscribe);
-  STRAIT_BIND(cuptiUnsubscribe);
-  STRAIT_BIND(cuptiGetCallbackName);
-  STRAIT_BIND(cuptiEnableCallback);
-  STRAIT_BIND(cuptiActivitySetAttribute);
-  STRAIT_BIND(cuptiActivityRegisterCallbacks);
-  STRAIT_BIND(cuptiActivityEnable);
-  STRAIT_BIND(cuptiActivityDisable);
-  STRAIT_BIND(cuptiActivityFlushAll);
-  STRAIT_BIND(cuptiActivityGetNextRecord);
-  STRAIT_BIND(cuptiActivityGetNumDroppedRecords);
-#undef STRAIT_BIND
+  interpose::Binder binder{library};
+  STRAIT_REQUIRE(cuptiGetVersion)
+  STRAIT_REQUIRE(cuptiGetResultString)
+  STRAIT_REQUIRE(cuptiGetTimestamp)
+  STRAIT_REQUIRE(cuptiGetDeviceId)
+  STRAIT_REQUIRE(cuptiSubscribe)
+  STRAIT_REQUIRE(cuptiUnsubscribe)
+  STRAIT_REQUIRE(cuptiGetCallbackName)
+  STRAIT_REQUIRE(cuptiEnableCallback)
+  STRAIT_REQUIRE(cuptiActivitySetAttribute)
+  STRAIT_REQUIRE(cuptiActivityRegisterCallbacks)
+  STRAIT_REQUIRE(cuptiActivityEnable)
+  STRAIT_REQUIRE(cuptiActivityDisable)
+  STRAIT_REQUIRE(cuptiActivityFlushAll)
+  STRAIT_REQUIRE(cuptiActivityGetNextRecord)
+  STRAIT_REQUIRE(cuptiActivityGetNumDroppedRecords)
   uint32_t version = 0;
   if (api.cuptiGetVersion != nullptr) api.cuptiGetVersion(&version);
   if (version < cupti::kOldestVersion) {
     record::give_notice(
         kTopic, "%s has version %u of CUPTI's interface, and Strait needs %u (CUDA 11.8) or later. %s.",
         interpose::library_name_at(library), version, cupti::kOldestVersion, kConsequence);
-  } else if (missing != nullptr) {
-    record::give_notice(kTopic, "%s lacks %s. %s.", interpose::library_name_at(library), missing,
+  } else if (binder.missing != nullptr) {
+    record::give_notice(kTopic, "%s lacks %s. %s.", interpose::library_name_at(library), binder.missing,
                         kConsequence);
   }
-  return version >= cupti::kOldestVersion && missing == nullptr;
+  return version >= cupti::kOldestVersion && binder.missing == nullptr;
 }
 
 const char* describe(cupti::Result result) {

@@ -7,9 +7,9 @@
 #include <csignal>
 
 #include "probes/functions/stubs.h"
-#include "record/configuration.h"
 #include "record/definitions.h"
 #include "record/detours.h"
+#include "record/messages.h"
 #include "record/thread_log.h"
 
 namespace strait::functions {

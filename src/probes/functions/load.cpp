@@ -11,7 +11,7 @@
 #include "interpose/libraries.h"
 #include "interpose/real_symbol.h"
 #include "probes/functions/patch.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/modules.h"
 #include "record/system.h"
 

@@ -7,7 +7,7 @@
 #include <cerrno>
 
 #include "probes/functions/stubs.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 
 namespace strait::functions {
 namespace {

@@ -1,8 +1,5 @@
 // The wrappers of NVSHMEM's stream calls.
-#include <link.h>
-
 #include <atomic>
-#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -31,24 +28,15 @@ int64_t as_word(Value value) {
 std::atomic<uintptr_t> code_begin = 0;
 std::atomic<uintptr_t> code_end = 0;
 
-int find_code(dl_phdr_info* library, size_t /*size*/, void* function) {
-  for (const auto& segment : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-    const uintptr_t begin = library->dlpi_addr + segment.p_vaddr;
-    if (segment.p_type != PT_LOAD || reinterpret_cast<uintptr_t>(function) - begin >= segment.p_memsz) {
-      continue;
-    }
-    // A library of another name has NVSHMEM linked in, beside the program's own calls.
-    const bool is_alone = std::string_view(library->dlpi_name).find("libnvshmem") != std::string_view::npos;
-    code_begin = begin;
-    code_end = is_alone ? begin + segment.p_memsz : begin;
-    return 1;
-  }
-  return 0;
-}
-
 // Functions that are not traced, such as nvshmem_finalize, call those that are.
 bool is_inside_nvshmem(uintptr_t caller, void* function) {
-  if (code_end == 0) interpose::for_each_library(find_code, function);
+  if (code_end == 0) {
+    const interpose::Segment code = interpose::segment_at(function);
+    // A library of another name has NVSHMEM linked in, beside the program's own calls.
+    const bool is_alone = std::string_view(code.library).find("libnvshmem") != std::string_view::npos;
+    code_begin = code.start;
+    code_end = code.start + (is_alone ? code.bytes : 0);
+  }
   return caller >= code_begin && caller < code_end;
 }
 

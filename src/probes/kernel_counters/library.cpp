@@ -7,6 +7,7 @@
 #include <ctime>
 
 #include "format/kernel_counters.h"
+#include "interpose/binder.h"
 #include "probes/cuda/find_cupti.h"
 
 namespace strait::kernel_counters {
@@ -109,35 +110,26 @@ bool load_libraries() {
   explain("CUPTI is %s/%s", cuda::folder_of(cupti).data(), interpose::library_name_at(cupti));
   load_metrics_beside(cupti);
 
-  const char* missing = nullptr;
-  const auto bind = [&]<class Function>(Function*& function, const char* name) {
-    void* symbol = std::strncmp(name, "cupti", 5) == 0 ? interpose::find_beside(cupti, name)
-                                                       : interpose::find_in_loaded("libcuda.so", name);
-    function = reinterpret_cast<Function*>(symbol);
-    if (symbol == nullptr && missing == nullptr) missing = name;
-  };
-#define STRAIT_BIND(name) bind(api.name, #name);
-#define STRAIT_BIND_ROW(name, Parameters, Real) STRAIT_BIND(name)
-  STRAIT_PROFILER_FUNCTIONS(STRAIT_BIND_ROW)
-  STRAIT_BIND(cuptiGetResultString)
-  STRAIT_BIND(cuptiSubscribe)
-  STRAIT_BIND(cuptiEnableCallback)
-  STRAIT_BIND(cuCtxGetDevice)
-  STRAIT_BIND(cuCtxSynchronize)
-  STRAIT_BIND(cuDeviceGetName)
-  STRAIT_BIND(cuDeviceGetAttribute)
-  STRAIT_BIND(cuFuncGetName)
-  STRAIT_BIND(cuKernelGetName)
-  STRAIT_BIND(cuFuncGetAttribute)
-  STRAIT_BIND(cuKernelGetAttribute)
-  STRAIT_BIND(cuOccupancyMaxActiveBlocksPerMultiprocessor)
-#undef STRAIT_BIND_ROW
-#undef STRAIT_BIND
-  if (missing != nullptr) {
+  interpose::Binder binder{cupti};
+  STRAIT_PROFILER_FUNCTIONS(STRAIT_REQUIRE)
+  STRAIT_REQUIRE(cuptiGetResultString)
+  STRAIT_REQUIRE(cuptiSubscribe)
+  STRAIT_REQUIRE(cuptiEnableCallback)
+  binder.library = interpose::find_in_loaded("libcuda.so", "cuCtxGetDevice");
+  STRAIT_REQUIRE(cuCtxGetDevice)
+  STRAIT_REQUIRE(cuCtxSynchronize)
+  STRAIT_REQUIRE(cuDeviceGetName)
+  STRAIT_REQUIRE(cuDeviceGetAttribute)
+  STRAIT_REQUIRE(cuFuncGetName)
+  STRAIT_REQUIRE(cuKernelGetName)
+  STRAIT_REQUIRE(cuFuncGetAttribute)
+  STRAIT_REQUIRE(cuKernelGetAttribute)
+  STRAIT_REQUIRE(cuOccupancyMaxActiveBlocksPerMultiprocessor)
+  if (binder.missing != nullptr) {
     warn("%s or the driver lacks %s. Collecting counters needs CUDA 12.6 or later.",
-         interpose::library_name_at(cupti), missing);
+         interpose::library_name_at(cupti), binder.missing);
   }
-  return missing == nullptr;
+  return binder.missing == nullptr;
 }
 
 }  // namespace strait::kernel_counters

@@ -6,10 +6,10 @@
 namespace strait::kernel_counters {
 
 struct Functions {
-#define STRAIT_DECLARE(function, Parameters, Real) \
+#define STRAIT_STEP(function, Parameters, Real) \
   Result (*function)(Parameters*);  // NOLINT(bugprone-macro-parentheses)
-  STRAIT_PROFILER_FUNCTIONS(STRAIT_DECLARE)
-#undef STRAIT_DECLARE
+  STRAIT_PROFILER_FUNCTIONS(STRAIT_STEP)
+#undef STRAIT_STEP
   Result (*cuptiGetResultString)(Result, const char**);
   Result (*cuptiSubscribe)(void** subscriber, Callback*, void* user);
   Result (*cuptiEnableCallback)(uint32_t enable, void* subscriber, Domain, uint32_t id);

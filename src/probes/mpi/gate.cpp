@@ -13,6 +13,7 @@
 #include "probes/mpi/call.h"
 #include "record/configuration.h"
 #include "record/detours.h"
+#include "record/messages.h"
 
 namespace strait::mpi {
 

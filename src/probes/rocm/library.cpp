@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-#include "interpose/real_symbol.h"
-#include "record/configuration.h"
+#include "interpose/binder.h"
+#include "record/messages.h"
 
 namespace strait::rocm {
 
@@ -18,32 +18,28 @@ constexpr uint32_t kMostKinds = 128;
 }  // namespace
 
 bool bind_sdk(const void* address) {
-  const char* missing = nullptr;
-  const auto bind = [&]<class Function>(Function*& function, const char* name, bool required) {
-    function = reinterpret_cast<Function*>(interpose::find_beside(address, name));
-    if (function == nullptr && required) missing = name;
-  };
-#define STRAIT_BIND(name, required) bind(api.name, "rocprofiler_" #name, required)
-  STRAIT_BIND(create_context, true);
-  STRAIT_BIND(start_context, true);
-  STRAIT_BIND(create_buffer, true);
-  STRAIT_BIND(flush_buffer, true);
-  STRAIT_BIND(configure_buffer_tracing_service, true);
-  STRAIT_BIND(configure_callback_tracing_service, true);
-  STRAIT_BIND(query_buffer_tracing_kind_name, true);
-  STRAIT_BIND(query_callback_tracing_kind_name, true);
-  STRAIT_BIND(query_callback_tracing_kind_operation_name, true);
-  STRAIT_BIND(query_available_agents, true);
-  STRAIT_BIND(get_timestamp, true);
-  STRAIT_BIND(get_status_string, false);
-  STRAIT_BIND(query_external_correlation_id_request_kind_name, false);
-  STRAIT_BIND(configure_external_correlation_id_request_service, false);
-#undef STRAIT_BIND
-  if (missing != nullptr) {
+  interpose::Binder binder{address};
+#define STRAIT_SDK(how, name) binder.how(api.name, "rocprofiler_" #name)
+  STRAIT_SDK(require, create_context);
+  STRAIT_SDK(require, start_context);
+  STRAIT_SDK(require, create_buffer);
+  STRAIT_SDK(require, flush_buffer);
+  STRAIT_SDK(require, configure_buffer_tracing_service);
+  STRAIT_SDK(require, configure_callback_tracing_service);
+  STRAIT_SDK(require, query_buffer_tracing_kind_name);
+  STRAIT_SDK(require, query_callback_tracing_kind_name);
+  STRAIT_SDK(require, query_callback_tracing_kind_operation_name);
+  STRAIT_SDK(require, query_available_agents);
+  STRAIT_SDK(require, get_timestamp);
+  STRAIT_SDK(bind, get_status_string);
+  STRAIT_SDK(bind, query_external_correlation_id_request_kind_name);
+  STRAIT_SDK(bind, configure_external_correlation_id_request_service);
+#undef STRAIT_SDK
+  if (binder.missing != nullptr) {
     record::give_notice(kTopic, "%s lacks %s, so %s. Use the rocprofiler-sdk of a ROCm release.",
-                        interpose::library_name_at(address), missing, kNothingRecorded);
+                        interpose::library_name_at(address), binder.missing, kNothingRecorded);
   }
-  return missing == nullptr;
+  return binder.missing == nullptr;
 }
 
 bool succeeded(sdk::Status status, const char* function, const char* lost) {

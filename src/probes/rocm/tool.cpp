@@ -18,8 +18,8 @@
 #include "probes/rocm/agents.h"
 #include "probes/rocm/calls.h"
 #include "probes/rocm/library.h"
-#include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::rocm {

@@ -4,18 +4,13 @@
 #include "interpose/hooks.h"
 #include "probes/rtc/programs.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier): the linker defines these around the section
-extern "C" [[gnu::visibility("hidden")]] strait::interpose::Hook __start_strait_hooks[];
-extern "C" [[gnu::visibility("hidden")]] strait::interpose::Hook __stop_strait_hooks[];
-// NOLINTEND(bugprone-reserved-identifier)
-
 namespace strait::rtc {
 namespace {
 
 // dlsym gives out a wrapper only for the first copy of each function that it meets.
 bool is_intercepted(const compiler::Library& library) {
   const std::string_view prefix = compiler::prefix_of(library.vendor());
-  return std::all_of(__start_strait_hooks, __stop_strait_hooks, [&](interpose::Hook& hook) {
+  return std::ranges::all_of(interpose::all_hooks(), [&](interpose::Hook& hook) {
     const void* own =
         std::string_view(hook.name).starts_with(prefix) ? library.find(hook.name + prefix.size()) : nullptr;
     if (own == nullptr) return true;

@@ -18,6 +18,7 @@
 #include "probes/sampling/watchdog.h"
 #include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/messages.h"
 #include "record/thread_log.h"
 #include "record/ticker.h"
 

@@ -19,7 +19,7 @@
 #include "probes/sampling/timer.h"
 #include "probes/sampling/watchdog.h"
 #include "record/clock.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::sampling {

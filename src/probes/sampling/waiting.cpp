@@ -7,7 +7,7 @@
 
 #include "probes/sampling/options.h"
 #include "probes/sampling/stack_log.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 
 namespace strait::sampling {
 namespace {

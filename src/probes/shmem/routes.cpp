@@ -5,6 +5,7 @@
 #include "interpose/real_symbol.h"
 #include "interpose/weak_references.h"
 #include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::shmem {

@@ -9,7 +9,7 @@
 
 #include "interpose/real_symbol.h"
 #include "probes/storage/sampler.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 #include "record/ticker.h"
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "format/storage_shapes.h"
+#include "interpose/libraries.h"
 #include "probes/gpu/options.h"
 
 namespace strait::storage {
@@ -23,11 +24,8 @@ constexpr gpu::Vendor vendor_of(Library library) {
 
 struct LoadedLibrary {
   const void* function;  // any of its own
-  uintptr_t code_start;
-  uintptr_t code_bytes;
+  interpose::Segment code;
   bool forwards;  // hipFile's build for NVIDIA, which only calls cuFile
-
-  [[nodiscard]] bool holds(uintptr_t address) const { return address - code_start < code_bytes; }
 };
 
 // The first function that is given decides which copy it is.

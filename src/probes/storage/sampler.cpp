@@ -11,8 +11,8 @@
 #include "probes/storage/discovery.h"
 #include "probes/storage/statistics.h"
 #include "record/clock.h"
-#include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/messages.h"
 #include "record/system.h"
 #include "record/ticker.h"
 

@@ -5,7 +5,7 @@
 #include <cstdlib>
 
 #include "probes/storage/abi.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 
 namespace strait::storage {
 namespace {

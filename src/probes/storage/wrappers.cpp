@@ -175,7 +175,7 @@ class Entrance {
     const LoadedLibrary& loaded = adopt(library, real);
     if (loaded.forwards) {
       thread.hipfile_site = call_.site;
-    } else if (!loaded.holds(call_.site)) {
+    } else if (!loaded.code.holds(call_.site)) {
       is_traced_ = thread.is_inside = true;
       if (thread.hipfile_site != 0) call_.site = thread.hipfile_site;
     }

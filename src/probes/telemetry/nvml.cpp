@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "probes/telemetry/binding.h"
+#include "interpose/binder.h"
+#include "probes/telemetry/monitor.h"
 #include "probes/telemetry/nvml_abi.h"
 
 namespace strait::telemetry {
@@ -52,7 +53,9 @@ bool open(gpu::Inventory& gpus, Failure& failure) {
   if (library == nullptr) {
     return fail(failure, "was not found (libnvidia-ml.so.1 comes with NVIDIA's driver)");
   }
+  interpose::Binder binder{library};
   STRAIT_NVML_NEEDED(STRAIT_REQUIRE)
+  if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
   STRAIT_NVML_OPTIONAL(STRAIT_BIND)
   uint32_t count = 0;
   Result result = api.nvmlInit_v2();

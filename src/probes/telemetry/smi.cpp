@@ -5,7 +5,8 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "probes/telemetry/binding.h"
+#include "interpose/binder.h"
+#include "probes/telemetry/monitor.h"
 #include "probes/telemetry/smi_abi.h"
 
 namespace strait::telemetry {
@@ -67,7 +68,9 @@ bool open(gpu::Inventory& gpus, Failure& failure) {
   }
   if (library == nullptr) library = search_installations();
   if (library == nullptr) return fail(failure, "was not found (ROCM_PATH/lib should have librocm_smi64.so)");
+  interpose::Binder binder{library};
   STRAIT_SMI_NEEDED(STRAIT_REQUIRE)
+  if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
   STRAIT_SMI_OPTIONAL(STRAIT_BIND)
   STRAIT_SMI_SINCE_ROCM_6(STRAIT_BIND)
   uint32_t count = 0;

@@ -4,7 +4,7 @@
 
 #include "probes/ucx/call.h"
 #include "probes/ucx/stand_ins.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 
 namespace strait::ucx {
 

@@ -8,7 +8,7 @@
 #include "interpose/real_symbol.h"
 #include "interpose/weak_references.h"
 #include "probes/ucx/call.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/word_map.h"
 
 namespace strait::ucx {

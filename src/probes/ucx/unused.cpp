@@ -3,7 +3,7 @@
 
 #include "interpose/real_symbol.h"
 #include "probes/ucx/library.h"
-#include "record/configuration.h"
+#include "record/messages.h"
 #include "record/system.h"
 
 namespace strait::ucx {
