@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <deque>
 #include <memory>
 #include <set>
@@ -82,12 +83,9 @@ class Scanner {
   // The program's folder may be another each time, so nothing must have been found there.
   void remember(std::unique_ptr<KnownHeaders> known) {
     if (std::ranges::any_of(searched_, [&](const std::string& name) { return is_at_home(name); })) return;
-    for (const auto& [path, status] : statuses_) {
-      if (status && has_just_changed(*status)) return;
-      known->seen.emplace_back(path, status);
-    }
+    known->seen.assign(statuses_.begin(), statuses_.end());
     known->names = std::move(searched_);
-    keep_known_headers(std::move(known));
+    if (would_show_changes(*known, start_s_)) keep_known_headers(std::move(known));
   }
 
   bool follow_files() {
@@ -187,7 +185,7 @@ class Scanner {
     if (struct stat status{}; is_new && stat(path.c_str(), &status) == 0) {
       known->second = status_from(status);
     } else if (is_new) {
-      is_known_ &= errno == ENOENT || errno == ENOTDIR || errno == EACCES || errno == ENAMETOOLONG;
+      is_known_ &= means_absent(errno);
     }
     return known->second ? &*known->second : nullptr;
   }
@@ -247,7 +245,10 @@ class Scanner {
       return;
     }
     const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(path.c_str()), closedir};
-    if (!folder) return;
+    if (!folder) {
+      is_known_ &= means_absent(errno);
+      return;
+    }
     std::set<std::string> names;
     while (const dirent* entry = readdir(folder.get())) names.emplace(entry->d_name);
     for (const std::string& name : names) {
@@ -259,6 +260,7 @@ class Scanner {
   const Search& search_;
   Hasher& hasher_;
   std::vector<std::string>* paths_;
+  const time_t start_s_ = std::time(nullptr);
   std::string home_;
   bool is_known_ = true;
   std::string buffer_;

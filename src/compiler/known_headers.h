@@ -27,6 +27,9 @@ struct FileStatus {
 
 FileStatus status_from(const struct stat& status);
 
+// Of a look at a path that failed: whether the compiler would find nothing there either.
+bool means_absent(int error);
+
 struct KnownHeaders {
   Digest start;                 // of all that the search depends on, but for the files
   std::set<std::string> names;  // looked for beside the program too, and not found there
@@ -39,7 +42,7 @@ struct KnownHeaders {
 std::unique_ptr<KnownHeaders> take_known_headers(const Digest& start);
 void keep_known_headers(std::unique_ptr<KnownHeaders> known);
 
-// Whether a file could change again without its time showing it.
-bool has_just_changed(const FileStatus& status);
+// Whether any later change of these files would show in their status. The search began at `start_s`.
+bool would_show_changes(const KnownHeaders& known, time_t start_s);
 
 }  // namespace strait::compiler

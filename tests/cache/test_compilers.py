@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cache.conftest import mounted
 from cache.stores import (
     HIPRTC,
     NVRTC,
@@ -28,6 +29,7 @@ template <class T> __global__ void scale(T* x) { x[threadIdx.x] *= 3; }
 """
 NAME = "name:scale<float>"
 SM_80 = "-arch=sm_80"
+CHANGES_HEADERS = Path(__file__).parent / "programs/changes_headers.py"
 GFX = "--offload-arch=gfx90a:xnack-"
 BOTH = [
     pytest.param(NVRTC, SM_80, marks=needs_nvrtc, id="nvrtc"),
@@ -186,13 +188,20 @@ def test_key_covers_headers_on_disk(text, option, changed):
 
 @needs_nvrtc
 def test_a_process_reads_headers_again_only_when_they_have_changed():
-    done = cached(sys.executable, Path(__file__).parent / "programs/changes_headers.py", NVRTC)
+    done = cached(sys.executable, CHANGES_HEADERS, NVRTC, ".")
     assert done.stdout.splitlines() == [
         "nothing, 1, 1 unread, 1 unread",
         "edited, 1, 1 unread, 2",
         "hidden, 1, 1 unread, 3",
         "listed, 1, 1 unread, 4",
     ]
+
+
+@needs_nvrtc
+def test_headers_are_always_read_where_their_status_can_hide_a_change(tmp_path):
+    with mounted(tmp_path, tmp_path / "mount") as mount:
+        done = cached(sys.executable, CHANGES_HEADERS, NVRTC, mount)
+    assert done.stdout.splitlines()[:2] == ["nothing, 1, 1, 1", "edited, 1, 1, 2"]
 
 
 @needs_nvrtc

@@ -1,6 +1,7 @@
 """Compiles with the NVRTC that is named, before and after each change to a library of headers.
 
-Prints the version that each compile saw, and whether the key opened a header.
+Prints the version that each compile saw, and whether the key opened a header. The compiler reaches the
+working folder by the second argument.
 """
 
 import ctypes
@@ -20,7 +21,8 @@ def write(path, version):
     Path(path).write_text(f'#warning "version {version}"\n')
 
 
-def compile_in(library):
+def compile_in(name):
+    library = f"{sys.argv[2]}/{name}"
     program = ctypes.c_void_p()
     nvrtc.nvrtcCreateProgram(ctypes.byref(program), b"#include <a.h>", b"home/k.cu", 0, None, None)
     options = [f"-I{library}/first".encode(), f"-I{library}/second".encode()]
