@@ -84,6 +84,18 @@ def parse(builder: Builder, table: Table, logic: Path) -> None:
     table.limit("  peak MB", {"Strait": max(run.own_mb for run in runs)}, 100)
 
 
+def rows(builder: Builder, table: Table, _: Path) -> None:
+    """A file that is nearly all table."""
+    path = next(builder.folders).with_suffix(".yaml")
+    start = (
+        "- {}\n- hip\n- fallback\n- []\n- {DataType: 0, TransposeA: 0, TransposeB: 0}\n- [{}]\n- null\n-\n"
+    )
+    row = "  - - [{0}, {1}, 1, {2}, {0}, {0}, {0}, {2}]\n    - [0, {0}.5]\n"
+    lines = (row.format(n % 8191, n % 4093, n % 1021) for n in range(100_000))
+    path.write_text(start + "".join(lines) + "- null\n")
+    parse(builder, table, path)
+
+
 def hip(builder: Builder, table: Table, logic: Path) -> None:
     folder = next(builder.folders)
     one = builder.run("build", logic / "hip", ONE, folder=folder)
@@ -103,7 +115,7 @@ def full(builder: Builder, table: Table, logic: Path) -> None:
     builder.rebuild(table, logic, EIGHT, folder)
 
 
-PARTS = {"parse": parse, "hip": hip, "full": full}
+PARTS = {"parse": parse, "rows": rows, "hip": hip, "full": full}
 
 
 def main() -> int:
@@ -111,8 +123,8 @@ def main() -> int:
     parser.add_argument(
         "parts",
         nargs="*",
-        default=["parse", "hip"],
-        help="parse and hip (the default, 30 s), and full (2 minutes)",
+        default=["parse", "rows", "hip"],
+        help="parse, rows and hip (the default, 30 s), and full (2 minutes)",
     )
     parser.add_argument(
         "--logic",

@@ -10,7 +10,6 @@
 #include "base/units.h"
 #include "cli/cache.h"
 #include "cli/library_inspect.h"
-#include "cli/library_select.h"
 #include "library/builder/build.h"
 #include "library/builder/output_folder.h"
 #include "library/builder/process.h"

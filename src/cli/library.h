@@ -11,6 +11,7 @@ struct Summary;
 namespace strait::cli {
 
 int library(Words words);
+int library_select(Words words);
 int tensile_create_library(Words words);
 
 // Both open the kernel cache that the settings name.

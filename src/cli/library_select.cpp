@@ -1,11 +1,11 @@
-#include "cli/library_select.h"
-
+// `strait library select`.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/library.h"
 #include "cli/library_inspect.h"
 #include "compiler/targets.h"
 #include "counters/read/csv.h"

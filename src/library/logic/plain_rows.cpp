@@ -37,8 +37,9 @@ std::optional<Row> take_row(std::string_view& text) {
   if (!take(text, "  - - [") || !take_count(text, row.sizes[0])) return {};
   for (size_t index = 1; index < row.sizes.size() || !take(text, "]"); ++index) {
     uint32_t unused = 0;
-    if (!take_comma(text) || !take_count(text, index < row.sizes.size() ? row.sizes[index] : unused))
+    if (!take_comma(text) || !take_count(text, index < row.sizes.size() ? row.sizes[index] : unused)) {
       return {};
+    }
   }
   if (!take_line_end(text) || !take(text, "    - [") || !take_count(text, row.solution) ||
       !take(text, ", ")) {
@@ -81,8 +82,9 @@ PlainRows find_plain_rows(const ReadAt& read_at) {
 ReadAt without_rows(const ReadAt& read_at, const PlainRows& plain) {
   return
       [&read_at, begin = plain.begin_bytes, end = plain.end_bytes](uint64_t offset, std::span<char> buffer) {
-        if (offset < begin)
+        if (offset < begin) {
           return read_at(offset, buffer.first(std::min<uint64_t>(buffer.size(), begin - offset)));
+        }
         offset -= begin;
         if (offset < kStandInText.size()) return kStandInText.copy(buffer.data(), buffer.size(), offset);
         return read_at(end + offset - kStandInText.size(), buffer);
