@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "launch/supervisor.h"
+#include "launch/process.h"
 
 namespace strait::launch {
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/supervisor.h"
+#include "launch/process.h"
 #include "settings/settings.h"
 
 namespace strait::launch {

@@ -6,30 +6,10 @@
 #include <csignal>
 #include <functional>
 #include <memory>
-#include <string>
-#include <vector>
 
-#include "format/manifest.h"
+#include "launch/process.h"
 
 namespace strait::launch {
-
-using Command = std::vector<std::string>;
-using Variables = std::vector<std::pair<std::string, std::string>>;
-
-// 0 if the shell could run it, and otherwise the errno that it would get.
-int check_runnable(const std::string& program);
-
-// Makes a write fail where it would raise this signal, without changing what the user's program inherits.
-void survive(int signal);
-
-// Keeps our files off the numbers of standard streams that are closed. The program still finds them closed.
-void reserve_standard_streams();
-
-// Becomes the program. On failure it says why and exits as a shell would.
-[[noreturn]] void replace_process(const Command& command);
-
-// Ends this process the way the program ended.
-[[noreturn]] void exit_like(const format::RankEnd& end);
 
 // A child of the launcher that does not outlive this object. It has none of the launcher's descriptors but
 // standard error and `kept_fd`, and a name of its own, so that `pkill strait` does not take it for the

@@ -49,7 +49,7 @@ void detect() {
   pthread_once(&filters_read, read_filters);
   if (record::configuration().log_folder[0] == '\0') return;
   shmem_is_loaded = interpose::find_in_loaded("liboshmem", "pshmem_init") != nullptr;
-  library_is_known = detect_library() == Detection::kKnown;
+  library_is_known = detect_library();
   if (library_is_known) return;
   record::say_once(
       record::Severity::kWarning, "abi",

@@ -112,10 +112,10 @@ bool speaks_standard_abi(const void* library) {
 
 }  // namespace
 
-Detection detect_library() {
+bool detect_library() {
   // Only the library that takes the calls decides: a process may have a second MPI loaded for another reason.
   const void* library = interpose::find_real_function("PMPI_Init");
-  if (library == nullptr) return Detection::kUnknown;
+  if (library == nullptr) return false;
   if (speaks_standard_abi(library)) {
     abi = kStandard;
   } else if (interpose::find_beside(library, "ompi_mpi_comm_world") != nullptr) {
@@ -123,12 +123,12 @@ Detection detect_library() {
   } else if (interpose::find_beside(library, "MPIR_Dup_fn") != nullptr) {  // mpi.h's MPI_DUP_FN expands to it
     abi = kMpich;
   } else {
-    return Detection::kUnknown;
+    return false;
   }
   for (size_t i = 0; i < queries.size(); ++i) {
     queries[i] = reinterpret_cast<QueryFunction>(interpose::find_beside(library, kQueryNames[i]));
   }
-  return Detection::kKnown;
+  return true;
 }
 
 bool ask_with_words(Query query, Word a, Word b, Word c, Word d, Word e) {

@@ -50,9 +50,8 @@ inline constexpr int kUndefined = -32766;
 
 [[gnu::visibility("hidden")]] extern Abi abi;
 
-enum class Detection : uint8_t { kKnown, kUnknown };
-// Tells the ABI by its symbols, and fills in `abi`.
-Detection detect_library();
+// Tells the ABI by its symbols, and fills in `abi`. False if it is unknown.
+bool detect_library();
 
 // Checks abi.count_layout against the running library. Needs MPI to be initialised.
 void verify_status_layout();
