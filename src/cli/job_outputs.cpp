@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "analysis/diagnosis.h"
 #include "analysis/problems.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -12,7 +13,7 @@
 #include "cli/commands.h"
 #include "export/folded.h"
 #include "format/probe_environment.h"
-#include "report/findings.h"
+#include "report/report.h"
 
 namespace strait::cli {
 namespace {
@@ -241,7 +242,8 @@ void JobOutputs::write_for_job(Parts parts) const {
     }
     const std::vector<trace::Location> locations = trace::symbolise(recording);
     if (parts.summary && console_.shows(0)) {
-      print_summary(recording, report::summarise(recording, locations, console_));
+      const auto [profile, diagnosis] = analysis::examine(recording, locations, console_);
+      print_summary(recording, report::render_terminal({recording, profile, locations, &diagnosis}));
     } else if (parts.files && wants_files(outputs_) && !is_too_large(recording, 1)) {
       analysis::align_clocks(recording, console_);
     }

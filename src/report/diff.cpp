@@ -38,7 +38,7 @@ std::vector<std::string> row_of(const FunctionChange& change) {
   const auto bytes = [](const Totals& t) { return t.bytes_sent + t.bytes_received; };
   const bool has_calls = change.before.count + change.after.count != 0;
   const bool has_bytes = bytes(change.before) + bytes(change.after) != 0;
-  std::string name = shortened(change.key.name, 64);
+  std::string name = shortened(change.key.name, kLongestName);
   if (change.key.kind == analysis::FunctionKind::kGpuWork) name = kernel_label(change.key.name) + " (GPU)";
   if (change.key.kind == analysis::FunctionKind::kRegion) name += " (range)";
   return {signed_duration(change.time().growth_ns()),
@@ -60,10 +60,7 @@ std::string render_side(std::vector<FunctionChange> changes, int sign, int64_t l
   table.add({"change", "", "before", "after", "calls", "bytes"});
   for (size_t i = 0; i < std::min(changes.size(), kMostRows); ++i) table.add(row_of(changes[i]));
   return section_title(fmt::format("{} (mean time of a rank)", sign > 0 ? "Slower" : "Faster")) +
-         table.render() +
-         (changes.size() > kMostRows
-              ? fmt::format("  and {} more; --json lists them\n", changes.size() - kMostRows)
-              : "");
+         table.render() + and_more(changes.size(), kMostRows);
 }
 
 std::string json_of(const RunTotals& run) {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "analysis/habits/habits.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/sections.h"
@@ -19,20 +18,20 @@ using analysis::RankTimes;
 constexpr size_t kMostFindings = 5;
 constexpr size_t kMostCriticalRanks = 3;
 constexpr size_t kLineWidth = 110;
-constexpr size_t kLongestSentence = 600;
+constexpr int kLongestSentence = 600;
 
 // Further lines are indented as far as `start` is long.
 std::string wrapped(std::string start, const std::string& sentence) {
   const size_t indent = start.size();
   size_t width = indent;
-  for (const std::string& word : split(printable(shortened(sentence, kLongestSentence)), " ")) {
+  for (const std::string& word : split(shortened(sentence, kLongestSentence), " ")) {
     if (width != indent) {
-      const bool fits = width + 1 + word.size() <= kLineWidth;
+      const bool fits = width + 1 + text_width(word) <= kLineWidth;
       start += fits ? " " : "\n" + std::string(indent, ' ');
       width = fits ? width + 1 : indent;
     }
     start += word;
-    width += word.size();
+    width += text_width(word);
   }
   return start + '\n';
 }
@@ -46,10 +45,7 @@ std::string render_list(const std::vector<Finding>& findings) {
     for (const std::string& line : finding.evidence) text += wrapped("     - ", line);
     text += wrapped("     Try: ", finding.advice);
   }
-  if (findings.size() > kMostFindings) {
-    text += fmt::format("  and {} more; --json lists them\n", findings.size() - kMostFindings);
-  }
-  return text;
+  return text + and_more(findings.size(), kMostFindings);
 }
 
 std::string render_figures(const Diagnosis& diagnosis) {
@@ -172,12 +168,6 @@ std::string diagnosis_json(const Subject& subject) {
   add("waits", json_list(diagnosis.ranks, times_json, kNewLine));
   add("critical_path", path_json(diagnosis.critical_path));
   return text;
-}
-
-std::string summarise(trace::Recording& recording, std::span<const trace::Location> locations,
-                      const Console& console) {
-  const auto [profile, diagnosis] = analysis::examine(recording, locations, console);
-  return render_terminal({recording, profile, locations, &diagnosis});
 }
 
 }  // namespace strait::report

@@ -15,7 +15,6 @@ using analysis::Totals;
 
 constexpr size_t kMostGpus = 8;
 constexpr size_t kMostKernels = 8;
-constexpr size_t kMostRanges = 6;
 
 struct RanksGpu {
   const RankProfile* rank;
@@ -46,12 +45,7 @@ std::string render_devices(const Subject& subject) {
     }
   }
   if (gpus.empty()) return "";
-  const bool all = gpus.size() <= kMostGpus;
-  if (!all) {
-    std::stable_sort(gpus.begin(), gpus.end(),
-                     [](const auto& a, const auto& b) { return a.use->busy_ns < b.use->busy_ns; });
-    gpus.erase(gpus.begin() + kMostGpus / 2, gpus.end() - kMostGpus / 2);
-  }
+  const bool all = !keep_extremes(gpus, kMostGpus, [](const RanksGpu& gpu) { return gpu.use->busy_ns; });
   Table table("<>>>>>><");
   table.add({"", "busy", "share", "kernels", "copies", "peak memory", "mean power"});
   for (const RanksGpu& gpu : gpus) {
@@ -98,31 +92,9 @@ std::string render_work(const Subject& subject) {
          table.render();
 }
 
-std::string render_regions(const Subject& subject, bool functions, const char* what) {
-  auto regions = functions_of(subject.profile, FunctionKind::kRegion);
-  std::erase_if(regions, [&](const auto& region) {
-    return (subject.recording.strings[region.first.layer] == "function") != functions;
-  });
-  auto sorted = costliest_first(regions);
-  if (sorted.empty()) return "";
-  const std::string title = sorted.size() > kMostRanges
-                                ? fmt::format("{} (the longest of {})", what, format_count(sorted.size()))
-                                : what;
-  sorted.resize(std::min(sorted.size(), kMostRanges));
-  Table table(">><");
-  for (const auto& [key, totals] : sorted) {
-    table.add({format_duration(totals.time_ns), format_count(totals.count, functions ? "call" : "time"),
-               shortened(subject.recording.strings[key.name], kLongestName)});
-  }
-  return section_title(title) + table.render();
-}
-
 }  // namespace
 
-std::string render_gpus(const Subject& subject) {
-  return render_regions(subject, true, "Functions, with what they call") +
-         render_regions(subject, false, "Named ranges") + render_devices(subject) + render_work(subject);
-}
+std::string render_gpus(const Subject& subject) { return render_devices(subject) + render_work(subject); }
 
 std::vector<std::string> list_gpus(const Subject& /*subject*/, const RankProfile& rank) {
   std::vector<std::string> items;

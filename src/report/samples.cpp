@@ -35,7 +35,7 @@ std::string render_samples(const Subject& subject) {
   table.add({"own time", "share", "with calls"});
   for (const auto& function : std::span(functions).first(std::min(functions.size(), kMostFunctions))) {
     if (function.self.count == 0) break;
-    const std::string file = shortened(fs::path(function.file).filename(), 32);
+    const std::string file = shortened(fs::path(function.file).filename().string(), 32);
     table.add({format_duration(function.self.time_ns), percent(function.self.time_ns, all.time_ns),
                percent(function.total.time_ns, all.time_ns), shortened(function.name, 56),
                file.empty() ? "" : fmt::format("{}:{}", file, function.line)});

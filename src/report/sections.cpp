@@ -2,44 +2,14 @@
 
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "base/units.h"
 
 namespace strait::report {
 
 std::string section_title(std::string_view title) { return fmt::format("\n{}\n", title); }
 
-std::string shortened(const std::string& text, size_t most) {
-  return text.size() <= most ? text : valid_utf8(text.substr(0, most - 3)) + "...";
-}
-
-// A kernel's parameters and namespaces would fill the column before its own name is reached.
-std::string kernel_label(std::string name) {
-  for (const std::string_view noise : {"void ", "(anonymous namespace)::"}) {
-    for (size_t at = name.find(noise); at != std::string::npos; at = name.find(noise, at)) {
-      name.erase(at, noise.size());
-    }
-  }
-  if (name.size() <= kLongestName) return name;
-  std::string brief;
-  size_t word_start = 0;
-  for (size_t at = 0; at < name.size(); ++at) {
-    if (name.compare(at, 2, "::") == 0) {
-      brief.resize(word_start);
-      ++at;
-      continue;
-    }
-    brief += name[at];
-    if (std::string_view("<>(), ").find(name[at]) != std::string_view::npos) word_start = brief.size();
-  }
-  return shortened(brief, kLongestName);
-}
-
-// The end of a path tells files apart.
-std::string path_label(const std::string& path) {
-  constexpr size_t kLongestPath = 40;
-  if (path.empty()) return "(unknown file)";
-  return path.size() <= kLongestPath ? path : "..." + valid_utf8(path.substr(path.size() + 3 - kLongestPath));
+std::string site_label(const Subject& subject, uint32_t site) {
+  return shortened(subject.locations[site].label, 60);
 }
 
 std::string percent(int64_t part, int64_t whole) {
@@ -48,6 +18,22 @@ std::string percent(int64_t part, int64_t whole) {
 }
 
 std::string bytes_or_blank(uint64_t bytes) { return bytes != 0 ? format_bytes(bytes) : ""; }
+
+std::string rate_or_dash(std::optional<double> bytes_per_s) {
+  return bytes_per_s ? format_bytes(static_cast<uint64_t>(std::min(*bytes_per_s, 1e18))) + "/s" : "-";
+}
+
+std::string and_more(size_t count, size_t shown) {
+  return count > shown ? fmt::format("  and {} more; --json lists them\n", count - shown) : "";
+}
+
+int64_t time_of_all_ranks_ns(const analysis::Profile& profile) {
+  int64_t total_ns = 0;
+  // Threads can be in MPI at once, and then there is more of that time than of the clock's.
+  for (const analysis::RankProfile& rank : profile.ranks)
+    total_ns += std::max(rank.wall_ns(), rank.traced_ns);
+  return total_ns;
+}
 
 std::map<analysis::FunctionKey, analysis::Totals> functions_of(const analysis::Profile& profile,
                                                                analysis::FunctionKind kind) {

@@ -6,13 +6,20 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "report/report.h"
+#include "report/text.h"
 
 namespace strait::report {
+
+// `traced` is what the report calls the recorded calls: "MPI", or "traced calls".
+std::string render_whereabouts(const Subject& subject, std::string_view traced);
+
+std::string render_traffic(const Subject& subject);
 
 std::string render_gpus(const Subject& subject);
 std::vector<std::string> list_gpus(const Subject& subject, const analysis::RankProfile& rank);
@@ -31,14 +38,25 @@ std::vector<std::string> list_transport(const Subject& subject, const analysis::
 std::string render_samples(const Subject& subject);
 std::vector<std::string> list_samples(const Subject& subject, const analysis::RankProfile& rank);
 
-// What the sections of the terminal view share.
+// What the sections of the terminal view and of the page share.
 std::string section_title(std::string_view title);
-std::string shortened(const std::string& text, size_t most);
-inline constexpr size_t kLongestName = 64;
-std::string kernel_label(std::string name);
-std::string path_label(const std::string& path);
+std::string site_label(const Subject& subject, uint32_t site);
 std::string percent(int64_t part, int64_t whole);
 std::string bytes_or_blank(uint64_t bytes);
+std::string rate_or_dash(std::optional<double> bytes_per_s);
+// The line under a list that has been cut, or nothing.
+std::string and_more(size_t count, size_t shown);
+int64_t time_of_all_ranks_ns(const analysis::Profile& profile);
+
+// Of more than `most` rows, keeps those with the least and the most `amount`. Returns whether any was
+// dropped.
+template <class Row, class Amount>
+bool keep_extremes(std::vector<Row>& rows, size_t most, Amount amount) {
+  if (rows.size() <= most) return false;
+  std::ranges::stable_sort(rows, {}, amount);
+  rows.erase(rows.begin() + most / 2, rows.end() - most / 2);
+  return true;
+}
 
 template <class Key>
 std::vector<std::pair<Key, analysis::Totals>> costliest_first(const std::map<Key, analysis::Totals>& totals) {

@@ -42,8 +42,7 @@ std::string render_files(const Subject& subject, const std::map<trace::StringId,
     const std::optional<double> rate = all.bytes_per_second();
     table.add({format_count(use.reads.count), bytes_or_blank(use.reads.bytes), format_count(use.writes.count),
                bytes_or_blank(use.writes.bytes), rate ? format_duration(all.time_ns) : "-",
-               rate ? format_bytes(static_cast<uint64_t>(std::min(*rate, 1e18))) + "/s" : "-",
-               format_count(use.errors), label});
+               rate_or_dash(rate), format_count(use.errors), label});
   };
   add_rows_and_rest(
       files, kMostFiles,

@@ -3,16 +3,9 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/text.h"
 
 namespace strait::report {
-namespace {
-
-size_t width_of(const std::string& text) {
-  return static_cast<size_t>(
-      std::count_if(text.begin(), text.end(), [](unsigned char c) { return (c & 0xc0U) != 0x80; }));
-}
-
-}  // namespace
 
 void Table::add(std::vector<std::string> cells) {
   for (std::string& cell : cells) cell = printable(cell);
@@ -20,16 +13,16 @@ void Table::add(std::vector<std::string> cells) {
 }
 
 std::string Table::render(std::string_view indent) const {
-  std::vector<size_t> widths;
+  std::vector<int> widths;
   for (const auto& row : rows_) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], width_of(row[i]));
+    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], text_width(row[i]));
   }
   std::string text;
   for (const auto& row : rows_) {
     std::string line(indent);
     for (size_t i = 0; i < row.size(); ++i) {
-      const std::string padding(widths[i] - width_of(row[i]), ' ');
+      const std::string padding(widths[i] - text_width(row[i]), ' ');
       line += alignment_[std::min(i, alignment_.size() - 1)] == '<' ? row[i] + padding : padding + row[i];
       line += "  ";
     }

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numeric>
 #include <set>
 
 #include "analysis/problems.h"
@@ -10,7 +9,6 @@
 #include "report/findings.h"
 #include "report/sections.h"
 #include "report/table.h"
-#include "trace/arguments.h"
 
 namespace strait::report {
 namespace {
@@ -18,23 +16,37 @@ namespace {
 using analysis::FunctionKind;
 using analysis::RankProfile;
 using analysis::Totals;
-using analysis::Traffic;
-using analysis::Whereabouts;
 
 constexpr size_t kMostFunctions = 10;
 constexpr size_t kMostSites = 5;
 constexpr size_t kMostRanks = 8;
-constexpr size_t kMostPairs = 10;
-constexpr size_t kMostProblems = 12;
-constexpr size_t kMostStuckLines = 24;
-constexpr size_t kMostOpenRequests = 4;
+constexpr size_t kMostRanges = 6;
+constexpr size_t kMostLines = 12;
+
+std::string render_regions(const Subject& subject, bool functions, const char* what) {
+  auto regions = functions_of(subject.profile, FunctionKind::kRegion);
+  std::erase_if(regions, [&](const auto& region) {
+    return (subject.recording.strings[region.first.layer] == "function") != functions;
+  });
+  auto sorted = costliest_first(regions);
+  if (sorted.empty()) return "";
+  const std::string title = sorted.size() > kMostRanges
+                                ? fmt::format("{} (the longest of {})", what, format_count(sorted.size()))
+                                : what;
+  sorted.resize(std::min(sorted.size(), kMostRanges));
+  Table table(">><");
+  for (const auto& [key, totals] : sorted) {
+    table.add({format_duration(totals.time_ns), format_count(totals.count, functions ? "call" : "time"),
+               shortened(subject.recording.strings[key.name], kLongestName)});
+  }
+  return section_title(title) + table.render();
+}
 
 class Renderer {
  public:
-  explicit Renderer(const Subject& subject) : subject_(subject), profile_(subject.profile) {
+  explicit Renderer(const Subject& subject)
+      : subject_(subject), profile_(subject.profile), total_ns_(time_of_all_ranks_ns(profile_)) {
     for (const RankProfile& rank : profile_.ranks) {
-      // Threads can be in MPI at once, and then there is more of that time than of the clock's.
-      total_ns_ += std::max(rank.wall_ns(), rank.traced_ns);
       traced_ns_ += rank.traced_ns;
       for (const auto& [key, totals] : rank.functions) {
         if (name(key.layer) == "mpi") continue;
@@ -47,9 +59,9 @@ class Renderer {
   std::string render() {
     heading();
     text_ += render_findings(subject_);
-    problems();
-    notices();
-    whereabouts();
+    list("The recording is incomplete", analysis::describe_problems(profile_), 300);
+    list("Warnings during the run", analysis::describe_notices(subject_.recording), 400);
+    text_ += render_whereabouts(subject_, traced());
     if (profile_.calls != 0) {
       functions();
       sites();
@@ -57,25 +69,17 @@ class Renderer {
       traffic();
     }
     text_ += render_transport(subject_) + render_samples(subject_);
+    text_ += render_regions(subject_, true, "Functions, with what they call");
+    text_ += render_regions(subject_, false, "Named ranges");
     text_ += render_gpus(subject_) + render_collectives(subject_) + render_storage(subject_);
     return text_;
   }
 
  private:
   [[nodiscard]] const std::string& name(trace::StringId id) const { return subject_.recording.strings[id]; }
-  [[nodiscard]] std::string site(uint32_t index) const {
-    return shortened(subject_.locations[index].label, 60);
-  }
   void line(std::string_view text) { text_ += printable(text) + '\n'; }
   void section(std::string_view title) { text_ += section_title(title); }
   [[nodiscard]] const char* traced() const { return only_mpi_ ? "MPI" : "traced calls"; }
-
-  [[nodiscard]] std::string verb_of(const Whereabouts& where) const {
-    if (where.kind == Whereabouts::Kind::kInside) return "inside";
-    return where.kind == Whereabouts::Kind::kPolling ? "polling" : fmt::format("outside {}, after", traced());
-  }
-
-  [[nodiscard]] std::string at_site(uint32_t index) const { return index != 0 ? " at " + site(index) : ""; }
 
   void heading() {
     std::set<std::string> hosts;
@@ -114,90 +118,11 @@ class Renderer {
     }
   }
 
-  void problems() {
-    if (profile_.complete()) return;
-    section("The recording is incomplete");
-    const std::vector<std::string> lines = analysis::describe_problems(profile_);
-    for (size_t i = 0; i < std::min(lines.size(), kMostProblems); ++i) line("  " + shortened(lines[i], 300));
-    if (lines.size() > kMostProblems) {
-      line(fmt::format("  and {} more; --json lists them", lines.size() - kMostProblems));
-    }
-  }
-
-  void notices() {
-    const std::vector<std::string> lines = analysis::describe_notices(subject_.recording);
-    if (!lines.empty()) section("Warnings during the run");
-    for (size_t i = 0; i < std::min(lines.size(), kMostProblems); ++i) line("  " + shortened(lines[i], 400));
-  }
-
-  [[nodiscard]] std::string signature(const trace::Function& function, const trace::Process& process,
-                                      const trace::Event& event, uint32_t at) const {
-    if (name(function.layer) == "function") return "the function " + shortened(name(function.name), 60);
-    if (function.is_region) return fmt::format("the range \"{}\"", shortened(name(function.name), 60));
-    std::vector<std::string> arguments;
-    trace::for_each_argument(process, event, [&](const trace::Argument& a) {
-      const std::string& label = name(a.name);
-      if (a.is_address || is_listed("datatype request correlation batch reason_bits certain_bits", label)) {
-        return;
-      }
-      arguments.push_back(label + "=" +
-                          (a.text != trace::kEmptyWord ? name(a.text) : std::to_string(a.number)));
-    });
-    return fmt::format("{}({}){}", name(function.name), join(arguments, ", "), at_site(at));
-  }
-
-  [[nodiscard]] std::string describe(const RankProfile& rank, const Whereabouts& where) const {
-    const std::string call = signature(*where.call.function, *where.process, where.call, where.call.site);
-    const std::string who = rank.threads > 1 ? fmt::format("rank {} thread {}", rank.rank,
-                                                           where.process->threads[where.call.thread].tid)
-                                             : fmt::format("rank {}", rank.rank);
-    std::string text = fmt::format("  {}: {} {}", who, verb_of(where), call);
-    if (where.kind == Whereabouts::Kind::kPolling && where.call.count > 1) {
-      text += fmt::format(", {} in vain", format_count(where.call.count, "time"));
-    }
-    // Without a recorded end, how long it waited is unknown.
-    if (where.kind == Whereabouts::Kind::kInside && subject_.recording.end_of(*where.process) != nullptr) {
-      text += " for " + format_duration(rank.end_ns - where.call.start_ns);
-    }
-    return text;
-  }
-
-  void whereabouts() {
-    std::vector<std::string> lines;
-    for (const RankProfile& rank : profile_.ranks) {
-      for (const Whereabouts& where : rank.whereabouts) lines.push_back(describe(rank, where));
-      for (size_t i = 0; i < std::min(rank.open_requests.size(), kMostOpenRequests); ++i) {
-        const analysis::OpenRequest& open = rank.open_requests[i];
-        lines.push_back("    not completed: " +
-                        signature(*open.started_by, *open.process, open.event, open.site));
-      }
-    }
+  void list(std::string_view title, const std::vector<std::string>& lines, int width) {
     if (lines.empty()) return;
-    section("Where the ranks were");
-    if (lines.size() > kMostStuckLines) lines = grouped_whereabouts();
-    for (size_t i = 0; i < std::min(lines.size(), kMostStuckLines); ++i) line(lines[i]);
-    if (lines.size() > kMostStuckLines) line("  and more; --json lists them all");
-  }
-
-  // Smallest group first, because the rank that is somewhere else is usually why the others wait.
-  [[nodiscard]] std::vector<std::string> grouped_whereabouts() const {
-    std::map<std::string, std::set<int64_t>> groups;
-    for (const RankProfile& rank : profile_.ranks) {
-      for (const Whereabouts& where : rank.whereabouts) {
-        groups[fmt::format("{} {}{}", verb_of(where), shortened(name(where.call.function->name), 60),
-                           at_site(where.call.site))]
-            .insert(rank.rank);
-      }
-    }
-    std::multimap<size_t, std::string> by_size;
-    for (const auto& [place, ranks] : groups) {
-      by_size.emplace(ranks.size(),
-                      fmt::format("  {}: {}", shortened(analysis::describe_ranks(ranks), 40), place));
-    }
-    std::vector<std::string> lines;
-    lines.reserve(by_size.size());
-    for (const auto& [size, text] : by_size) lines.push_back(text);
-    return lines;
+    section(title);
+    for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) line("  " + shortened(lines[i], width));
+    text_ += and_more(lines.size(), kMostLines);
   }
 
   void functions() {
@@ -221,7 +146,9 @@ class Renderer {
     // By label, since the compiler may have made several calls of one line.
     std::map<std::pair<trace::StringId, std::string>, Totals> all;
     for (const RankProfile& rank : profile_.ranks) {
-      for (const auto& [key, totals] : rank.sites) all[{key.first, site(key.second)}] += totals;
+      for (const auto& [key, totals] : rank.sites) {
+        all[{key.first, site_label(subject_, key.second)}] += totals;
+      }
     }
     if (all.empty()) return;
     section("Costliest call sites");
@@ -240,12 +167,7 @@ class Renderer {
     std::vector<const RankProfile*> shown;
     shown.reserve(profile_.ranks.size());
     for (const RankProfile& rank : profile_.ranks) shown.push_back(&rank);
-    const bool all = shown.size() <= kMostRanks;
-    if (!all) {
-      std::stable_sort(shown.begin(), shown.end(),
-                       [](const auto* a, const auto* b) { return a->traced_ns < b->traced_ns; });
-      shown.erase(shown.begin() + kMostRanks / 2, shown.end() - kMostRanks / 2);
-    }
+    const bool all = !keep_extremes(shown, kMostRanks, &RankProfile::traced_ns);
     section(
         fmt::format("Time in {}{}", traced(), all ? " by rank" : ": the ranks with the least and the most"));
     Table table("<>><");
@@ -261,70 +183,16 @@ class Renderer {
     text_ += table.render();
   }
 
-  [[nodiscard]] Table matrix() const {
-    const auto size = static_cast<size_t>(profile_.world_size);
-    std::vector<std::vector<Traffic>> cells(size, std::vector<Traffic>(size));
-    for (const Traffic& pair : profile_.traffic) {
-      if (std::max(pair.from, pair.to) >= profile_.world_size) continue;
-      cells[pair.from][pair.to].messages += pair.messages;
-      cells[pair.from][pair.to].bytes += pair.bytes;
-    }
-    Table table("<>");
-    std::vector<std::string> row{""};
-    for (size_t to = 0; to < size; ++to) row.push_back(fmt::format("to {}", to));
-    table.add(row);
-    for (size_t from = 0; from < size; ++from) {
-      row = {fmt::format("from {}", from)};
-      // Messages are counted where they are sent.
-      const bool recorded =
-          std::any_of(profile_.ranks.begin(), profile_.ranks.end(),
-                      [&](const RankProfile& rank) { return rank.rank == static_cast<int64_t>(from); });
-      for (const Traffic& cell : cells[from]) {
-        row.push_back(cell.messages != 0 ? format_bytes(cell.bytes) : recorded ? "-" : "?");
-      }
-      if (!recorded) row.emplace_back("(not recorded)");
-      table.add(row);
-    }
-    return table;
-  }
-
-  [[nodiscard]] Table busiest_pairs() const {
-    std::vector<Traffic> busiest(std::min(profile_.traffic.size(), kMostPairs));
-    std::partial_sort_copy(profile_.traffic.begin(), profile_.traffic.end(), busiest.begin(), busiest.end(),
-                           [](const Traffic& a, const Traffic& b) {
-                             return std::tie(b.bytes, a.from, a.to) < std::tie(a.bytes, b.from, b.to);
-                           });
-    Table table("<>");
-    for (const Traffic& pair : busiest) {
-      table.add({fmt::format("rank {} to rank {}", pair.from, pair.to), format_bytes(pair.bytes),
-                 format_count(pair.messages, "message")});
-    }
-    return table;
-  }
-
   void traffic() {
-    if (profile_.traffic.empty()) {
-      if (profile_.world_size > 1 && only_mpi_) {
-        section("Who talked to whom: no send or one-sided access was recorded");
-      }
-      return;
+    if (profile_.traffic.empty() && profile_.world_size > 1 && only_mpi_) {
+      section("Who talked to whom: no send or one-sided access was recorded");
     }
-    uint64_t messages = 0;
-    uint64_t bytes = 0;
-    for (const Traffic& pair : profile_.traffic) {
-      messages += pair.messages;
-      bytes += pair.bytes;
-    }
-    const bool whole = profile_.world_size <= static_cast<int64_t>(kMostRanks);
-    section(fmt::format("Who talked to whom ({} in {}{})", format_bytes(bytes),
-                        format_count(messages, "message"),
-                        whole ? "" : "; the busiest of " + format_count(profile_.traffic.size(), "pair")));
-    text_ += (whole ? matrix() : busiest_pairs()).render();
+    text_ += render_traffic(subject_);
   }
 
   const Subject& subject_;
   const analysis::Profile& profile_;
-  int64_t total_ns_ = 0;
+  int64_t total_ns_;
   int64_t traced_ns_ = 0;
   bool only_mpi_ = true;  // among the calls
   bool has_other_layers_ = false;

@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+from support.logs import Job
 from support.stacks import OPEN_MPI_4
 from support.tools import ROOT, STRAIT, run
 
@@ -51,3 +52,17 @@ def test_a_rebuilt_program_gives_offsets_instead_of_wrong_lines():
 def test_control_characters_in_a_command_do_not_reach_the_terminal():
     text = run(STRAIT, "run", "-o", "out", "--", "true", "\033]0;title\a").stderr
     assert "Strait: true '?]0;title?'" in text
+
+
+def test_a_long_text_is_cut_between_characters():
+    job = Job(1)
+    job[0].notices = ["é" * 400, "語" * 401]
+    text = run(STRAIT, "report", job.write("out")).stdout
+    assert f"  rank 0: {'é' * 389}...\n  rank 0: {'語' * 389}...\n" in text
+
+
+def test_warnings_that_do_not_fit_are_counted():
+    job = Job(1)
+    job[0].notices = [f"warning {number:02}" for number in range(15)]
+    text = run(STRAIT, "report", job.write("out")).stdout
+    assert "  rank 0: warning 11\n  and 3 more; --json lists them\n" in text

@@ -11,8 +11,9 @@ CHUNK_HEADER = struct.Struct("<QQIBBHIIIIQQQQQ")
 FILE_MAGIC, CHUNK_MAGIC = 0x4352544941525453, 0x4B4E4843F19DA7C3
 EVENTS, DEFINITIONS = 1, 2
 PROCESS, SHAPE, MODULE, SITE, COMMUNICATOR, RANK, FINISHED, CLOCK, GAP = 1, 2, 4, 5, 7, 8, 9, 10, 11
+NOTICE = 16
 UNIX_NS, BOOT_NS = 1_700_000_000 * 10**9, 10**12
-ANY_SOURCE, ANY_TAG, NO_PEER, OTHER_JOB = -2, -1, -1, -3
+ANY_SOURCE, NO_PEER, OTHER_JOB = -2, -1, -3
 
 KINDS = {
     "comm": 2, "sequence": 0, "count": 0, "root": 3, "found": 3, "found_tag": 4, "to": 5, "tag": 6,
@@ -158,6 +159,7 @@ class Rank(Thread):
     def __init__(self):
         super().__init__(self)
         self.threads, self.requests, self.gap, self.signal = [self], 0, None, 0
+        self.notices = []
         self.call("MPI_Init", until=99)
 
     def thread(self):
@@ -220,6 +222,7 @@ class Job(list):
             own, other = sorted(self.groups, key=lambda group: number not in group)
             runs = [value for member in own + other for value in (member, 1, 1)]
             parts.append(definition(COMMUNICATOR, (2, WORLD + 2, 1, len(own), *runs), ("between",)))
+        parts += [definition(NOTICE, (), (text,)) for text in rank.notices]
         parts += [definition(FINISHED, ())] if finish else []
         parts += [definition(GAP, (rank.gap * 1000,), ("filter",))] if rank.gap is not None else []
         payloads = [(DEFINITIONS, b"".join(parts))] + [(EVENTS, bytes(t.events)) for t in rank.threads]

@@ -44,11 +44,8 @@ std::string draw_devices(const Run& run) {
             format_count(use.copies), shortened(use.description.model, 32)}});
     }
   }
-  const bool all = rows.size() <= kMostGpus;
-  if (!all) {
-    std::ranges::stable_sort(rows, {}, [](const Bar& bar) { return bar.parts[0] + bar.parts[1]; });
-    rows.erase(rows.begin() + kMostGpus / 2, rows.end() - kMostGpus / 2);
-  }
+  const bool all =
+      !keep_extremes(rows, kMostGpus, [](const Bar& bar) { return bar.parts[0] + bar.parts[1]; });
   return bars({"", "busy", "of the run", "kernels", "copies", ""}, rows, gpu_colours(), 1) +
          remark(all ? "" : "These are the least and the most busy.");
 }
@@ -113,16 +110,14 @@ std::string draw_files(const Run& run) {
   std::vector<Bar> rows;
   const auto add_row = [&](const std::string& name, const FileUse& use) {
     const analysis::Transfers all = analysis::Transfers(use.reads) += use.writes;
-    const std::optional<double> rate = all.bytes_per_second();
     rows.push_back({name,
                     {static_cast<double>(use.reads.bytes), static_cast<double>(use.writes.bytes)},
                     {bytes_or_blank(use.reads.bytes), bytes_or_blank(use.writes.bytes),
-                     rate ? format_bytes(static_cast<uint64_t>(std::min(*rate, 1e18))) + "/s" : "-",
-                     format_count(all.count), format_count(use.fallbacks), format_count(use.errors)}});
+                     rate_or_dash(all.bytes_per_second()), format_count(all.count),
+                     format_count(use.fallbacks), format_count(use.errors)}});
   };
   add_rows_and_rest(
-      files, kMostFiles,
-      [&](std::string_view path, const FileUse& use) { add_row(path_label(std::string(path)), use); },
+      files, kMostFiles, [&](std::string_view path, const FileUse& use) { add_row(path_label(path), use); },
       [&](size_t count, const FileUse& use) { add_row(format_count(count) + " other files", use); });
   return bars({"", "read", "written", "bandwidth", "transfers", "fell back", "errors"}, rows, kDirections);
 }

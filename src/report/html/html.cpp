@@ -115,6 +115,11 @@ std::string draw_functions(const Run& run, int64_t total_ns) {
       bars({"", "time", "share", "calls", "sent", "received"}, rows, std::span(kOccupationColours).first(1)));
 }
 
+analysis::Overview read_overview(const Subject& subject, const fs::path& path) {
+  Progress progress(Console(), "writing " + display_path(path), subject.recording.event_bytes());
+  return analysis::make_overview({subject.recording, subject.profile, subject.locations}, &progress);
+}
+
 // It has the tables that no plot stands for.
 std::string draw_summary(const Run& run) {
   const std::string text = render_terminal(run);
@@ -130,25 +135,15 @@ std::string draw_summary(const Run& run) {
 
 }  // namespace
 
-void write_html(const Subject& subject, const analysis::Overview& overview, const fs::path& path) {
+void write_html(const Subject& subject, const fs::path& path) {
+  const analysis::Overview overview = read_overview(subject, path);
   const Run run{subject, overview, analysis::grid_of(subject.profile)};
-  int64_t total_ns = 0;
-  for (const analysis::RankProfile& rank : run.profile.ranks) {
-    total_ns += std::max(rank.wall_ns(), rank.traced_ns);
-  }
+  const int64_t total_ns = time_of_all_ranks_ns(run.profile);
   write_file(
       path, page(heading_of(run), draw_findings(run, total_ns) + draw_rank_times(run) +
                                       side_by_side(draw_traffic(run), draw_sizes(run)) + draw_timeline(run) +
                                       draw_flames(run) + draw_functions(run, total_ns) + draw_processes(run) +
                                       draw_gpus(run) + draw_storage(run) + draw_summary(run)));
-}
-
-void write_html(const Subject& subject, const fs::path& path) {
-  const analysis::Overview overview = [&] {
-    Progress progress(Console(), "writing " + display_path(path), subject.recording.event_bytes());
-    return analysis::make_overview({subject.recording, subject.profile, subject.locations}, &progress);
-  }();
-  write_html(subject, overview, path);
 }
 
 }  // namespace strait::report

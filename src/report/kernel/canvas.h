@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "report/text.h"
+
 namespace strait::report {
 
 struct Style {
@@ -42,11 +44,6 @@ class Canvas {
   std::vector<std::vector<Cell>> rows_;
 };
 
-int text_width(std::string_view text);
 std::string repeat(std::string_view text, int times);
-// Breaks at spaces, and inside a word only if it is wider than a line.
-std::vector<std::string> wrap(std::string_view text, int width);
-// Printable, and cut to `width` with "...".
-std::string shorten(std::string_view text, int width);
 
 }  // namespace strait::report

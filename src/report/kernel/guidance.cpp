@@ -32,7 +32,7 @@ std::string describe_kernel(const counters::Kernel& kernel, const Finding& findi
   }
   const std::string number = std::to_string(kernel.number);
   const int room = width - text_width(number + which) - 3;
-  return fmt::format("{} {}, {}", number, shorten(kernel.name, std::max(room, 10)), which);
+  return fmt::format("{} {}, {}", number, shortened(kernel.name, std::max(room, 10)), which);
 }
 
 // Empty if no other kernel has this finding.

@@ -60,7 +60,7 @@ std::string kernel_table(const Analysis& analysis, const KernelView& view) {
         time(kernel.median_ns, view),
         kernel.total_ns > 0 ? fmt::format("{:.1f}", 100 * kernel.total_ns / total_ns) : "n/a"};
     if (has_findings) row.emplace_back(findings[index].empty() ? "none" : findings[index].front()->id);
-    row.push_back(lists_all ? kernel.name : shorten(kernel.name, name_width));
+    row.push_back(lists_all ? kernel.name : shortened(kernel.name, name_width));
     table.add(std::move(row));
   }
   const size_t hidden = kernels.size() - order.size();
