@@ -42,7 +42,9 @@ ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process
   if (rank < 0 || rank >= trace::kMaxRanks) return;
   // No two flows share a key, and the neighbours on a grid differ in its low bits.
   const uint64_t key = (uint64_t{layer} * 2 + (outward ? 1 : 0)) * trace::kMaxRanks + rank;
-  const uint64_t spread = (key ^ key >> 5U ^ key >> 11U) << 1U;
+  // The odd factor keeps both true. Without it the peers of a second layer or direction would find the table
+  // filled by the first's without a gap, and search past them all.
+  const uint64_t spread = (key ^ key >> 5U ^ key >> 11U) * 0x9e37'79b1 << 1U;
   uint64_t* number = flow_numbers_.get(spread);
   if (number == nullptr) [[unlikely]] {
     const auto self = static_cast<int32_t>(process_.rank);
