@@ -10,7 +10,7 @@
 #include "base/units.h"
 #include "format/rtc_shapes.h"
 #include "parallel/wire.h"
-#include "trace/thread_reader.h"
+#include "trace/each_call.h"
 
 namespace strait::analysis {
 namespace {
@@ -29,30 +29,25 @@ void add_process(const Evidence& evidence, const trace::Process& process, std::v
   const trace::Function* result = process.function(shapes::kResult.id);
   if (result == nullptr) return;
   const auto is_request = [&](const trace::Call& call) { return call.function->layer == result->layer; };
-  trace::ReadState state(process);
-  for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
-    trace::ThreadReader reader(state, thread);
-    while (const trace::Call* call = reader.next()) {
-      if (call->notes.empty() || call->notes[0].function != result) continue;
-      // The compile of a library that uses the C API is counted there.
-      if (std::any_of(call->ancestors().begin(), call->ancestors().end(), is_request)) continue;
-      const std::string& outcome =
-          evidence.recording.strings[process.text(call->notes[0].get(format::FieldKind::kText))];
-      const int64_t kernel = call->notes[0].get(format::FieldKind::kAddress);
-      const bool is_cached = outcome == shapes::kCachedCompile;
-      if (kernel == 0 || (!is_cached && outcome != shapes::kUncachedCompile)) continue;
-      const Habit habit{
-          .site = call->site,
-          .function = call->function->name,
-          .subject = process.text(call->get(format::FieldKind::kText)),
-          .rank = process.rank,
-          .run_ns = process_end_ns(evidence.recording, process, call->end_ns) - process.start_ns,
-          .time_ns = call->time_ns(),
-          .count = 1};
-      compiles.push_back(
-          {habit, kernel, call->start_ns, &process - evidence.recording.processes.data(), is_cached});
-    }
-  }
+  trace::for_each_call(process, nullptr, [&](const trace::Call& call) {
+    if (call.notes.empty() || call.notes[0].function != result) return;
+    // The compile of a library that uses the C API is counted there.
+    if (std::any_of(call.ancestors().begin(), call.ancestors().end(), is_request)) return;
+    const std::string& outcome =
+        evidence.recording.strings[process.text(call.notes[0].get(format::FieldKind::kText))];
+    const int64_t kernel = call.notes[0].get(format::FieldKind::kAddress);
+    const bool is_cached = outcome == shapes::kCachedCompile;
+    if (kernel == 0 || (!is_cached && outcome != shapes::kUncachedCompile)) return;
+    const Habit habit{.site = call.site,
+                      .function = call.function->name,
+                      .subject = process.text(call.get(format::FieldKind::kText)),
+                      .rank = process.rank,
+                      .run_ns = process_end_ns(evidence.recording, process, call.end_ns) - process.start_ns,
+                      .time_ns = call.time_ns(),
+                      .count = 1};
+    compiles.push_back(
+        {habit, kernel, call.start_ns, &process - evidence.recording.processes.data(), is_cached});
+  });
 }
 
 }  // namespace

@@ -10,7 +10,7 @@ std::optional<MpiRole> mpi_role(const trace::Recording& recording, const trace::
   static const auto kRoles = [] {
     std::unordered_map<std::string_view, MpiRole> roles;
     for (const format::mpi::Function& f : format::mpi::kFunctions) {
-      roles.emplace(f.name(), MpiRole{f.category, f.action, f.rule, f.persistent});
+      roles.emplace(f.name(), MpiRole{f.category, f.rule});
     }
     return roles;
   }();

@@ -11,9 +11,7 @@ namespace strait::analysis {
 // What format/mpi_rows.h says of a function, in any of its forms.
 struct MpiRole {
   std::string_view category;  // "p2p", "request", "collective", "rma", "io", "communicator" or "init"
-  format::mpi::Action action;
   format::mpi::Rule rule;
-  bool is_persistent;
 };
 
 // Nothing for a function of another layer. It searches by name, so keep the answer.

@@ -10,7 +10,7 @@
 #include "format/ccl_functions.h"
 #include "format/varint.h"
 #include "parallel/for_each.h"
-#include "trace/thread_reader.h"
+#include "trace/each_call.h"
 
 namespace strait::analysis {
 namespace {
@@ -88,15 +88,11 @@ class ProcessOverview {
       : evidence_(evidence), grid_(grid), overview_(overview), row_(row) {}
 
   void add(const trace::Process& process, Progress* progress) {
-    trace::ReadState state(process, progress);
-    for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
-      trace::ThreadReader reader(state, thread);
-      while (const Call* call = reader.next()) {
-        // A call that hung lasted until the job was ended, which its own log does not show.
-        const bool hung = call->state == trace::CallState::kOpen && !process.finished;
-        add_call(*call, hung ? process_end_ns(evidence_.recording, process, call->end_ns) : call->end_ns);
-      }
-    }
+    trace::for_each_call(process, progress, [&](const Call& call) {
+      // A call that hung lasted until the job was ended, which its own log does not show.
+      const bool hung = call.state == trace::CallState::kOpen && !process.finished;
+      add_call(call, hung ? process_end_ns(evidence_.recording, process, call.end_ns) : call.end_ns);
+    });
     add_frames();
   }
 
@@ -226,6 +222,19 @@ class ProcessOverview {
   std::unordered_map<const trace::Function*, CounterSeries*> series_;
 };
 
+Overview overview_of_rank(const Evidence& evidence, const Grid& grid, size_t index, Progress* progress) {
+  const RankProfile& rank = evidence.profile.ranks[index];
+  Overview overview;
+  TimelineRow& row = overview.rows[index / grid.ranks_per_row];
+  spread(grid, row.running_ns, rank.start_ns, rank.end_ns, rank.end_ns - rank.start_ns);
+  const std::vector<trace::Process>& processes = evidence.recording.processes;
+  auto process = std::ranges::lower_bound(processes, rank.rank, {}, &trace::Process::rank);
+  for (; process != processes.end() && process->rank == rank.rank; ++process) {
+    ProcessOverview(evidence, grid, overview, row).add(*process, progress);
+  }
+  return overview;
+}
+
 }  // namespace
 
 Grid grid_of(const Profile& profile) {
@@ -255,19 +264,6 @@ Overview& Overview::operator+=(const Overview& other) {
   }
   for (const auto& [path, frame] : other.calls) calls[path] += frame;
   return *this;
-}
-
-Overview overview_of_rank(const Evidence& evidence, const Grid& grid, size_t index, Progress* progress) {
-  const RankProfile& rank = evidence.profile.ranks[index];
-  Overview overview;
-  TimelineRow& row = overview.rows[index / grid.ranks_per_row];
-  spread(grid, row.running_ns, rank.start_ns, rank.end_ns, rank.end_ns - rank.start_ns);
-  const std::vector<trace::Process>& processes = evidence.recording.processes;
-  auto process = std::ranges::lower_bound(processes, rank.rank, {}, &trace::Process::rank);
-  for (; process != processes.end() && process->rank == rank.rank; ++process) {
-    ProcessOverview(evidence, grid, overview, row).add(*process, progress);
-  }
-  return overview;
 }
 
 Overview make_overview(const Evidence& evidence, Progress* progress) {

@@ -91,9 +91,6 @@ struct Overview {
   Overview& operator+=(const Overview& other);
 };
 
-// One pass over the processes of Profile::ranks[index].
-Overview overview_of_rank(const Evidence& evidence, const Grid& grid, size_t index, Progress* progress);
-
 Overview make_overview(const Evidence& evidence, Progress* progress = nullptr);
 
 }  // namespace strait::analysis

@@ -88,9 +88,8 @@ int64_t process_end_ns(const trace::Recording& recording, const trace::Process& 
   return std::max({process.start_ns, last_call_ns, last_known_ns});
 }
 
-Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team,
-                     std::vector<Habit>* habits) {
-  return sum_processes(recording, Depth::kCalls, progress, team, {}, habits);
+Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team) {
+  return sum_processes(recording, Depth::kCalls, progress, team);
 }
 
 Profile complete_profile(const trace::Recording& recording, SummedProcesses summed, Progress* progress,

@@ -100,11 +100,9 @@ struct Profile {
   [[nodiscard]] bool complete() const { return problems.empty(); }
 };
 
-struct Habit;
-
-// Every worker of a team calls this, and the leader gets the whole. The same pass can find the habits.
+// Every worker of a team calls this, and the leader gets the whole.
 Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr,
-                     const parallel::Team& team = {}, std::vector<Habit>* habits = nullptr);
+                     const parallel::Team& team = {});
 
 // Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
 Profile check_recording(const trace::Recording& recording);

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "format/sampling.h"
-#include "trace/thread_reader.h"
+#include "trace/each_call.h"
 
 namespace strait::analysis {
 
@@ -24,13 +24,9 @@ Samples& Samples::operator+=(const Samples& other) {
 void for_each_sample(const trace::Process& process, const trace::Window& window,
                      const std::function<void(const trace::Call&)>& visit) {
   if (process.stacks.empty()) return;
-  trace::ReadState state(process);
-  for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
-    trace::ThreadReader reader(state, thread);
-    while (const trace::Call* call = reader.next()) {
-      if (is_stack_sample(*call) && window.overlaps(*call)) visit(*call);
-    }
-  }
+  trace::for_each_call(process, nullptr, [&](const trace::Call& call) {
+    if (is_stack_sample(call) && window.overlaps(call)) visit(call);
+  });
 }
 
 Samples find_samples(const trace::Process& process, const trace::Window& window) {

@@ -7,6 +7,8 @@
 
 namespace strait::analysis {
 
+struct Habit;
+
 // The processes of one rank stay together, and the workers' shares are in order of rank.
 std::vector<const trace::Process*> own_processes(const trace::Recording& recording,
                                                  const parallel::Team& team);

@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "analysis/rate.h"
-#include "trace/thread_reader.h"
+#include "trace/each_call.h"
 
 namespace strait::analysis {
 namespace {
@@ -29,11 +29,7 @@ class StorageSums {
 
   Storage read() && {
     if (roles_.empty()) return {};
-    trace::ReadState state(process_);
-    for (uint32_t thread = 0; thread < process_.threads.size(); ++thread) {
-      trace::ThreadReader reader(state, thread);
-      while (const trace::Call* call = reader.next()) add(*call);
-    }
+    trace::for_each_call(process_, nullptr, [&](const trace::Call& call) { add(call); });
     for (const auto& [counter, last] : last_samples_) {
       const std::string& key = recording_.strings[counter->counter.value_or(trace::Counter{}).key];
       if (key.starts_with("device_storage_fastpath")) storage_.counted_direct += last.second;
