@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "analysis/mpi_role.h"
 #include "base/error.h"
@@ -69,6 +70,18 @@ OTF2_Paradigm paradigm_of(const Source& source, const trace::Function& function)
   return function.is_region ? OTF2_PARADIGM_USER : OTF2_PARADIGM_NONE;
 }
 
+OTF2_Paradigm paradigm_of(const Job::Communicator& communicator) {
+  return communicator.identity == 0 ? OTF2_PARADIGM_SHMEM : OTF2_PARADIGM_MPI;
+}
+
+// Those by which the ranks are numbered.
+std::set<OTF2_Paradigm> paradigms_of(const Job& job) {
+  std::set<OTF2_Paradigm> paradigms;
+  for (const Job::Communicator& communicator : job.communicators) paradigms.insert(paradigm_of(communicator));
+  if (job.ranks != 0 && paradigms.empty()) paradigms.insert(OTF2_PARADIGM_MPI);
+  return paradigms;
+}
+
 }  // namespace
 
 void check(OTF2_ErrorCode code) {
@@ -107,8 +120,9 @@ Archive::Archive(const Source& source, const Job& job, const fs::path& folder, c
     check(OTF2_GlobalDefWriter_WriteAttribute(definitions_, i, text, text,
                                               i == kSiteAttribute ? OTF2_TYPE_STRING : OTF2_TYPE_INT64));
   }
-  if (job.ranks != 0) {
-    check(OTF2_GlobalDefWriter_WriteParadigm(definitions_, OTF2_PARADIGM_MPI, string("MPI"),
+  for (const OTF2_Paradigm paradigm : paradigms_of(job)) {
+    check(OTF2_GlobalDefWriter_WriteParadigm(definitions_, paradigm,
+                                             string(paradigm == OTF2_PARADIGM_MPI ? "MPI" : "SHMEM"),
                                              OTF2_PARADIGM_CLASS_PROCESS));
   }
   define_processes();
@@ -198,29 +212,34 @@ void Archive::add_site(uint32_t site) {
 
 void Archive::define_communicators() {
   OTF2_GroupRef group_count = 0;
-  const auto define_group = [&](OTF2_GroupType type, const std::vector<uint64_t>& members) {
-    check(OTF2_GlobalDefWriter_WriteGroup(definitions_, group_count, string(""), type, OTF2_PARADIGM_MPI,
+  const auto define_group = [&](OTF2_GroupType type, OTF2_Paradigm paradigm,
+                                const std::vector<uint64_t>& members) {
+    check(OTF2_GlobalDefWriter_WriteGroup(definitions_, group_count, string(""), type, paradigm,
                                           OTF2_GROUP_FLAG_NONE, static_cast<uint32_t>(members.size()),
                                           members.data()));
     return group_count++;
   };
   std::vector<uint64_t> first_locations;
   while (first_locations.size() < job_.ranks) first_locations.push_back(first_locations.size());
-  define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, first_locations);
-  std::map<std::vector<uint64_t>, OTF2_GroupRef> groups;
-  const auto group_of = [&](const std::vector<uint64_t>& members) {
-    const auto [group, is_new] = groups.try_emplace(members);
-    if (is_new) group->second = define_group(OTF2_GROUP_TYPE_COMM_GROUP, members);
+  for (const OTF2_Paradigm paradigm : paradigms_of(job_)) {
+    define_group(OTF2_GROUP_TYPE_COMM_LOCATIONS, paradigm, first_locations);
+  }
+
+  std::map<std::pair<OTF2_Paradigm, std::vector<uint64_t>>, OTF2_GroupRef> groups;
+  const auto group_of = [&](OTF2_Paradigm paradigm, const std::vector<uint64_t>& members) {
+    const auto [group, is_new] = groups.try_emplace({paradigm, members});
+    if (is_new) group->second = define_group(OTF2_GROUP_TYPE_COMM_GROUP, paradigm, members);
     return group->second;
   };
   OTF2_CommRef id = 0;
   for (const Job::Communicator& communicator : job_.communicators) {
     const auto [own, remote] = communicator.groups();
     const OTF2_StringRef name = string(communicator.name);
-    const OTF2_GroupRef first = group_of(own);
+    const OTF2_Paradigm paradigm = paradigm_of(communicator);
+    const OTF2_GroupRef first = group_of(paradigm, own);
     check(remote.empty()
               ? OTF2_GlobalDefWriter_WriteComm(definitions_, id, name, first, kUndefined, OTF2_COMM_FLAG_NONE)
-              : OTF2_GlobalDefWriter_WriteInterComm(definitions_, id, name, first, group_of(remote),
+              : OTF2_GlobalDefWriter_WriteInterComm(definitions_, id, name, first, group_of(paradigm, remote),
                                                     kUndefined, OTF2_COMM_FLAG_NONE));
     ++id;
   }

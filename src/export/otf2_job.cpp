@@ -27,7 +27,9 @@ Job::Job(const Source& source) {
   });
   for (uint32_t place = 0; place < ranks; ++place) {
     for (const trace::Communicator& own : processes[place]->communicators) {
-      if (own.identity != 0) join(place, own.identity, source.recording.strings[own.label]);
+      const std::string& name = source.recording.strings[own.label];
+      // A communicator is named after the call that made it. No record refers to one of NCCL's.
+      if (own.identity != 0 && !name.starts_with("nccl")) join(place, own.identity, name);
     }
     if (needs_all_ranks) join(place, 0, "all ranks");
   }

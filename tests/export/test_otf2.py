@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support.logs import Job
 from support.otf2 import Archive, number
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import ROOT, STRAIT, Report, run
@@ -114,6 +115,21 @@ def test_gpu_work_is_on_the_gpus_locations(name):
     archive = Archive.of(FIXTURES / f"version-2-{name}")
     assert archive.regions("Rank 0 GPU 0").total() == gpu["kernels"] + gpu["copies"]
     assert bool(archive.find("RMA_PUT")) == (name == "nvshmem")
+
+
+@pytest.mark.parametrize("names", [["MPI"], ["SHMEM"], ["MPI", "SHMEM"]])
+def test_the_groups_of_each_layer_have_its_paradigm(names):
+    folder = FIXTURES / ("version-1" if names == ["MPI"] else "version-2-nvshmem")
+    if len(names) == 2:
+        job = Job(2)
+        job[0].call("shmem_putmem", (1, 8))
+        folder = job.write("out")
+    definitions = Archive.of(folder).definitions
+    assert re.findall(r'^PARADIGM .*Name: "(\w+)"', definitions, re.M) == names
+    for kind in "COMM_LOCATIONS", "COMM_GROUP":
+        assert sorted(set(re.findall(rf'Type: {kind}, Paradigm: "?(\w+)', definitions))) == names
+    shmem_groups = re.findall(r'^GROUP +(\d+) .*COMM_GROUP, Paradigm: "?SHMEM', definitions, re.M)
+    assert re.findall(r'^COMM .*"all ranks" <\d+>, Group: "" <(\d+)>', definitions, re.M) == shmem_groups
 
 
 def test_a_damaged_recording_gives_a_valid_archive():
