@@ -103,6 +103,9 @@ launch::Command under_rocprof(const Collector& collector, size_t run, const Prof
 
 RunResult collect_amd(const Collector& collector, const counters::Workload& gpu, size_t run,
                       const ProfileOptions& options, const fs::path& folder) {
+  if (run == 0) {
+    for (const std::string& warning : gpu.warnings) Console().warning(warning);
+  }
   const fs::path scratch = folder / fmt::format(".rocprofv3-{}", run);
   const launch::Command command = under_rocprof(collector, run, options, scratch);
   if (options.is_verbose) Console().info(0, "running " + shell_command(command));

@@ -26,16 +26,17 @@ SEVERAL = FEW | {
 }
 
 
-def on_gpu(*command, gpu=MI350, counters=SEVERAL, env=None, **options):
-    version, device, simds, dies, width, clock = gpu
+def on_gpu(*command, gpu=MI350, others=(), counters=SEVERAL, env=None, **options):
     nodes = "class/kfd/kfd/topology/nodes"
-    sysfs = {
-        f"{nodes}/0/properties": "cpu_cores_count 8\nsimd_count 0\ngfx_target_version 0\n",
-        f"{nodes}/1/properties": f"simd_count {simds}\nmax_waves_per_simd 8\nwave_front_size 64\n"
-        f"simd_per_cu 4\ngfx_target_version {version}\ndevice_id {device}\n"
-        f"max_engine_clk_fcompute 2200\nnum_xcc {dies}\n",
-        f"{nodes}/1/mem_banks/0/properties": f"heap_type 1\nwidth {width}\nmem_clk_max {clock}\n",
-    }
+    sysfs = {f"{nodes}/0/properties": "cpu_cores_count 8\nsimd_count 0\ngfx_target_version 0\n"}
+    # As text, the later numbers sort before the first.
+    for node, (version, device, simds, dies, width, clock) in enumerate([gpu, *others], 9):
+        sysfs[f"{nodes}/{node}/properties"] = (
+            f"simd_count {simds}\nmax_waves_per_simd 8\nwave_front_size 64\n"
+            f"simd_per_cu 4\ngfx_target_version {version}\ndevice_id {device}\n"
+            f"max_engine_clk_fcompute 2200\nnum_xcc {dies}\n"
+        )
+        sysfs[f"{nodes}/{node}/mem_banks/0/properties"] = f"heap_type 1\nwidth {width}\nmem_clk_max {clock}\n"
     Path("counters.json").write_text(json.dumps(counters))
     doubles = {
         "PATH": f"{DOUBLES}:{os.environ['PATH']}",
@@ -169,3 +170,12 @@ def test_what_is_missing_is_named():
     assert (
         "gfx950" in on_gpu(*OURS, "--dry-run", "--vendor", "amd", gpu=(110000, *MI350[1:]), status=1).stderr
     )
+
+
+def test_only_a_host_whose_gpus_differ_gets_a_warning():
+    mi210 = (90010, 0x740F, 416, 1, 4096, 1600)
+    mixed = on_gpu(*OURS, "-n", "mixed", "--", "true", others=[mi210, MI350]).stderr
+    kinds = "MI350 (256 CUs at 2200 MHz, memory at 1900 MHz), MI200 (104 CUs at 2200 MHz, memory at 1600 MHz)"
+    assert "pass 2 of" in mixed and mixed.count(f"AMD GPUs differ: {kinds}.") == 1
+    assert result("workloads/mixed")["architecture"] == "gfx950"
+    assert "differ" not in on_gpu(*OURS, "-n", "alike", "--", "true", others=[MI350, MI350]).stderr

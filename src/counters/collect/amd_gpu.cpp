@@ -1,5 +1,7 @@
 #include "counters/collect/amd_gpu.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 
@@ -33,38 +35,64 @@ std::map<std::string, int64_t> read_properties(const fs::path& folder) {
   return properties;
 }
 
+// Nothing for a CPU, or for a GPU that has no metrics.
+std::optional<Workload> describe_node(const fs::path& folder) {
+  auto node = read_properties(folder);
+  const auto* model = std::ranges::find_if(kModels, [&](const Model& each) {
+    return each.target_version == node["gfx_target_version"] &&
+           (each.device_id == 0 || each.device_id == node["device_id"]);
+  });
+  if (model == kModels.end()) return std::nullopt;
+  auto memory = read_properties(folder / "mem_banks/0");
+  const int64_t dies = std::max<int64_t>(node["num_xcc"], 1);
+  Workload gpu{.architecture = std::string(model->architecture), .model = std::string(model->name)};
+  gpu.system = {{"gpu_model", gpu.model}, {"gpu_arch", gpu.architecture}};
+  for (const auto& [name, value] :
+       {std::pair<std::string, int64_t>{"cu_per_gpu",
+                                        node["simd_count"] / std::max<int64_t>(node["simd_per_cu"], 1)},
+        {"simd_per_cu", node["simd_per_cu"]},
+        {"wave_size", node["wave_front_size"]},
+        {"max_waves_per_cu", node["max_waves_per_simd"] * node["simd_per_cu"]},
+        {"max_sclk", node["max_engine_clk_fcompute"]},
+        {"max_mclk", memory["mem_clk_max"]},
+        {"num_xcd", dies},
+        {"total_l2_chan", dies * model->l2_channels_of_die},
+        {"lds_banks_per_cu", 32},
+        {"num_memory_channels", memory["width"] / model->memory_channel_bits}}) {
+    gpu.system.emplace_back(name, std::to_string(value));
+    if (value > 0) gpu.facts[name] = static_cast<double>(value);
+  }
+  return gpu;
+}
+
+// What decides its counters and its peaks.
+std::string kind_of(const Workload& gpu) {
+  Facts facts = gpu.facts;
+  return fmt::format("{} ({} CUs at {} MHz, memory at {} MHz)", gpu.model, facts["cu_per_gpu"],
+                     facts["max_sclk"], facts["max_mclk"]);
+}
+
 }  // namespace
 
 std::optional<Workload> find_amd_gpu() {
-  for (const fs::path& folder : list_folder("/sys/class/kfd/kfd/topology/nodes")) {
-    auto node = read_properties(folder);
-    const auto* model = std::ranges::find_if(kModels, [&](const Model& each) {
-      return each.target_version == node["gfx_target_version"] &&
-             (each.device_id == 0 || each.device_id == node["device_id"]);
-    });
-    if (model == kModels.end()) continue;
-    auto memory = read_properties(folder / "mem_banks/0");
-    const int64_t dies = std::max<int64_t>(node["num_xcc"], 1);
-    Workload gpu{.architecture = std::string(model->architecture), .model = std::string(model->name)};
-    gpu.system = {{"gpu_model", gpu.model}, {"gpu_arch", gpu.architecture}};
-    for (const auto& [name, value] :
-         {std::pair<std::string, int64_t>{"cu_per_gpu",
-                                          node["simd_count"] / std::max<int64_t>(node["simd_per_cu"], 1)},
-          {"simd_per_cu", node["simd_per_cu"]},
-          {"wave_size", node["wave_front_size"]},
-          {"max_waves_per_cu", node["max_waves_per_simd"] * node["simd_per_cu"]},
-          {"max_sclk", node["max_engine_clk_fcompute"]},
-          {"max_mclk", memory["mem_clk_max"]},
-          {"num_xcd", dies},
-          {"total_l2_chan", dies * model->l2_channels_of_die},
-          {"lds_banks_per_cu", 32},
-          {"num_memory_channels", memory["width"] / model->memory_channel_bits}}) {
-      gpu.system.emplace_back(name, std::to_string(value));
-      if (value > 0) gpu.facts[name] = static_cast<double>(value);
-    }
-    return gpu;
+  std::vector<fs::path> nodes = list_folder("/sys/class/kfd/kfd/topology/nodes");
+  std::ranges::stable_sort(nodes, {},
+                           [](const fs::path& node) { return parse_integer(node.filename().string()); });
+  std::optional<Workload> first;
+  std::vector<std::string> kinds;
+  for (const fs::path& node : nodes) {
+    const std::optional<Workload> gpu = describe_node(node);
+    if (!gpu) continue;
+    if (!first) first = gpu;
+    if (std::ranges::count(kinds, kind_of(*gpu)) == 0) kinds.push_back(kind_of(*gpu));
   }
-  return std::nullopt;
+  if (first && kinds.size() > 1) {
+    first->warnings.push_back(
+        fmt::format("this host's AMD GPUs differ: {}. Strait chooses the counters of the first, and records "
+                    "its peaks. If the program uses another, correct the workload's sysinfo.csv.",
+                    join(kinds, ", ")));
+  }
+  return first;
 }
 
 }  // namespace strait::counters
