@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/instrument.h"
 #include "cli/library.h"
@@ -19,13 +20,7 @@
 namespace strait::cli {
 namespace {
 
-struct Command {
-  std::string_view name;
-  int (*function)(Words);
-  std::string_view job;
-};
-
-constexpr auto kCommands = std::to_array<Command>({
+constexpr auto kCommands = std::to_array<Subcommand>({
     {"run", [](Words words) { return run(words, settings::Flavour::kStrait, "strait run"); },
      "record a program, on either side of mpirun"},
     {"instrument",
@@ -45,7 +40,8 @@ constexpr auto kCommands = std::to_array<Command>({
 
 std::string usage() {
   report::Table table("<");
-  for (const Command& command : kCommands) table.add({std::string(command.name), std::string(command.job)});
+  for (const Subcommand& command : kCommands)
+    table.add({std::string(command.name), std::string(command.job)});
   return "Strait finds where an MPI or GPU program loses time moving data.\n\n"
          "usage: strait COMMAND [--help]\n\n" +
          table.render() + "\nexample: mpirun -n 4 strait run -- ./app\n";
@@ -74,7 +70,7 @@ int dispatch(const std::string& called_as, Words words) {
   }
   if (words[0] == kInsertedCommand) return run_inserted(words.subspan(1));
   std::vector<std::string> names;
-  for (const Command& command : kCommands) {
+  for (const Subcommand& command : kCommands) {
     if (command.name == words[0]) return command.function(words.subspan(1));
     names.emplace_back(command.name);
   }

@@ -4,6 +4,5 @@ strait_library(counters compile.cpp formula.cpp measure.cpp pool.cpp workload.cp
   metrics/nvidia.cpp
   read/amd_columns.cpp read/amd_system.cpp read/csv.cpp read/csv_numbers.cpp read/long.cpp read/native.cpp
   read/nsight.cpp read/passes.cpp read/read.cpp read/rocpd.cpp read/wide.cpp
+  rules/analysis.cpp rules/causes.cpp rules/ranking.cpp rules/reference_tree.cpp rules/signals.cpp
   USES strait_base SQLite::SQLite3 ZLIB::ZLIB)
-
-add_subdirectory(rules)

@@ -1,9 +1,9 @@
 // Metrics are formulas over counters. A counter's name stands for its sum over the dispatches, so a ratio is
 // a ratio of sums. A formula has numbers, + - * / and brackets, and these:
 //
-//   TCC_HIT, dram__bytes_read.sum    A counter, or another column such as Grid_Size. AMD's have no "_sum",
-//   and
-//                                    RD and WR are short for TCC_EA0_RDREQ and TCC_EA0_WRREQ, also in RD_32B.
+//   TCC_HIT, dram__bytes_read.sum    A counter, or another column such as Grid_Size.
+//                                    AMD's have no "_sum", and RD and WR are short for TCC_EA0_RDREQ and
+//                                    TCC_EA0_WRREQ, also in RD_32B.
 //                                    NVIDIA's are in bytes, nanoseconds and hertz, whatever the file's units.
 //   l2_hit_pct, CU                   The key of a metric, or an abbreviation (metrics.h). A key that the
 //                                    architecture lacks has no value.
@@ -14,8 +14,8 @@
 //   first(a, b, ...)                 The first that has a value.
 //   missing('why')                   No value, for this reason.
 //   sum(a), mean(a), timed(a)        `a` of each dispatch: added up, averaged, or averaged by duration.
-//   clamp(a - b)                     As sum(), but never below 0 for a dispatch. Counters of two passes can
-//   cross.
+//   clamp(a - b)                     As sum(), but never below 0 for a dispatch. Counters of two passes
+//                                    can cross.
 //
 // A counter that was not recorded, a zero duration and a division by zero each give a reason, and no number.
 #pragma once

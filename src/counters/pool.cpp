@@ -79,8 +79,8 @@ void Pool::result(size_t step, Scope scope, Value& value) const {
   }
 }
 
-std::vector<Value> Pool::kernel_values(size_t kernel) {
-  evaluate(std::span(&kernel, 1));
+std::vector<Value> Pool::values_of(std::span<const size_t> kernels) {
+  evaluate(kernels);
   std::vector<Value> values(pooled_results_.size());
   for (size_t index = 0; index < values.size(); ++index) {
     result(pooled_results_[index], Scope::kPool, values[index]);
@@ -88,14 +88,12 @@ std::vector<Value> Pool::kernel_values(size_t kernel) {
   return values;
 }
 
+std::vector<Value> Pool::kernel_values(size_t kernel) { return values_of(std::span(&kernel, 1)); }
+
 std::vector<Value> Pool::values(std::vector<std::string>& warnings) {
   std::vector<size_t> all(kernels_.size());
   std::iota(all.begin(), all.end(), 0);
-  evaluate(all);
-  std::vector<Value> values(pooled_results_.size());
-  for (size_t index = 0; index < values.size(); ++index) {
-    result(pooled_results_[index], Scope::kPool, values[index]);
-  }
+  std::vector<Value> values = values_of(all);
   for (const Program::Clamp& clamp : program_.clamps) {
     if (values_[clamp.excess] > 0 && values_[clamp.excess] >= kNotableClampShare * values_[clamp.minuend]) {
       warnings.push_back(clamp.text + " is negative for some dispatches, and counts as 0 there. " +

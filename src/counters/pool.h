@@ -32,6 +32,7 @@ class Pool {
   };
 
   void evaluate(std::span<const size_t> kernels);
+  std::vector<Value> values_of(std::span<const size_t> kernels);
   void result(size_t step, Scope scope, Value& value) const;
   void warn_of_gaps(std::vector<std::string>& warnings) const;
 

@@ -4,9 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-import pytest
-
-from support.tools import ROOT, STRAIT, run
+from support.tools import ROOT, STRAIT, run, skip_without
 
 DURATION = 1_000_000
 MI350_PEAK = 7782.4
@@ -39,8 +37,7 @@ IDENTITY = {
 
 def recorded(name):
     path = ROOT.parent / "shared/data" / name
-    if not path.exists():
-        pytest.skip(f"needs the recording shared/data/{name}")
+    skip_without(path.exists(), f"the recording shared/data/{name}")
     return path
 
 
