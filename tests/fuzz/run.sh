@@ -8,6 +8,7 @@ cd "$(dirname "$0")/../.."
 root=$PWD
 build=$root/build/sanitized
 reports=$build/reports
+clang=clang-22
 export CCACHE_BASEDIR=$root
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # Damage makes times and sums wrap, which the product's own build defines. Here they are checked, so that the
@@ -18,7 +19,7 @@ configure() {
   local folder=$1 flags=$2
   shift 2
   cmake -S . -B "$folder" -G Ninja --log-level=WARNING -DCMAKE_BUILD_TYPE=None -DSTRAIT_BUILD_TESTS=ON \
-    -DCMAKE_C_COMPILER="${CLANG:-clang-22}" -DCMAKE_CXX_COMPILER="${CLANGXX:-clang++-22}" \
+    -DCMAKE_C_COMPILER="$clang" -DCMAKE_CXX_COMPILER="${clang/clang/clang++}" \
     -DCMAKE_CXX_FLAGS="-O1 -g1 -fno-omit-frame-pointer$flags" "$@"
 }
 
@@ -77,7 +78,8 @@ tests() {
 
 # In a program that has the sanitizer's runtime, the recorder and the cache can have all of its checks.
 threads() {
-  local sanitizer folder runtime=-frtlib-add-rpath
+  local sanitizer folder runtime
+  runtime=-Wl,-rpath,$(dirname "$("$clang" -print-file-name="libclang_rt.tsan-$(uname -m).so")")
   build strait
   for sanitizer in thread address; do
     folder=$build/$sanitizer
