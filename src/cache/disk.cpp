@@ -20,6 +20,20 @@ namespace {
 
 constexpr std::string_view kTemporaryPrefix = ".partial-";
 
+struct stat first_standard_error {};
+
+// Before the other constructors, which may warn.
+[[gnu::constructor(101)]] void note_standard_error() { fstat(STDERR_FILENO, &first_standard_error); }
+
+// A program that has closed its standard error may have given the number to a file or a socket of its own.
+// Notebooks put a pipe there on purpose.
+bool has_standard_error() {
+  struct stat now {};
+  if (fstat(STDERR_FILENO, &now) != 0) return false;
+  return S_ISFIFO(now.st_mode) || S_ISCHR(now.st_mode) ||
+         (now.st_dev == first_standard_error.st_dev && now.st_ino == first_standard_error.st_ino);
+}
+
 bool is_anothers(const struct stat& status) { return status.st_uid != geteuid() && status.st_uid != 0; }
 
 bool others_can_write(const struct stat& status) {
@@ -237,6 +251,7 @@ uint64_t random_word() {
 }
 
 void warn(const std::string& message) {
+  if (!has_standard_error()) return;
   std::string line = "strait: warning: kernel cache: " + message + ".";
   std::replace_if(
       line.begin(), line.end(), [](unsigned char letter) { return letter < ' '; }, '?');

@@ -1,6 +1,9 @@
 """What the cache's libraries do to a program that never compiles, and the manual's example in a real job."""
 
+import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -55,3 +58,22 @@ def test_sanitized_program_runs_behind_two_dlsyms(sanitizer):
     skip_unless_it_works("a sanitizer that works here", *fixed)
     for result in (record("out", *fixed), cached(*fixed)):
         assert result.stdout.split()[2] == "0" and "Sanitizer" not in result.stderr
+
+
+WARNS_TWICE = """
+import ctypes, os, sys
+library = ctypes.CDLL(sys.argv[1])
+cache = ctypes.byref(ctypes.c_void_p())
+library.strait_cache_open(b":memory:", None, cache)
+os.close(2)
+assert os.open("data", os.O_WRONLY | os.O_CREAT) == 2
+library.strait_cache_open(b":memory:", None, cache)
+"""
+
+
+def test_warnings_stay_out_of_a_file_that_took_the_number_of_standard_error():
+    with open("errors", "w") as errors:
+        command = [sys.executable, "-c", WARNS_TWICE, LIBRARY]
+        subprocess.run(command, stderr=errors, env=os.environ | {"STRAIT_CACHE_POLICY": "wrong"}, check=True)
+    assert Path("errors").read_text().count("STRAIT_CACHE_POLICY cannot be") == 1
+    assert Path("data").read_text() == ""
