@@ -38,13 +38,12 @@ def copy_libraries(program: Path, folders: list[Path], destination: Path) -> lis
 
 def copy_conda_licences(package: dict[str, Any], folder: Path) -> str:
     information = Path(package["extracted_package_dir"]) / "info"
-    if not (information / "licenses").is_dir():
-        sys.exit(
-            f"{information}/licenses is missing. Remove the toolchain's folder, to have it set up again."
-        )
-    shutil.copytree(information / "licenses", folder / package["name"])
+    if (information / "licenses").is_dir():
+        shutil.copytree(information / "licenses", folder / package["name"])
+    elif package["license"] != "blessing":  # SQLite is in the public domain, and has no file
+        sys.exit(f"{information}/licenses is missing. Remove the toolchain's folder, to set it up again.")
     home = json.loads((information / "about.json").read_text()).get("home", "")
-    return f"{package['name']} {package['version']} (conda-forge, build {package['build']}) {home}"
+    return "{name} {version} (conda-forge, build {build}; {license}) ".format_map(package) + str(home)
 
 
 def copy_debian_licences(package: str, folder: Path) -> str:
@@ -78,8 +77,8 @@ def main() -> None:
         if package["name"] in STATIC or any(toolchain / file in originals for file in package["files"]):
             lines.append(copy_conda_licences(package, folder))
     heading = (
-        f"Strait carries code of these packages, compiled in or in {BUNDLED}. Each has a folder\n"
-        "here with its licence. Their source is with the distribution named, under the same version.\n\n"
+        f"Strait carries code of these packages, compiled in or in {BUNDLED}. Their licences\n"
+        "are in the folders here. Their source is with the distribution named, under the same version.\n\n"
     )
     (folder / "README").write_text(heading + "".join(line.strip() + "\n" for line in sorted(lines)))
 

@@ -17,3 +17,5 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(ENV{PKG_CONFIG_PATH} "")
 set(ENV{PKG_CONFIG_LIBDIR} ${STRAIT_TOOLCHAIN}/lib/pkgconfig)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${STRAIT_TOOLCHAIN}/include ${STRAIT_BORROWED}/include)
+# Zydis names Zycore without a path, and uses nothing of it.
+link_directories(${STRAIT_BORROWED}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
