@@ -40,6 +40,10 @@ def copy_conda_licences(package: dict[str, Any], folder: Path) -> str:
     information = Path(package["extracted_package_dir"]) / "info"
     if (information / "licenses").is_dir():
         shutil.copytree(information / "licenses", folder / package["name"])
+    elif "GCC-exception" in package["license"]:
+        # These have the exception among their files, and not the licence that it amends.
+        shutil.copytree(information.parent / "share/licenses", folder / package["name"])
+        shutil.copy(COMMON_LICENCES / "GPL-3", folder / package["name"])
     elif package["license"] != "blessing":  # SQLite is in the public domain, and has no file
         sys.exit(f"{information}/licenses is missing. Remove the toolchain's folder, to set it up again.")
     home = json.loads((information / "about.json").read_text()).get("home", "")
