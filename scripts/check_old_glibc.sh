@@ -29,7 +29,7 @@ expect "$(strait doctor)" "glibc 2.28"
 expect "$(job strait run -o out --sample --ucx -- halo)" "MPI_Allreduce"
 expect "$(strait report out --json --html out.html)" '"complete": true'
 expect "$(strait export out --format folded -o /dev/stdout)" "main;"
-for format in perfetto rocpd otf2; do strait export out --format $format -o out.$format; done
+for format in perfetto rocpd otf2; do strait export out --format $format -o "export-$format"; done
 expect "$(job strait report out)" "2 ranks"
 job strait instrument --output-path functions -R '^main$' -- halo >/dev/null
 expect "$(strait report functions --json)" '"name": "main"'
