@@ -8,7 +8,7 @@ cd "$(dirname "$0")/../.."
 root=$PWD
 build=$root/build/sanitized
 reports=$build/reports
-clang=clang-22
+clang="clang-22"
 export CCACHE_BASEDIR=$root
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
 # Damage makes times and sums wrap, which the product's own build defines. Here they are checked, so that the
