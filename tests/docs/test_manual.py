@@ -1,0 +1,42 @@
+"""What the README and docs/ refer to exists."""
+
+import re
+
+import pytest
+
+from support.tools import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def resolves(page, link):
+    path, _, anchor = link.partition("#")
+    target = page.parent / path if path else page
+    return target.exists() and (not anchor or anchor in anchors(target))
+
+
+@each_page
+def test_every_relative_link_resolves(page):
+    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
+    assert [link for link in links if not resolves(page, link)] == []
+
+
+@each_page
+def test_every_setting_that_an_example_sets_is_in_the_reference(page):
+    known = re.findall(r"^\| `STRAIT_(\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
+    assert set(re.findall(r"\b(?:STRAIT|ROCPROFSYS)_(\w+) ?=", page.read_text())) <= set(known)
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in prose(PAGES[0])] == []
