@@ -24,8 +24,7 @@ configure() {
 }
 
 build() {
-  configure "$build" "" -DCMAKE_EXE_LINKER_FLAGS=-fuse-ld=lld-22 \
-    -DCMAKE_PROJECT_INCLUDE="$root/tests/fuzz/sanitizers.cmake"
+  configure "$build" "" -DCMAKE_PROJECT_INCLUDE="$root/tests/fuzz/sanitizers.cmake"
   cmake --build "$build" --target "$@"
 }
 
