@@ -41,4 +41,4 @@ add_custom_target(strait_man_pages ALL DEPENDS share/man/man1/strait.1)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
 
 install(FILES LICENSE README.md DESTINATION share/doc/strait)
-install(DIRECTORY docs DESTINATION share/doc/strait)
+install(DIRECTORY docs examples DESTINATION share/doc/strait PATTERN __pycache__ EXCLUDE)
