@@ -11,8 +11,8 @@ reports=$build/reports
 clang="clang-22"
 export CCACHE_BASEDIR=$root
 export UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1
-# Damage makes times and sums wrap, which the product's own build defines. Here they are checked, so that the
-# tests show where a real recording overflows.
+# Damaged numbers make signed sums overflow, which the target `recording` passes over. The tests do not, and so
+# show where a real recording overflows.
 wrapping=$UBSAN_OPTIONS:suppressions=\"$root/tests/fuzz/wrapping.supp\"
 
 configure() {
