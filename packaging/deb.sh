@@ -47,6 +47,8 @@ cat >usr/share/lintian/overrides/strait <<END
 strait: link-to-shared-library-in-wrong-package
 strait: package-name-doesnt-match-sonames
 strait: pkg-config-unavailable-for-cross-compilation
+# The runtime is loaded into programs, and so needs only libc. Built-Using names the version.
+strait: embedded-library libyaml *
 END
 
 mkdir DEBIAN
