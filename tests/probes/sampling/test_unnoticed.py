@@ -8,7 +8,7 @@ import pytest
 from launch.jobs import running
 from probes.sampling.sampled import CLOCKS, OPTIMISED, PROGRAMS, sample, seconds_in
 from support.native import build_program, record
-from support.tools import STRAIT, Report, finish, run, wait_until
+from support.tools import STRAIT, Report, finish, not_sanitized, run, wait_until
 
 
 def program(*flags):
@@ -32,7 +32,10 @@ def test_ids_change_with_the_capabilities_of_the_calling_thread():
     assert seconds_in(sample(program(), "ids"), "work") > 0.1
 
 
-@pytest.mark.parametrize("case", ["alternate_stack", "smallest_thread"])
+SMALLEST_THREAD = pytest.param("smallest_thread", marks=not_sanitized("the recorder's frames outgrow it"))
+
+
+@pytest.mark.parametrize("case", ["alternate_stack", SMALLEST_THREAD])
 def test_exit_from_a_small_stack(case):
     run(program(), case, status=7)
     record("out", program(), case, flags=["--sample", "--host"], status=7)
