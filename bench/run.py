@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -124,15 +125,15 @@ PARTS = {
 }
 
 
-def main() -> None:
+def main() -> int:
     options = read_options(__doc__, PARTS, rounds=7)
     with tempfile.TemporaryDirectory(prefix="strait-bench-") as scratch:
         jobs = Jobs(options.strait.resolve(), Path(scratch))
         table = Table(list(jobs.tools))
         for name in options.only or PARTS:
             PARTS[name](jobs, table, options.rounds)
-    print(f"Targets missed: {table.missed}")
+    return 1 if table.missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

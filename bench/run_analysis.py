@@ -6,6 +6,7 @@ import re
 import resource
 import statistics
 import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -109,15 +110,15 @@ def workers(recordings: Recordings, table: Table, rounds: int) -> None:
 PARTS = {"speed": speed, "workers": workers}
 
 
-def main() -> None:
+def main() -> int:
     options = read_options(__doc__, PARTS, rounds=1)
     with tempfile.TemporaryDirectory(prefix="strait-bench-") as scratch:
         recordings = Recordings(options.strait.resolve(), Path(scratch))
         table = Table(["Strait"])
         for name in options.only or PARTS:
             PARTS[name](recordings, table, options.rounds)
-    print(f"Targets missed: {table.missed}")
+    return 1 if table.missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -141,7 +141,7 @@ def storage(machine: Machine, table: Table, rounds: int) -> None:
 PARTS = {"launch": launch_time, "training": training, "long": long_run, "storage": storage}
 
 
-def main() -> None:
+def main() -> int:
     options = read_options(__doc__, PARTS, rounds=5)
     if not (shutil.which("nvcc") and shutil.which("nvidia-smi")):
         sys.exit("This benchmark needs an NVIDIA GPU and nvcc.")
@@ -150,8 +150,8 @@ def main() -> None:
         table = Table(list(machine.tools))
         for name in options.only or PARTS:
             PARTS[name](machine, table, options.rounds)
-    print(f"Targets missed: {table.missed}")
+    return 1 if table.missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

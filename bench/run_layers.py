@@ -2,6 +2,7 @@
 
 import statistics
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -48,15 +49,15 @@ def start(jobs: Jobs, table: Table, rounds: int) -> None:
 PARTS = {"time": time_per_call, "start": start}
 
 
-def main() -> None:
+def main() -> int:
     options = read_options(__doc__, PARTS, rounds=7)
     with tempfile.TemporaryDirectory(prefix="strait-bench-") as scratch:
         jobs = Jobs(options.strait.resolve(), Path(scratch))
         table = Table(["Strait", "MPI"])
         for name in options.only or PARTS:
             PARTS[name](jobs, table, options.rounds)
-    print(f"Targets missed: {table.missed}")
+    return 1 if table.missed else 0
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())
