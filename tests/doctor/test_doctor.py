@@ -11,7 +11,7 @@ import pytest
 from probes.telemetry.sampling import with_sysfs
 from support import nvidia, rocm
 from support.native import DOUBLES, build_library
-from support.tools import BUILD, CONDA, STRAIT, can_unshare, require, run, wait_until
+from support.tools import BUILD, CONDA, STRAIT, can_unshare, not_sanitized, require, run, wait_until
 
 BROKEN = Path(__file__).with_name("broken_library.c")
 
@@ -34,6 +34,7 @@ def printed_version(*command):
     return re.search(r"\d+\.\d+\.\d+", run(*command).stdout)[0]
 
 
+@not_sanitized("loading UCX crashes any program")
 def test_versions_are_those_that_the_tools_print():
     components, features = doctor()
     for name, *command in (

@@ -5,7 +5,7 @@ import pytest
 from cache.stores import LIBRARY, skip_unless_it_works
 from hostile.ways import EVERYTHING, PROGRAMS, STEP, complaints, conditions, count, mpi_conditions, unpatched
 from support.stacks import MPICH_4
-from support.tools import Report, require, run
+from support.tools import Report, not_sanitized, require, run
 
 # Older sanitizers fail at random where addresses have 32 random bits.
 FIXED_ADDRESSES = ("setarch", "-R")
@@ -24,7 +24,10 @@ def preloaded(path, place):
     return [], ["sh", "-c", f'LD_PRELOAD="{path} $LD_PRELOAD" exec "$@"', "sh"]
 
 
-@pytest.mark.parametrize("place", ["outside", "inside"])
+OUTSIDE = pytest.param("outside", marks=not_sanitized("loading MPICH's UCX crashes any program"))
+
+
+@pytest.mark.parametrize("place", [OUTSIDE, "inside"])
 def test_another_preloaded_tool_that_wraps_mpi_and_libc(way, place):
     tool = MPICH_4.compile(PROGRAMS / "io_tool.c", "-shared", "-fPIC")
     before, between = preloaded(tool, place)
