@@ -226,6 +226,10 @@ std::string describe_flags(Flavour flavour) {
     if (!row.default_for(flavour).empty()) help += fmt::format(" Default: {}", row.default_for(flavour));
     text += wrap(help, 8);
   }
+  text += "  --cputime" + wrap("Sample by CPU time. A frequency and a delay may follow.", 8);
+  text += "  --realtime" + wrap("Sample by real time. A frequency and a delay may follow.", 8);
+  text += "  -w, --wait SECONDS" + wrap("Both --trace-wait and --sampling-wait.", 8);
+  text += "  -d, --duration SECONDS" + wrap("Both --trace-duration and --sampling-duration.", 8);
   return text + "  --set NAME=VALUE" + wrap("Any setting by its name. `strait settings` lists them all.", 8);
 }
 

@@ -141,7 +141,7 @@ constexpr auto kRows = std::to_array<Row>({
    "job-id"},
 
   {kUseRtc, "USE_RTC", T::kBool, "true", "cache",
-   "Trace run-time compiles and the kernel cache's hits, unless USE_GPU is off."},
+   "Trace run-time compiles and the kernel cache's hits, unless USE_ROCM is off."},
   {kCacheDir, "CACHE_DIR", T::kPath, "", "cache",
    "The kernel cache's folder, or :memory:. One on a network filesystem is used as the shared store. Unless it "
    "is set, it is the first of ~/.cache, $TMPDIR, /tmp and /dev/shm that is local."},

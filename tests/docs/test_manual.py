@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.tools import ROOT
+from support.tools import ROOT, STRAIT, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -26,6 +26,10 @@ def resolves(page, link):
     return target.exists() and (not anchor or anchor in anchors(target))
 
 
+def settings():
+    return set(re.findall(r"^\| `STRAIT_(\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE))
+
+
 @each_page
 def test_every_relative_link_resolves(page):
     links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
@@ -34,8 +38,31 @@ def test_every_relative_link_resolves(page):
 
 @each_page
 def test_every_setting_that_an_example_sets_is_in_the_reference(page):
-    known = re.findall(r"^\| `STRAIT_(\w+)`", (ROOT / "docs/settings.md").read_text(), re.MULTILINE)
-    assert set(re.findall(r"\b(?:STRAIT|ROCPROFSYS)_(\w+) ?=", page.read_text())) <= set(known)
+    assert set(re.findall(r"\b(?:STRAIT|ROCPROFSYS)_(\w+) ?=", page.read_text())) <= settings()
+
+
+def test_settings_describe_each_other_by_their_real_names():
+    table = run(STRAIT, "settings", "--markdown").stdout
+    assert set(re.findall(r"\b(?!STRAIT_)[A-Z]+_[A-Z_]+\b", table)) <= settings()
+
+
+@pytest.mark.parametrize(
+    "name, command",
+    [
+        ("running", "run"),
+        ("sampling", "run"),
+        ("instrument", "instrument"),
+        ("kernel", "kernel analyze"),
+        ("kernel-profile", "kernel profile"),
+        ("library", "library build"),
+    ],
+)
+def test_help_has_the_flags_that_a_page_lists(name, command):
+    def flags(text):
+        return set(re.findall(r"--[a-z][\w-]*", text))
+
+    cells = re.findall(r"^\| (`-.*?) \|", prose(ROOT / f"docs/{name}.md"), re.MULTILINE)
+    assert cells and flags(" ".join(cells)) <= flags(run(STRAIT, *command.split(), "--help").stdout)
 
 
 def test_the_readme_links_to_every_page():
