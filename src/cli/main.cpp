@@ -40,8 +40,9 @@ constexpr auto kCommands = std::to_array<Subcommand>({
 
 std::string usage() {
   report::Table table("<");
-  for (const Subcommand& command : kCommands)
+  for (const Subcommand& command : kCommands) {
     table.add({std::string(command.name), std::string(command.job)});
+  }
   return "Strait finds where an MPI or GPU program loses time moving data.\n\n"
          "usage: strait COMMAND [--help]\n\n" +
          table.render() + "\nexample: mpirun -n 4 strait run -- ./app\n";

@@ -37,7 +37,9 @@ void put(const std::string& text, Mailbox::Text& into) { text.copy(into.data(), 
   setrlimit(RLIMIT_CORE, &no_core);
   // Libraries print, and one that is stuck in its driver would keep the user's pipe open.
   const int null = open("/dev/null", O_RDWR);
-  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(null, fd);
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (null >= 0) dup2(null, fd);
+  }
   Answer answer;
   try {
     answer = check.ask();

@@ -163,15 +163,16 @@ Answer check_amd_gpu() {
   std::vector<std::string> names;
   for (const fs::path& node : list_folder("/sys/class/kfd/kfd/topology/nodes")) {
     const int64_t target = parse_integer(value_in(node / "properties", "gfx_target_version")).value_or(0);
-    if (target > 0)
+    if (target > 0) {
       names.push_back(fmt::format("gfx{}{:x}{:x}", target / 10000, target / 100 % 100, target % 100));
+    }
   }
   return {.state = names.empty() ? State::kMissing : State::kFound, .detail = tally(names)};
 }
 
 Answer check_amd_permission() {
   constexpr const char* kDevice = "/dev/kfd";
-  const Answer answer{.state = State::kFound, .path = kDevice};
+  Answer answer{.state = State::kFound, .path = kDevice};
   if (access(kDevice, R_OK | W_OK) == 0) return answer;
   return errno == ENOENT ? Answer{} : unusable(answer, std::strerror(errno));
 }

@@ -32,7 +32,7 @@ int borrow_standard_error() {
 // A program that has closed its standard error may have given the number to a file of its own.
 bool is_first_standard_error(int fd) {
   struct stat status {};
-  return fstat(fd, &status) == 0 &&
+  return fd >= 0 && fstat(fd, &status) == 0 &&
          configuration().standard_error == std::array<uint64_t, 2>{status.st_dev, status.st_ino};
 }
 

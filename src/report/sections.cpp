@@ -30,8 +30,9 @@ std::string and_more(size_t count, size_t shown) {
 int64_t time_of_all_ranks_ns(const analysis::Profile& profile) {
   int64_t total_ns = 0;
   // Threads can be in MPI at once, and then there is more of that time than of the clock's.
-  for (const analysis::RankProfile& rank : profile.ranks)
+  for (const analysis::RankProfile& rank : profile.ranks) {
     total_ns += std::max(rank.wall_ns(), rank.traced_ns);
+  }
   return total_ns;
 }
 

@@ -5,3 +5,7 @@ strait_library(trace
 target_include_directories(strait_trace SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
 # Otherwise libiberty declares a basename that conflicts with glibc's.
 target_compile_definitions(strait_trace PRIVATE HAVE_DECL_BASENAME=1)
+# Damaged numbers can make any reader's sums overflow. The sanitized build looks for that in sound recordings.
+if(NOT STRAIT_SANITIZED)
+  target_compile_options(strait_trace PUBLIC -fwrapv)
+endif()

@@ -64,8 +64,9 @@ std::string from_log(const fs::path& path) {
   std::vector<uint32_t> seen;
   std::vector<uint8_t> payload;
   for (const format::StoredChunk& chunk : index.chunks) {
-    if (chunk.header.length > kLongestChunkBytes || std::ranges::count(seen, chunk.header.sequence) != 0)
+    if (chunk.header.length > kLongestChunkBytes || std::ranges::count(seen, chunk.header.sequence) != 0) {
       continue;
+    }
     seen.push_back(chunk.header.sequence);
     require(format::read_payload(file.fd(), chunk, payload), "the fixture is whole");
     plain.append(bytes_of(chunk.header)).append(payload.begin(), payload.begin() + chunk.header.length);
@@ -104,8 +105,9 @@ std::vector<std::string> seeds() {
   }
   std::vector<std::string> inputs;
   for (const std::string& recording : recordings) {
-    for (uint8_t output = 0; output < kOutputs; ++output)
+    for (uint8_t output = 0; output < kOutputs; ++output) {
       inputs.push_back(static_cast<char>(output) + recording);
+    }
   }
   return inputs;
 }
@@ -138,6 +140,7 @@ void check_report(trace::Recording& recording, std::span<const trace::Location> 
   }
   require_plain_text(report::render_terminal(subject));
   std::FILE* out = std::fopen(path.c_str(), "we");
+  if (out == nullptr) throw_errno("open", path);
   report::write_json(subject, out);
   std::fclose(out);
   require_json(contents_of(path));

@@ -89,8 +89,8 @@ std::vector<std::string> config_seeds() {
       defaults,
       R"({"rocprofiler-systems": {"metadata": {}, "settings": {"ROCPROFSYS_TRACE": {"value": true}, /* c */
               "ROCPROFSYS_ROCM_DOMAINS": ["hip_api", "kernel_dispatch"], "STRAIT_EXPORT_LIMIT": "1.5G"}}})",
-      "<?xml version=\"1.0\"?><a><ROCPROFSYS_PROFILE><value>on</value></ROCPROFSYS_PROFILE>"
-      "<STRAIT_TRACE_DELAY>0.5</STRAIT_TRACE_DELAY></a>"};
+      R"(<?xml version="1.0"?><a><ROCPROFSYS_PROFILE><value>on</value></ROCPROFSYS_PROFILE>
+              <STRAIT_TRACE_DELAY>0.5</STRAIT_TRACE_DELAY></a>)"};
 }
 
 bool run_ranks(std::string_view input) {

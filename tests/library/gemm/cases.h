@@ -46,8 +46,9 @@ inline std::vector<Case> cases_for(const strait_library_problem& type, uint64_t 
       {"alpha = beta = 0", 5, 3, k, 1, Layout::kOdd, 0, 0},
       {"K = 0", 5, 3, 0, 2, Layout::kPacked},
   };
-  if (format_of(type.compute_type).digits > 0)
+  if (format_of(type.compute_type).digits > 0) {
     cases.push_back({"K = 0, alpha = NaN", 2, 2, 0, 1, Layout::kOdd, std::nan("")});
+  }
   if (format_of(type.input_type).bytes > 4) return cases;
   for (int matrix = 0; matrix < 4; ++matrix) {
     cases.push_back({"far columns", 3, 3, 3, 1, Layout::kFarColumns, 2, 3, false, matrix});

@@ -62,8 +62,9 @@ inline void run_workgroup(unsigned threads, bool backwards) {
       swapcontext(&workgroup.scheduler, &fibre.context);
     }
   }
-  if (workgroup.finished != threads)
+  if (workgroup.finished != threads) {
     throw std::runtime_error("some threads ended while others wait at a barrier");
+  }
 }
 
 inline std::array<char, strait::gemm::kMaxArgumentBytes> pack(const strait::gemm::ProblemType& type,
@@ -99,8 +100,9 @@ inline std::array<char, strait::gemm::kMaxArgumentBytes> pack(const strait::gemm
     std::memcpy(&buffer.at(layout.slots[i].offset_bytes), &values[i], std::min(layout.slots[i].bytes, 8U));
   }
   encode(p.compute_type, {p.alpha[0], p.alpha[1]}, &buffer.at(layout[Argument::kAlpha].offset_bytes));
-  if (type.use_beta)
+  if (type.use_beta) {
     encode(p.compute_type, {p.beta[0], p.beta[1]}, &buffer.at(layout[Argument::kBeta].offset_bytes));
+  }
   return buffer;
 }
 
@@ -134,8 +136,9 @@ class Emulator : public Device {
     auto& [x, y, z] = workgroup.position;
     for (z = 0; z < problem.batch; ++z) {
       for (y = 0; y * kernel_.tile.macro_n < problem.n; ++y) {
-        for (x = 0; x * kernel_.tile.macro_m < problem.m; ++x)
+        for (x = 0; x * kernel_.tile.macro_m < problem.m; ++x) {
           run_workgroup(kernel_.tile.threads(), (x + y + z) % 2 != 0);
+        }
       }
     }
     workgroup.arguments = nullptr;
