@@ -25,7 +25,9 @@ class Table:
         target = ", ".join(
             f"{ratio:.2f} x {peer} (at most {limits[peer]:.2f})" for peer, ratio in ratios.items()
         )
-        self.row(title, figures, target, all(figures["Strait"] <= limits[peer] * figures[peer] for peer in ratios))
+        self.row(
+            title, figures, target, all(figures["Strait"] <= limits[peer] * figures[peer] for peer in ratios)
+        )
 
     def limit(self, title: str, figures: Figures, most: float) -> None:
         self.row(title, figures, f"at most {most:g}", figures["Strait"] <= most)
