@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Runs each of examples/findings and its repaired twin, and checks the findings against its own measure.
 
-The GPU, NCCL and cuFile are the doubles of tests/doubles, unless --gpu is given. The machine should be quiet."""
+The GPU, NCCL and cuFile are the doubles of tests/doubles, unless --gpu is given. The machine should be quiet.
+"""
 
 import argparse
 import json

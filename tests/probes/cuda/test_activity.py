@@ -220,7 +220,7 @@ def test_cuda_calls_nest_in_mpi_and_each_rank_has_its_gpu():
 
 
 def test_a_real_cuda_program():
-    """tests/hardware/programs/activity.cu on an NVIDIA H100, with a flush before its graph is instantiated."""
+    """tests/hardware/programs/activity.cu on an H100, with a flush before its graph is instantiated."""
     folder = ROOT / "tests/fixtures/version-2-cuda"
     report = Report(folder)
     assert (report["complete"], report["dropped"], report["warnings"]) == (True, 0, [])
