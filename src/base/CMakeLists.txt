@@ -1,1 +1,1 @@
-strait_library(base console.cpp files.cpp shell.cpp text.cpp units.cpp USES fmt::fmt)
+strait_library(base console.cpp files.cpp rocm.cpp shell.cpp text.cpp units.cpp USES fmt::fmt)

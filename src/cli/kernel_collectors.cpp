@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/rocm.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "cli/kernel_profile.h"
@@ -35,9 +36,8 @@ std::vector<std::string> blocks_for(const ProfileOptions& options, bool is_amd) 
 }
 
 std::string find_rocprof() {
-  const std::string root = environment("ROCM_PATH");
-  for (const std::string& program :
-       {std::string("rocprofv3"), (root.empty() ? "/opt/rocm" : root) + "/bin/rocprofv3"}) {
+  if (launch::check_runnable("rocprofv3") == 0) return "rocprofv3";
+  for (const std::string& program : rocm_paths("bin/rocprofv3")) {
     if (launch::check_runnable(program) == 0) return program;
   }
   throw Error(

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/rocm.h"
 #include "base/text.h"
 #include "cache/compiled.h"
 #include "cli/commands.h"
@@ -19,9 +20,10 @@ compiler::Library find_hiprtc() {
        split(read_file(fmt::format("/proc/{}/maps", getppid())).value_or(""), "\n")) {
     if (line.find("/libhiprtc.so") != std::string::npos) paths.push_back(line.substr(line.find('/')));
   }
-  paths.insert(paths.end(), {"libhiprtc.so", "libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5"});
-  for (const std::string& root : {environment("ROCM_PATH"), std::string("/opt/rocm")}) {
-    if (!root.empty()) paths.push_back(root + "/lib/libhiprtc.so");
+  std::vector<std::string> folders = rocm_paths("lib/");
+  folders.insert(folders.begin(), "");
+  for (const std::string& folder : folders) {
+    for (const std::string& name : rocm_library_names("libhiprtc.so")) paths.push_back(folder + name);
   }
   for (const std::string& path : paths) {
     if (const auto library = compiler::Library::open(compiler::Vendor::kAmd, path)) return *library;

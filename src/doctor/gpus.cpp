@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/rocm.h"
 #include "base/text.h"
 #include "counters/collect/amd_gpu.h"
 #include "doctor/checks.h"
@@ -83,13 +84,10 @@ bool is_administrator() {
   return (effective >> kSysAdmin & 1U) != 0 && join(split(users, " \n"), " ") == "0 0 4294967295";
 }
 
-std::string rocm_root() { return environment("ROCM_PATH").empty() ? "/opt/rocm" : environment("ROCM_PATH"); }
-
 Loaded load_from_rocm(const std::string& name, const char* symbol) {
-  constexpr int kNewestSoname = 9;
-  std::string names = name;
-  for (int version = kNewestSoname; version >= 0; --version) names += fmt::format(" {}.{}", name, version);
-  return load_library(names, {"", rocm_root() + "/lib"}, symbol);
+  std::vector<std::string> folders = rocm_paths("lib");
+  folders.insert(folders.begin(), "");
+  return load_library(join(rocm_library_names(name), " "), folders, symbol);
 }
 
 }  // namespace
@@ -190,7 +188,9 @@ Answer check_rocprofiler_sdk() {
 
 Answer check_rocprofv3() {
   std::string path = find_program("rocprofv3");
-  if (path.empty()) path = find_program(rocm_root() + "/bin/rocprofv3");
+  for (const std::string& other : rocm_paths("bin/rocprofv3")) {
+    if (path.empty()) path = find_program(other);
+  }
   return {.state = path.empty() ? State::kMissing : State::kFound, .path = path};
 }
 

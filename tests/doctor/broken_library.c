@@ -24,6 +24,9 @@ __attribute__((constructor)) static void misbehave(void) {
 #ifdef VERSION
 const char* ucp_get_version_string(void) { return VERSION; }
 #endif
+#ifdef HIPRTC
+int hiprtcVersion(int* major, int* minor) { return *major = 6, *minor = 0, 0; }
+#endif
 #ifdef STATUS
 int cuInit(void) { return STATUS; }
 int cuDriverGetVersion(int* version) { return *version = 12040, 0; }

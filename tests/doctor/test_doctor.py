@@ -109,6 +109,17 @@ def test_amd():
     assert features["hip"]["lacks"] == features["amd_kernel_profile"]["lacks"] == lacks
 
 
+def test_rocffts_helper_finds_the_hiprtc_that_it_reports():
+    """A node without ROCm's development files has the soname alone. This one cannot compile."""
+    Path("rocm").mkdir()
+    Path("rocm/lib").symlink_to(build_library(BROKEN, "libhiprtc.so.8", "-DHIPRTC").parent)
+    env = {"ROCM_PATH": os.path.abspath("rocm"), "DOUBLE_FAULT": "none", "STRAIT_CACHE_DIR": ":memory:"}
+    components, _ = doctor(env=env)
+    assert Path(components["hiprtc"]["path"]).name == "libhiprtc.so.8"
+    helper = run(BUILD / "libexec/strait/rocfft_rtc_helper", "gfx90a", env=env, status=1)
+    assert "hipRTC failed with status" in helper.stdout
+
+
 @pytest.mark.parametrize(
     "fault, flags, state, detail",
     [

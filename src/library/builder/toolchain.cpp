@@ -10,6 +10,7 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/rocm.h"
 #include "base/text.h"
 #include "compiler/rtc.h"
 #include "library/builder/process.h"
@@ -29,9 +30,7 @@ bool is_program(const fs::path& path) {
 
 std::vector<std::string> program_folders() {
   std::vector<std::string> folders = split(environment("PATH"), ":");
-  for (const std::string& rocm : {environment("ROCM_PATH"), std::string("/opt/rocm")}) {
-    if (!rocm.empty()) folders.push_back(rocm + "/llvm/bin");
-  }
+  for (const std::string& folder : rocm_paths("llvm/bin")) folders.push_back(folder);
   return folders;
 }
 
