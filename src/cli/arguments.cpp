@@ -83,6 +83,17 @@ const std::vector<std::string>& Arguments::operands(size_t least, size_t most) c
   return operands_;
 }
 
+size_t choose(const std::string& value, std::string_view flag, std::string_view names) {
+  const std::vector<std::string> list = split(names, " ");
+  const auto found = std::ranges::find(list, to_lower(value));
+  if (found != list.end()) return static_cast<size_t>(found - list.begin());
+  throw UsageError(fmt::format("{} takes one of {}; not '{}'.", flag, join(list, ", "), value));
+}
+
+size_t choice(const Arguments& arguments, std::string_view name, std::string_view names, size_t absent) {
+  return arguments.has(name) ? choose(arguments.value(name), fmt::format("--{}", name), names) : absent;
+}
+
 size_t jobs_at_once(const Arguments& arguments) {
   if (!arguments.has("jobs")) return parallel::usable_cores();
   const int64_t count = parse_integer(arguments.value("jobs")).value_or(0);

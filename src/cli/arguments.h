@@ -40,6 +40,11 @@ class Arguments {
   std::vector<std::string> operands_;
 };
 
+// The position of `value` among the words of `names`, in any letter case. Throws UsageError.
+size_t choose(const std::string& value, std::string_view flag, std::string_view names);
+// The same for the value of an option, or `absent`.
+size_t choice(const Arguments& arguments, std::string_view name, std::string_view names, size_t absent = 0);
+
 // The value of --jobs, or else the number of cores.
 size_t jobs_at_once(const Arguments& arguments);
 

@@ -142,15 +142,6 @@ report::KernelView read_view(const Arguments& arguments, bool to_file) {
 
 }  // namespace
 
-size_t choice(const Arguments& arguments, std::string_view flag, std::string_view names, size_t absent) {
-  if (!arguments.has(flag)) return absent;
-  const std::vector<std::string> list = split(names, " ");
-  const auto found = std::ranges::find(list, to_lower(arguments.value(flag)));
-  if (found != list.end()) return static_cast<size_t>(found - list.begin());
-  throw UsageError(
-      fmt::format("--{} takes one of {}; not '{}'.", flag, join(list, ", "), arguments.value(flag)));
-}
-
 void refuse_flag(const std::string& word, std::span<const Refusal> refusals) {
   const std::string flag = word.substr(0, word.find('='));
   for (const auto& [flags, cure] : refusals) {

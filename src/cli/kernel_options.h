@@ -25,8 +25,6 @@ KernelOptions parse_kernel_options(Words words, settings::Flavour flavour);
 
 // What `profile` reads in the same way.
 
-// The position of the flag's value among `names`, or `absent`.
-size_t choice(const Arguments& arguments, std::string_view flag, std::string_view names, size_t absent = 0);
 // Flags of rocprof-compute, and why Strait lacks them.
 using Refusal = std::pair<std::string_view, std::string_view>;
 void refuse_flag(const std::string& word, std::span<const Refusal> refusals);

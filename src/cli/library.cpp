@@ -40,14 +40,6 @@ std::vector<Option> flags() {
   };
 }
 
-// The position of the value among the words of `choices`.
-size_t choose(const std::string& value, std::string_view flag, std::string_view choices) {
-  const std::vector<std::string> names = split(choices, " ");
-  const auto found = std::ranges::find(names, to_lower(value));
-  if (found != names.end()) return found - names.begin();
-  throw UsageError(fmt::format("{}: '{}' is none of {}.", flag, value, join(names, ", ")));
-}
-
 builder::Options read_options(const Arguments& arguments, const std::vector<std::string>& operands) {
   builder::Options options;
   options.logic = operands[0];
@@ -55,8 +47,7 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
   if (std::ranges::count(operands, "") != 0) throw UsageError("a folder's name is empty.");
   read_targets(arguments.value("arch"), "--arch", options);
   if (arguments.has("layout")) {
-    options.layout =
-        static_cast<logic::Layout>(choose(arguments.value("layout"), "--layout", "merged separate lazy"));
+    options.layout = static_cast<logic::Layout>(choice(arguments, "layout", "merged separate lazy"));
   }
   if (arguments.has("format")) read_format(arguments.value("format"), "--format", options);
   if (arguments.has("code-object-version")) {

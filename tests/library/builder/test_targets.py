@@ -75,8 +75,8 @@ def test_bad_targets(written, message):
 @pytest.mark.parametrize(
     "flags, message",
     [
-        ("--layout flat", "'flat' is none of merged, separate, lazy"),
-        ("--code-object-version 3", "'3' is none of 4, 5, 6"),
+        ("--layout flat", "--layout takes one of merged, separate, lazy; not 'flat'"),
+        ("--code-object-version 3", "takes one of 4, 5, 6; not '3'"),
         ("--memory much", "is not a size"),
         ("-j0", "is not a number above 0"),
     ],
