@@ -2,12 +2,18 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 
 #include "format/layout.h"
 
 namespace strait::format {
 
 uint64_t hash_bytes(const void* data, size_t size, uint64_t seed = 0);
+
+// An identity, such as a communicator's, that processes work out alike from the same words. It is never 0.
+inline uint64_t hash_of(std::initializer_list<uint64_t> words) {
+  return hash_bytes(words.begin(), words.size() * sizeof(uint64_t)) | 1U;
+}
 
 // The bytes of the payload that hold data. A live chunk has unused room behind them.
 constexpr uint32_t used_bytes(const ChunkHeader& header) {

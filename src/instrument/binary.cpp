@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "format/checksum.h"
+#include "format/unwind_index.h"
 
 namespace strait::instrument {
 namespace {
@@ -160,19 +161,13 @@ uint64_t Binary::code_checksum() const {
   return checksum;
 }
 
-// .eh_frame_hdr lists each function's start and its entry in .eh_frame, which has its length. Every linker
-// encodes both as here.
+// .eh_frame_hdr lists each function's start and its entry in .eh_frame, which has its length.
 void Binary::add_unwind_table(std::map<uint64_t, Extent>& found) const {
-  constexpr std::array<uint8_t, 4> kUsual{1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-                                          DW_EH_PE_datarel | DW_EH_PE_sdata4};
+  if (unwind_table_ == 0) return;
   const std::string_view table = bytes_at(unwind_table_);
-  if (unwind_table_ == 0 || value_in<std::array<uint8_t, 4>>(table, 0) != kUsual) return;
-  const size_t count = value_in<uint32_t>(table, 8).value_or(0);
-  for (size_t i = 0; i < count; ++i) {
-    const auto row = value_in<std::array<int32_t, 2>>(table, 12 + 8 * i);
-    if (!row) return;
-    const uint64_t start = unwind_table_ + (*row)[0];
-    const uint64_t range_at = unwind_table_ + (*row)[1] + 8;
+  for (const format::UnwindEntry& row : format::unwind_entries(table.data(), table.size())) {
+    const uint64_t start = unwind_table_ + row.function;
+    const uint64_t range_at = unwind_table_ + row.description + 8;
     const auto range = value_in<std::array<int32_t, 2>>(bytes_at(range_at), 0);
     if (!range || range_at + (*range)[0] != start || (*range)[1] <= 0 || !is_code(start)) continue;
     found[start] = {.address = start, .bytes = static_cast<uint64_t>((*range)[1]), .has_unwind_rules = true};

@@ -78,10 +78,6 @@ bool is_ready(const Call& call, Handle handle) {
 
 }  // namespace
 
-uint64_t hash_of(std::initializer_list<uint64_t> words) {
-  return format::hash_bytes(words.begin(), words.size() * sizeof(uint64_t)) | 1U;
-}
-
 uint64_t next_identity(uint64_t key, uint64_t member) {
   return hash_of({key, creations.increment(hash_of({key, member}))});
 }

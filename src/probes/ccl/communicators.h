@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
 
+#include "format/checksum.h"
 #include "probes/ccl/call.h"
 #include "probes/ccl/nccl_abi.h"
 
@@ -17,7 +17,7 @@ struct Communicator {
   int64_t gpu = -1;
 };
 
-uint64_t hash_of(std::initializer_list<uint64_t> words);
+using format::hash_of;
 
 // The members of a new communicator agree on `key` without a message. A key can come again, so each `member`
 // that is in this process counts how often it has had it.

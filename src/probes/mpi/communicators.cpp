@@ -14,16 +14,13 @@ std::array<record::WordMap, 3> known_objects;
 
 namespace {
 
+using format::hash_of;
 using format::mpi::Rule;
 
 record::Mutex adopting;
 record::WordMap creations_by_group;
 // Stands for handles that are null or invalid, which the library is about to refuse.
 Communicator invalid;
-
-uint64_t hash_of(std::initializer_list<uint64_t> words) {
-  return format::hash_bytes(words.begin(), words.size() * sizeof(uint64_t)) | 1U;
-}
 
 // Appends (first, stride, count) triples.
 int64_t* put_runs(int64_t* out, const Members& members) {
