@@ -4,26 +4,11 @@ import re
 
 import pytest
 
+from support.manual import dead_links, prose
 from support.tools import ROOT, STRAIT, run
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def prose(page):
-    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
-
-
-def anchors(page):
-    """As GitHub makes them from the headings."""
-    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
-
-
-def resolves(page, link):
-    path, _, anchor = link.partition("#")
-    target = page.parent / path if path else page
-    return target.exists() and (not anchor or anchor in anchors(target))
 
 
 def settings():
@@ -32,8 +17,7 @@ def settings():
 
 @each_page
 def test_every_relative_link_resolves(page):
-    links = re.findall(r"\]\((?!https?:)([^)]+)\)", prose(page))
-    assert [link for link in links if not resolves(page, link)] == []
+    assert dead_links(page) == []
 
 
 @each_page

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from support.manual import dead_links
 from support.tools import BUILD, ROOT, Report, require, run
 
 VERSION = re.search(r"VERSION ([\d.]+) LANGUAGES", (ROOT / "CMakeLists.txt").read_text())[1]
@@ -37,6 +38,12 @@ def test_nothing_names_the_source_the_build_or_the_first_prefix(tree):
         if path.is_file() and "docs" not in path.parts:
             for folder in (f"{ROOT}/", str(tree.with_name("first"))):
                 assert folder.encode() not in path.read_bytes(), path
+
+
+def test_every_link_of_the_installed_manual_resolves(tree):
+    pages = list((tree / "share/doc/strait").rglob("*.md"))
+    assert len(pages) > 20
+    assert [(page.name, link) for page in pages for link in dead_links(page)] == []
 
 
 def test_it_records_with_its_own_probes_under_every_name(tree):
