@@ -52,9 +52,10 @@ std::string render_figures(const Diagnosis& diagnosis) {
   if (diagnosis.ranks.size() < 2) return "";
   std::string text;
   if (const auto& efficiency = diagnosis.efficiency) {
-    text += fmt::format("  Parallel efficiency {:.1f}%: load balance {:.1f}%, communication {:.1f}%\n",
-                        100 * efficiency->parallel, 100 * efficiency->load_balance,
-                        100 * efficiency->communication);
+    text +=
+        fmt::format("  Parallel efficiency {:.1f}%: load balance {:.1f}%, communication {:.1f}%{}\n",
+                    100 * efficiency->parallel, 100 * efficiency->load_balance,
+                    100 * efficiency->communication, diagnosis.hang.lines.empty() ? "" : ", before the hang");
   }
   if (const int64_t length_ns = diagnosis.critical_path.length_ns) {
     std::vector<RankTimes> most(std::min(diagnosis.ranks.size(), kMostCriticalRanks));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "analysis/open_calls.h"
 #include "base/units.h"
 
 namespace strait::report {
@@ -27,11 +28,11 @@ std::string and_more(size_t count, size_t shown) {
   return count > shown ? fmt::format("  and {} more; --json lists them\n", count - shown) : "";
 }
 
-int64_t time_of_all_ranks_ns(const analysis::Profile& profile) {
+int64_t time_of_all_ranks_ns(const Subject& subject) {
   int64_t total_ns = 0;
   // Threads can be in MPI at once, and then there is more of that time than of the clock's.
-  for (const analysis::RankProfile& rank : profile.ranks) {
-    total_ns += std::max(rank.wall_ns(), rank.traced_ns);
+  for (const analysis::RankProfile& rank : subject.profile.ranks) {
+    total_ns += std::max(rank.wall_ns(), analysis::time_in_calls_ns(subject.recording, rank));
   }
   return total_ns;
 }

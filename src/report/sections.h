@@ -46,7 +46,7 @@ std::string bytes_or_blank(uint64_t bytes);
 std::string rate_or_dash(std::optional<double> bytes_per_s);
 // The line under a list that has been cut, or nothing.
 std::string and_more(size_t count, size_t shown);
-int64_t time_of_all_ranks_ns(const analysis::Profile& profile);
+int64_t time_of_all_ranks_ns(const Subject& subject);
 
 // Of more than `most` rows, keeps those with the least and the most `amount`. Returns whether any was
 // dropped.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/open_calls.h"
 #include "analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -45,9 +46,11 @@ std::string render_regions(const Subject& subject, bool functions, const char* w
 class Renderer {
  public:
   explicit Renderer(const Subject& subject)
-      : subject_(subject), profile_(subject.profile), total_ns_(time_of_all_ranks_ns(profile_)) {
+      : subject_(subject), profile_(subject.profile), total_ns_(time_of_all_ranks_ns(subject)) {
     for (const RankProfile& rank : profile_.ranks) {
-      traced_ns_ += rank.traced_ns;
+      const int64_t in_calls_ns = analysis::time_in_calls_ns(subject.recording, rank);
+      traced_ns_ += in_calls_ns;
+      open_ns_ += in_calls_ns - rank.traced_ns;
       for (const auto& [key, totals] : rank.functions) {
         if (name(key.layer) == "mpi") continue;
         has_other_layers_ = true;
@@ -131,6 +134,9 @@ class Renderer {
     table.add({"", "time", "share", "calls", "sent", "received"});
     table.add({fmt::format("outside {}", traced()), format_duration(total_ns_ - traced_ns_),
                percent(total_ns_ - traced_ns_, total_ns_)});
+    if (open_ns_ > 0) {
+      table.add({"calls that never returned", format_duration(open_ns_), percent(open_ns_, total_ns_)});
+    }
     const auto add_row = [&](const std::string& label, const Totals& t) {
       table.add({label, format_duration(t.time_ns), percent(t.time_ns, total_ns_), format_count(t.count),
                  bytes_or_blank(t.bytes_sent), bytes_or_blank(t.bytes_received)});
@@ -164,20 +170,23 @@ class Renderer {
 
   void ranks() {
     if (profile_.ranks.size() < 2) return;
-    std::vector<const RankProfile*> shown;
+    using Row = std::pair<const RankProfile*, int64_t>;
+    std::vector<Row> shown;
     shown.reserve(profile_.ranks.size());
-    for (const RankProfile& rank : profile_.ranks) shown.push_back(&rank);
-    const bool all = !keep_extremes(shown, kMostRanks, &RankProfile::traced_ns);
+    for (const RankProfile& rank : profile_.ranks) {
+      shown.emplace_back(&rank, analysis::time_in_calls_ns(subject_.recording, rank));
+    }
+    const bool all = !keep_extremes(shown, kMostRanks, &Row::second);
     section(
         fmt::format("Time in {}{}", traced(), all ? " by rank" : ": the ranks with the least and the most"));
     Table table("<>><");
-    for (const RankProfile* rank : shown) {
+    for (const auto& [rank, in_calls_ns] : shown) {
       constexpr int64_t kBarWidth = 40;
-      const int64_t whole_ns = std::max({rank->wall_ns(), rank->traced_ns, int64_t{1}});
+      const int64_t whole_ns = std::max({rank->wall_ns(), in_calls_ns, int64_t{1}});
       const auto filled = static_cast<size_t>(
-          std::clamp<int64_t>(rank->traced_ns / std::max<int64_t>(whole_ns / kBarWidth, 1), 0, kBarWidth));
-      table.add({fmt::format("rank {}", rank->rank), format_duration(rank->traced_ns),
-                 percent(rank->traced_ns, whole_ns),
+          std::clamp<int64_t>(in_calls_ns / std::max<int64_t>(whole_ns / kBarWidth, 1), 0, kBarWidth));
+      table.add({fmt::format("rank {}", rank->rank), format_duration(in_calls_ns),
+                 percent(in_calls_ns, whole_ns),
                  std::string(filled, '#') + std::string(kBarWidth - filled, '.')});
     }
     text_ += table.render();
@@ -194,6 +203,7 @@ class Renderer {
   const analysis::Profile& profile_;
   int64_t total_ns_;
   int64_t traced_ns_ = 0;
+  int64_t open_ns_ = 0;   // the part of that in calls that never returned
   bool only_mpi_ = true;  // among the calls
   bool has_other_layers_ = false;
   std::string text_;

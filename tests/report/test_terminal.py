@@ -37,8 +37,20 @@ def test_a_larger_job_gets_its_extremes():
 def test_a_hung_job_shows_what_each_rank_waits_for():
     text = run(STRAIT, "report", FIXTURES / "version-1-killed").stdout
     assert "ranks 0-1: no end was recorded" in text
+    assert re.search(r"Parallel efficiency .*, before the hang\n", text)
     assert "rank 0: inside MPI_Barrier(communicator=MPI_COMM_WORLD" in text
     assert re.search(r"rank 1: inside MPI_Wait\(\).*\n +not completed: MPI_Irecv\(.*peer=0, tag=2\)", text)
+
+
+def test_a_rank_that_hung_was_not_outside_mpi():
+    job = Job(2)
+    job[0].work(1000).recv(1, until=None)
+    job[0].work(9000)
+    job[1].work(10_000)
+    lines = [row[:3] for row in rows(run(STRAIT, "report", job.write("out", finish=False)).stdout)]
+    assert ["outside MPI", "11.0 ms", "54.5%"] in lines
+    assert ["calls that never returned", "9.00 ms", "44.6%"] in lines
+    assert ["rank 0", "9.10 ms", "90.1%"] in lines and ["rank 1", "100 us", "1.0%"] in lines
 
 
 def test_a_rebuilt_program_gives_offsets_instead_of_wrong_lines():

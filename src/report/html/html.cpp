@@ -138,7 +138,7 @@ std::string draw_summary(const Run& run) {
 void write_html(const Subject& subject, const fs::path& path) {
   const analysis::Overview overview = read_overview(subject, path);
   const Run run{subject, overview, analysis::grid_of(subject.profile)};
-  const int64_t total_ns = time_of_all_ranks_ns(run.profile);
+  const int64_t total_ns = time_of_all_ranks_ns(subject);
   write_file(
       path, page(heading_of(run), draw_findings(run, total_ns) + draw_rank_times(run) +
                                       side_by_side(draw_traffic(run), draw_sizes(run)) + draw_timeline(run) +
