@@ -173,6 +173,8 @@ int export_recording(Words words) {
   const std::vector<trace::Process> processes = select_processes(recording, ranks);
   const fs::path path =
       destination(arguments.value("output"), recording, otf2 ? "traces.otf2" : usual_name(outputs));
+  const bool is_part = !window.is_whole() || processes.size() < recording.processes.size();
+  const bool replaces_with_part = is_part && !arguments.has("output") && path_exists(path);
   const std::vector<trace::Location> locations = trace::symbolise(recording);
   {
     uint64_t event_bytes = 0;
@@ -194,6 +196,12 @@ int export_recording(Words words) {
   }
   if (profile.dropped != 0 && (outputs.perfetto || outputs.rocpd || otf2 || !window.is_whole())) {
     Console().warning(fmt::format("{} calls are only in the totals, because room ran out", profile.dropped));
+  }
+  if (replaces_with_part) {
+    Console().warning(
+        fmt::format("replaced {} with a part of the run. Export again without --ranks, --from and --to for "
+                    "the whole, and give a part a name of its own with -o.",
+                    display_path(path)));
   }
   Console().info(0, "wrote " + display_path(path));
   return 0;

@@ -37,6 +37,15 @@ def flags_of(window):
     return "--from", f"{window[0]}ns", "--to", f"{window[1] / 1e9:.9f}"
 
 
+@pytest.mark.parametrize("part", [("--ranks", "1"), ("--to", "1ms")])
+def test_a_part_that_replaces_the_folders_trace_says_so(part):
+    shutil.copytree(RECORDING, "copy")
+    Path("copy/perfetto-trace.pftrace").unlink(missing_ok=True)
+    for flags in (part, (), (*part, "-o", "copy/perfetto-trace.pftrace")):
+        assert "replaced" not in run(STRAIT, "export", "copy", *flags).stderr
+    assert "replaced copy/perfetto-trace.pftrace with a part" in run(STRAIT, "export", "copy", *part).stderr
+
+
 def test_timelines_keep_whole_calls(waits, window):
     flags = ("--ranks", "1", *flags_of(window))
     slices, [(processes,)] = query_perfetto(
