@@ -25,7 +25,8 @@ cd /tmp
 expect() { [[ $1 == *"$2"* ]] || { printf '%s\nlacks: %s\n' "$1" "$2"; exit 1; }; }
 job() { mpiexec -launcher fork -iface lo -n 2 "$@" 2>&1 || echo failed; }
 
-expect "$(strait doctor)" "glibc 2.28"
+expect "$(strait doctor --json)" '"2.28"'
+expect "$(strait doctor)" "needs glibc 2.35 or later"
 expect "$(job strait run -o out --sample --ucx -- halo)" "MPI_Allreduce"
 expect "$(strait report out --json --html out.html)" '"complete": true'
 expect "$(strait export out --format folded -o /dev/stdout)" "main;"

@@ -9,6 +9,7 @@ namespace strait::doctor {
 
 Answer check_probes();
 Answer check_processor();
+Answer check_unwinding();
 Answer check_local_folder();
 Answer check_launcher();
 Answer check_open_mpi();

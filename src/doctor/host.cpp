@@ -103,8 +103,15 @@ Answer check_processor() {
   utsname system{};
   uname(&system);
   return {.state = std::string_view(system.machine) == "x86_64" ? State::kFound : State::kMissing,
-          .detail =
-              fmt::format("{}, Linux {}, glibc {}", system.machine, system.release, gnu_get_libc_version())};
+          .detail = fmt::format("{}, Linux {}", system.machine, system.release)};
+}
+
+// The sampler needs this function, whichever version it came with.
+Answer check_unwinding() {
+  const bool finds_modules = dlsym(RTLD_DEFAULT, "_dl_find_object") != nullptr;
+  return {.state = finds_modules ? State::kFound : State::kUnusable,
+          .version = gnu_get_libc_version(),
+          .detail = finds_modules ? "" : "too old to unwind a sample"};
 }
 
 Answer check_local_folder() {

@@ -46,7 +46,8 @@ def test_versions_are_those_that_the_tools_print():
         assert (components[name]["state"], components[name]["cure"]) == ("found", "")
         assert components[name]["version"] == printed_version(*command)
         assert Path(components[name]["path"]).is_file()
-    for name in ("reports", "mpi", "ucx", "openshmem", "sampling", "amd_library"):
+    assert os.confstr("CS_GNU_LIBC_VERSION") == f"glibc {components['glibc']['version']}"
+    for name in ("reports", "mpi", "ucx", "openshmem", "sampling", "call_stacks", "amd_library"):
         assert (features[name]["works"], features[name]["lacks"]) == (True, [])
 
 
