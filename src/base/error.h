@@ -19,6 +19,12 @@ class UsageError : public Error {
   using Error::Error;
 };
 
+// Strait's own files are missing, or cannot be used where they are.
+class InstallationError : public Error {
+ public:
+  using Error::Error;
+};
+
 // "cannot <action> <path>: <errno's text>"
 [[noreturn]] inline void throw_errno(const char* action, const std::string& path, int error = errno) {
   throw Error(std::string("cannot ") + action + " " + path + ": " + std::strerror(error));

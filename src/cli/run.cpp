@@ -22,9 +22,10 @@ void warn_about_settings(const Settings& settings, const launch::LayerSetup& lay
 }
 
 void say_unrecorded(const Error& error, const Console& console) {
-  console.error(fmt::format(
-      "{}. The program runs without being recorded; name another folder with -o or STRAIT_TMPDIR.",
-      error.what()));
+  const char* cure = dynamic_cast<const InstallationError*>(&error) != nullptr
+                         ? "install Strait again, whole and at a path without a colon"
+                         : "name another folder with -o or STRAIT_TMPDIR";
+  console.error(fmt::format("{}. The program runs without being recorded; {}.", error.what(), cure));
 }
 
 int run(Words words, Flavour flavour, std::string_view command_name) {

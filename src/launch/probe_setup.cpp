@@ -59,10 +59,12 @@ fs::path own_executable() { return fs::read_symlink("/proc/self/exe"); }
 fs::path installed_probe(const char* library) {
   fs::path path = own_executable().parent_path().parent_path() / STRAIT_PROBE_FOLDER / library;
   if (!path_exists(path)) {
-    throw Error(fmt::format("{} is missing, so Strait's installation is incomplete", path.string()));
+    throw InstallationError(
+        fmt::format("{} is missing, so Strait's installation is incomplete", path.string()));
   }
   if (path.string().find(':') != std::string::npos) {
-    throw Error(fmt::format("{} cannot be preloaded, because its path has a colon", path.string()));
+    throw InstallationError(
+        fmt::format("{} cannot be preloaded, because its path has a colon", path.string()));
   }
   return path;
 }

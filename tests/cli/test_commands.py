@@ -122,4 +122,4 @@ def test_probe_that_cannot_be_loaded_gives_one_message(name, cause):
     result = run(prefix / "bin/strait", "run", ring(), 1)
     assert result.stdout == "finished\n"
     [message] = result.stderr.splitlines()
-    assert cause in message
+    assert cause in message and "install Strait again" in message
