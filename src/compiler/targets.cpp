@@ -164,7 +164,8 @@ std::vector<std::string> split_targets(std::string list) {
 std::span<const Architecture> architectures() { return kArchitectures; }
 
 const Architecture* find_architecture(std::string_view name) {
-  const std::string lower = to_lower(name);
+  // navi11 is gfx1011's code name in ROCm 4.
+  const std::string lower = to_lower(name) == "navi11" ? "gfx1011" : to_lower(name);
   const auto* found = std::ranges::find_if(kArchitectures, [&](const Architecture& architecture) {
     return architecture.name == lower || architecture.code_name == lower;
   });
