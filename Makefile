@@ -34,11 +34,11 @@ lint:
 	scripts/lint.sh
 
 fuzz:
-	scripts/dependencies.sh build demo test sanitize
+	scripts/dependencies.sh build demo test
 	tests/fuzz/run.sh fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 sanitize:
-	scripts/dependencies.sh build demo deb test sanitize
+	scripts/dependencies.sh build demo deb test
 	tests/fuzz/run.sh threads
 	tests/fuzz/run.sh tests $(PYTEST_FLAGS)
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the named groups need, or says exactly what is missing.
-# usage: scripts/dependencies.sh [build] [demo] [test] [lint] [sanitize] [bench] [deb] [tarball]
+# usage: scripts/dependencies.sh [build] [demo] [test] [lint] [bench] [deb] [tarball]
 set -euo pipefail
 
 declare -A packages=(
@@ -11,10 +11,9 @@ declare -A packages=(
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools
           chromium libunwind8 fuse3 sshfs openssh-sftp-server strace clang-22 lld-22
-          clang-tools-22 llvm-22 groff-base environment-modules python3-yaml python3-msgpack"
+          clang-tools-22 llvm-22 libclang-rt-22-dev groff-base environment-modules python3-yaml python3-msgpack"
   [lint]="git clang-format clang-tidy-22 shellcheck black flake8 mypy eslint"
   [bench]="python3 time eztrace uftrace lammps lammps-examples"
-  [sanitize]="libclang-rt-22-dev"
   [deb]="dpkg-dev"
 )
 packages[tarball]="${packages[build]} python3"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ENVIRONMENT, wait_until
+from support.tools import ENVIRONMENT, require, skip_without, wait_until
 
 SFTP_SERVER = Path("/usr/lib/openssh/sftp-server")
 
@@ -20,9 +20,8 @@ def own_default_store(tmp_path_factory, monkeypatch):
 @contextlib.contextmanager
 def mounted(folder, point):
     """sshfs, joined to its server by pipes."""
-    has_tools = all(map(shutil.which, ["sshfs", "fusermount3", SFTP_SERVER]))
-    if not (has_tools and os.access("/dev/fuse", os.R_OK | os.W_OK)):
-        pytest.skip("needs FUSE, sshfs and sftp-server")
+    require(all(map(shutil.which, ["sshfs", "fusermount3", SFTP_SERVER])), "sshfs and sftp-server")
+    skip_without(os.access("/dev/fuse", os.R_OK | os.W_OK), "access to /dev/fuse")
     point.mkdir()
     server = subprocess.Popen([SFTP_SERVER], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
     command = ["sshfs", "-f", "-o", "passive,dir_cache=no", f":{folder}", point]

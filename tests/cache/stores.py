@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.native import build_program
-from support.tools import BUILD, CONDA, ROOT, STRAIT, run
+from support.tools import BUILD, CONDA, ROOT, STRAIT, require, run
 
 PROGRAMS = Path(__file__).parent / "programs"
 LIBRARY = BUILD / "lib/libstrait_cache.so.1"
@@ -23,7 +23,8 @@ needs_hiprtc = pytest.mark.skipif(
 
 def skip_unless_it_works(what, *command):
     """Containers forbid some things whatever is installed."""
-    if not shutil.which(command[0]) or run(*command, status=None).returncode != 0:
+    require(shutil.which(command[0]), command[0])
+    if run(*command, status=None).returncode != 0:
         pytest.skip(f"needs {what}")
 
 

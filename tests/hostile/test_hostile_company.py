@@ -1,5 +1,7 @@
 """Other tools in the same process."""
 
+import shutil
+
 import pytest
 
 from cache.stores import LIBRARY, skip_unless_it_works
@@ -62,7 +64,8 @@ def test_a_sanitizer_that_clang_links_into_the_program(sanitizer):
         *STEP,
         f"-Wl,-rpath,{LIBRARY.parent}",
     ]
-    skip_unless_it_works("clang and its sanitizers", "clang", *build, "-o", "program")
+    require(shutil.which("clang-22"), "clang-22 and libclang-rt-22-dev")
+    run("clang-22", *build, "-o", "program")
     skip_unless_it_works("a sanitizer that works here", *FIXED_ADDRESSES, "./program", "plain")
     assert run(*EVERYTHING.command(), *FIXED_ADDRESSES, "./program", "plain").stdout == "10\n"
     assert count(Report("out"), "step") == 10
