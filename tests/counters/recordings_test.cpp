@@ -138,7 +138,8 @@ class Recorded : public testing::Test {
     return value(recording, formula, std::move(dispatches)).number.value_or(kUnknown);
   }
 
-  const fs::path data = RECORDINGS;
+  const fs::path data =
+      environment("STRAIT_TEST_DATA").empty() ? RECORDINGS : environment("STRAIT_TEST_DATA");
 };
 
 class RecordedOnAmd : public Recorded, public testing::WithParamInterface<std::string> {

@@ -12,10 +12,9 @@ from support.logs import BYTES, Job
 from support.native import build_program, record
 from support.page import page_of, rows, titles
 from support.stacks import OPEN_MPI_4
-from support.tools import ROOT, STRAIT, Report, run, skip_without
+from support.tools import DATA, ROOT, STRAIT, Report, run, skip_without
 
 FIXTURES = ROOT / "tests/fixtures"
-DATA = ROOT.parent / "shared/data"
 
 
 def assert_apart(boxes):
@@ -166,7 +165,7 @@ def test_a_run_without_calls_has_a_page():
 
 @pytest.mark.parametrize("name", ["h100/ncu-copy-and-gather.csv", "amd-counters/vcopy/MI350"])
 def test_the_kernel_page_has_the_chart_and_the_diagnosis(name):
-    skip_without(DATA.exists(), "the recordings in ../shared/data")
+    skip_without(DATA.exists(), "the recordings in STRAIT_TEST_DATA")
     analyze = (STRAIT, "kernel", "analyze", "-p", DATA / name)
     result = json.loads(run(*analyze, "--json").stdout)
     run(*analyze, "--html", "page.html")
@@ -183,7 +182,7 @@ def test_the_kernel_page_has_the_chart_and_the_diagnosis(name):
 
 
 def test_a_kernels_name_stays_text():
-    skip_without(DATA.exists(), "the recordings in ../shared/data")
+    skip_without(DATA.exists(), "the recordings in STRAIT_TEST_DATA")
     name = "<script>alert(1)</script>("
     Path("names.csv").write_text((DATA / "h100/ncu-copy-and-gather.csv").read_text().replace("cp(", name))
     run(STRAIT, "kernel", "analyze", "-p", "names.csv", "--html", "page.html")

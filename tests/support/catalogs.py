@@ -4,9 +4,6 @@ import json
 import struct
 from pathlib import Path
 
-from support.tools import ROOT
-
-TENSILE = ROOT.parent / "shared/data/tensile"
 NN = "Contraction_l_Ailk_Bljk_Cijk_Dijk"
 
 

@@ -4,7 +4,7 @@ import csv
 import json
 from pathlib import Path
 
-from support.tools import ROOT, STRAIT, run, skip_without
+from support.tools import DATA, STRAIT, run, skip_without
 
 DURATION = 1_000_000
 MI350_PEAK = 7782.4
@@ -36,8 +36,8 @@ IDENTITY = {
 
 
 def recorded(name):
-    path = ROOT.parent / "shared/data" / name
-    skip_without(path.exists(), f"the recording shared/data/{name}")
+    path = DATA / name
+    skip_without(path.exists(), f"the recording {name} in STRAIT_TEST_DATA")
     return path
 
 

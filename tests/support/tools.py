@@ -15,6 +15,9 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("STRAIT_TEST_BUILD") or ROOT / "build")
 STRAIT = BUILD / "bin/strait"
 COMPAT = BUILD / "libexec/strait/compat"
+# AMD's recordings and Tensile's catalogs, which docs/tested.md describes.
+DATA = Path(os.environ.get("STRAIT_TEST_DATA") or ROOT.parent / "shared/data").resolve()
+TENSILE = DATA / "tensile"
 CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "strait-deps"
 
 # Whatever launched the tests, and whatever the developer has configured, must not reach them.

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from support.tools import ROOT, STRAIT, require, run, skip_without
+from support.tools import STRAIT, require, run, skip_without
 
-TENSILE = ROOT.parent / "shared/data/tensile"
 CLANG = shutil.which("clang-22")
 READELF = shutil.which("llvm-readelf-22") or shutil.which("llvm-readelf")
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))

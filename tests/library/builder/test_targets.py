@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from library.builder.libraries import TENSILE, command, failure, logic, plan, write
-from support.tools import STRAIT, run, skip_without
+from library.builder.libraries import command, failure, logic, plan, write
+from support.tools import STRAIT, TENSILE, run, skip_without
 
 SHARD = "TensileLibrary_Type_SS_Contraction_l_Ailk_Bljk_Cijk_Dijk"
 
@@ -22,6 +22,7 @@ def fallback(in_empty_folder):
     [
         ("sm_90,NAVI21; gfx906:xnack-", ["gfx906:xnack-", "gfx1030", "sm_90"]),
         ("navi12,navi14,aquavanjaram942", ["gfx942", "gfx1011", "gfx1012"]),
+        ("Navi11:xnack-", ["gfx1011:xnack-"]),
         ("gfx900_vega20:XNACK+_sm_80_sm_90a", ["gfx900", "gfx906:xnack+", "sm_80", "sm_90a"]),
         ("gfx90a:xnack-:sramecc+,gfx90a-sramecc+-xnack-,aldebaran", ["gfx90a", "gfx90a:sramecc+:xnack-"]),
     ],
@@ -143,7 +144,7 @@ def test_a_missing_compiler_is_named():
 
 
 def test_real_logic_gets_tensiles_names():
-    skip_without(TENSILE.exists(), "../shared/data/tensile")
+    skip_without(TENSILE.exists(), "the logic in STRAIT_TEST_DATA")
     targets = "gfx803,gfx900,gfx906:xnack-,gfx908:xnack-,gfx90a:xnack+,gfx90a:xnack-,gfx942,gfx1030"
     ours = set(plan(targets, source=TENSILE / "logic")["outputs"])
     theirs = set((TENSILE / "expected/lazy/TensileManifest.txt").read_text().split())

@@ -6,10 +6,9 @@ from pathlib import Path
 import msgpack
 import yaml
 
-from support.tools import BUILD, ROOT, run
+from support.tools import BUILD, run
 
-TENSILE = ROOT.parent / "shared/data/tensile"
-# The targets of Tensile's own catalogs there.
+# The targets of Tensile's own catalogs.
 EIGHT = "gfx803,gfx900,gfx906:xnack-,gfx908:xnack-,gfx90a:xnack+,gfx90a:xnack-,gfx942,gfx1030"
 
 LOGIC = """\

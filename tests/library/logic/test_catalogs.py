@@ -8,7 +8,6 @@ import pytest
 from library.logic.catalogs import (
     EIGHT,
     LOGIC,
-    TENSILE,
     Library,
     catalog_of,
     changed,
@@ -17,7 +16,7 @@ from library.logic.catalogs import (
     tiles,
     write_logic,
 )
-from support.tools import ROOT, STRAIT, run, skip_without
+from support.tools import ROOT, STRAIT, TENSILE, run, skip_without
 
 SHARD = "TensileLibrary_Type_SS_Contraction_l_Ailk_Bjlk_Cijk_Dijk"
 FALLBACK = changed("gfx90a", "fallback", "[4, 2]", "[4, 4]")

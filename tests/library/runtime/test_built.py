@@ -8,8 +8,7 @@ import pytest
 
 from library.builder.libraries import build, functions, logic, needs_nvrtc
 from library.logic.catalogs import EIGHT
-from support.catalogs import TENSILE
-from support.tools import BUILD, STRAIT, run, skip_without
+from support.tools import BUILD, STRAIT, TENSILE, run, skip_without
 
 
 def answer(verb, *flags):
@@ -18,7 +17,7 @@ def answer(verb, *flags):
 
 @pytest.mark.parametrize("layout", ["lazy", "merged"])
 def test_we_can_launch_for_every_problem_that_tensile_can_serve(layout):
-    skip_without(TENSILE.exists(), "the logic in ../shared/data")
+    skip_without(TENSILE.exists(), "the logic in STRAIT_TEST_DATA")
     run(BUILD / "tests/write_catalogs", TENSILE / "logic", "out", EIGHT, layout, "msgpack")
     problems = TENSILE / "expected/lazy/selection.csv"
     with open(problems) as file:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from support.catalogs import TENSILE, msgpack, predicate, single, solution, table, write_catalog, write_lazy
-from support.tools import STRAIT, run, skip_without
+from support.catalogs import msgpack, predicate, single, solution, table, write_catalog, write_lazy
+from support.tools import STRAIT, TENSILE, run, skip_without
 
 
 def inspect(library, *flags, status=0):
@@ -16,7 +16,7 @@ def inspect(library, *flags, status=0):
 
 @pytest.mark.parametrize("folder", ["lazy", "variants"])
 def test_tensiles_catalogs_name_the_files_of_its_manifest(folder):
-    skip_without(TENSILE.exists(), "the catalogs in ../shared/data")
+    skip_without(TENSILE.exists(), "the catalogs in STRAIT_TEST_DATA")
     folder = TENSILE / "expected" / folder
     found = json.loads(inspect(folder, "--json").stdout)
     manifest = (

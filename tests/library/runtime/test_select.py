@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from support.catalogs import FALSE, NN, TENSILE, TRUE, predicate, rows, single, solution, table
+from support.catalogs import FALSE, NN, TRUE, predicate, rows, single, solution, table
 from support.catalogs import write_catalog, write_lazy
-from support.tools import STRAIT, run, skip_without
+from support.tools import STRAIT, TENSILE, run, skip_without
 
 SIZE = ("-m", 64, "-n", 48, "-k", 40)
 
@@ -36,7 +36,7 @@ def sizes(*keys):
 
 
 def test_every_answer_of_tensiles_selector():
-    skip_without(TENSILE.exists(), "the catalogs in ../shared/data")
+    skip_without(TENSILE.exists(), "the catalogs in STRAIT_TEST_DATA")
     folder = TENSILE / "expected/lazy"
     with open(folder / "selection.csv") as file:
         expected = [tuple(row[8:]) for row in csv.reader(file)][1:]
@@ -49,7 +49,7 @@ def test_every_answer_of_tensiles_selector():
 
 
 def test_tensiles_variants_and_its_yaml():
-    skip_without(TENSILE.exists(), "the catalogs in ../shared/data")
+    skip_without(TENSILE.exists(), "the catalogs in STRAIT_TEST_DATA")
 
     def shard(*flags):
         return solutions(TENSILE / "expected/variants", "--type", "HHS", *flags)[0]["catalog"]
