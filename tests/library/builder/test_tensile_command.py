@@ -76,7 +76,7 @@ def test_sources():
         ("--write-master-solution-index", "strait library inspect"),
         ("--lazy-library-loading", "needs --merge-files and --separate-architectures"),
         ("--architecture=navi2", "Did you mean navi21"),
-        ("--code-object-version=V3", "none of 4, 5, 6"),
+        ("--code-object-version=V3", "takes one of 4, 5, 6"),
     ],
 )
 def test_refusals(flags, message):

@@ -15,7 +15,7 @@ import pytest
 
 from support.catalogs import NN, predicate, solution, write_catalog, write_lazy
 from support.native import DOUBLES, build_library, build_program
-from support.tools import BUILD, CONDA, ROOT, require, run, skip_without
+from support.tools import BUILD, CONDA, ROOT, run, skip_without
 
 LIBRARY = BUILD / "lib/libstrait_library.so"
 CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
@@ -410,7 +410,7 @@ def test_the_example_finds_a_driver_that_is_not_loaded(vendor, code, target):
 
 def test_the_real_hip_runtime_has_every_function_and_no_device():
     folder = CONDA / "hiprtc"
-    require((folder / "lib/libamdhip64.so").exists(), "conda-forge's hip-runtime-amd")
+    skip_without((folder / "lib/libamdhip64.so").exists(), "conda-forge's hip-runtime-amd")
     write_catalog("l/TensileLibrary.dat", [solution(1)])
     Path("l/k.co").touch()
     environment = {"ROCM_PATH": str(folder), "HIP_VISIBLE_DEVICES": "-1"}
