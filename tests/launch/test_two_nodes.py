@@ -21,9 +21,9 @@ from support.stacks import MPICH_4
 from support.tools import BUILD, STRAIT, Report, can_unshare, finish, require, run, wait_until
 
 NODE = DOUBLES / "node"
-# Hydra reaches its ranks through an inherited socket, and they reach each other through shared memory that
-# they open by name, so neither needs a network.
-ACROSS_NAMESPACES = {"UCX_TLS": "posix,self", "UCX_POSIX_USE_PROC_LINK": "n"}
+# Hydra reaches its ranks through an inherited socket, and they reach each other through System V's shared
+# memory, so neither needs a network. UCX 1.13 cannot open POSIX's by name inside a container's PID namespace.
+ACROSS_NAMESPACES = {"UCX_TLS": "sysv,self"}
 TRAFFIC = {(0, 1): (200, 1600), (1, 0): (200, 1600)}
 
 

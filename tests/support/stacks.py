@@ -39,11 +39,15 @@ class Stack:
     def __str__(self):
         return self.name
 
+    def compiler(self, name):
+        path = self.wrapper.format(name)
+        require(shutil.which(path), path)
+        return path
+
     @functools.cache
     def compile(self, source, *flags):
         """Returns the executable of a C, C++ or Fortran file."""
-        compiler = self.wrapper.format({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
-        require(shutil.which(compiler), compiler)
+        compiler = self.compiler({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
         program = Path(tempfile.mkdtemp(dir=program_folder().name)) / source.stem
         rpath = [f"-Wl,-rpath,{self.library_folder}"] if self.library_folder else []
         run(

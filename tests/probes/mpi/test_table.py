@@ -76,7 +76,7 @@ def normalise(parameter):
 
 
 def prototypes(stack):
-    header = run(stack.wrapper.format("mpicc"), "-E", "-P", PROGRAMS / "common.h", env=COMPILERS).stdout
+    header = run(stack.compiler("mpicc"), "-E", "-P", PROGRAMS / "common.h", env=COMPILERS).stdout
     return {
         name: [
             normalise(parameter) for parameter in parameters.split(",") if parameter not in ("void", " ...")
