@@ -8,9 +8,11 @@ from analysis.test_clocks import two_large_hosts
 from analysis.test_waits import DELAY, WORK, ring
 from support.logs import spread_over_hosts
 from support.stacks import MPICH_4, MPICH_5, OPEN_MPI_4, OPEN_MPI_5
-from support.tools import ROOT, STRAIT, run
+from support.tools import ROOT, STRAIT, not_sanitized, run
 
 FIXTURES = ROOT / "tests/fixtures"
+JOINED_4 = pytest.param(MPICH_4, marks=not_sanitized("loading MPICH's UCX crashes any program"))
+JOINED_5 = pytest.param(MPICH_5, marks=not_sanitized("MPICH 5.0's MPI_Init reads past an address of UCX's"))
 
 
 def alone(folder):
@@ -21,7 +23,7 @@ def together(stack, workers, *command):
     return run(*stack.around(), *stack.mpirun(workers), *command).stdout
 
 
-@pytest.mark.parametrize("stack", [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5], ids=str)
+@pytest.mark.parametrize("stack", [OPEN_MPI_4, OPEN_MPI_5, JOINED_4, JOINED_5], ids=str)
 def test_workers_give_the_answer_of_one_process(stack):
     job = ring(7, 50, lambda rank, step: WORK + DELAY * (rank == 5) + (rank * 7 + step * 13) % 50, 9)
     folder = spread_over_hosts(
@@ -36,7 +38,7 @@ def test_also_when_the_clocks_are_fitted_twice():
     assert together(OPEN_MPI_4, 3, STRAIT, "report", folder, "--json") == alone(folder)
 
 
-@pytest.mark.parametrize("stack", [OPEN_MPI_4, MPICH_4], ids=str)
+@pytest.mark.parametrize("stack", [OPEN_MPI_4, JOINED_4], ids=str)
 def test_a_worker_that_fails_ends_the_others(stack):
     command = [STRAIT, "report", FIXTURES / "version-1", "--html", "absent/page.html"]
     assert "absent/page.html" in run(*stack.around(), *stack.mpirun(3), *command, status=None).stderr

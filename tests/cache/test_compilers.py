@@ -21,7 +21,7 @@ from cache.stores import (
     stats,
 )
 from support.native import record
-from support.tools import STRAIT, Report, finish, query_perfetto, run, start
+from support.tools import STRAIT, Report, finish, not_sanitized, query_perfetto, run, start
 
 SOURCE = """
 #warning "a line of the log"
@@ -252,7 +252,13 @@ assert not hasattr(ctypes.CDLL(None), "hiprtcCompileProgram")
     "library, used, wanted, unknown",
     [
         pytest.param(NVRTC, ["-arch", "compute_80"], "sm_90", "sm_12", marks=needs_nvrtc),
-        pytest.param(HIPRTC, ["--offload-arch=gfx90a"], "gfx942:xnack-", "gfx9999", marks=needs_hiprtc),
+        pytest.param(
+            HIPRTC,
+            ["--offload-arch=gfx90a"],
+            "gfx942:xnack-",
+            "gfx9999",
+            marks=[needs_hiprtc, not_sanitized("dlopen ignores hipRTC's RUNPATH")],
+        ),
     ],
 )
 def test_warm_compiles_for_other_targets(library, used, wanted, unknown):

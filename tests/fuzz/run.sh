@@ -53,16 +53,19 @@ fuzz() {
 # checker cannot work under strace, so leaks are left to the unit tests and the fuzzers. `strait doctor` lets a
 # driver crash in a child. The packages are made of the plain build.
 run_pytest() {
-  local log=log_path=\"$reports/report\" status=0
+  local log=log_path=\"$reports/report\" status=0 report
   rm -rf "$reports"
   mkdir -p "$reports"
   ASAN_OPTIONS=$log:detect_leaks=0:handle_segv=0 TSAN_OPTIONS=$log UBSAN_OPTIONS=$UBSAN_OPTIONS:$log \
     STRAIT_TEST_SANITIZED=1 STRAIT_TEST_BUILD=$build \
     "${PYTHON:-/usr/bin/python3}" -m pytest --ignore=tests/packaging "$@" || status=1
-  if [[ -n $(ls "$reports") ]]; then
-    tail -n 40 "$reports"/*
-    status=1
-  fi
+  for report in "$reports"/*; do
+    # The emulator of GPU threads switches stacks, which always gets this warning.
+    if [[ -e $report ]] && grep -qv "support makecontext/swapcontext" "$report"; then
+      head -v -n 60 "$report"
+      status=1
+    fi
+  done
   return "$status"
 }
 

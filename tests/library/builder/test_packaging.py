@@ -10,7 +10,7 @@ import pytest
 
 from cache.stores import skip_unless_it_works
 from library.builder.libraries import CLANG, build, command, contents, failure, logic, watched_clang, write
-from support.tools import STRAIT, run
+from support.tools import STRAIT, not_sanitized, run
 
 pytestmark = pytest.mark.usefixtures("clang")
 
@@ -41,6 +41,7 @@ def test_a_target_that_the_compiler_has_dropped():
     assert re.search(r"clang version 22.*\) does not know gfx940\.", failure("gfx940", "--clang", CLANG))
 
 
+@not_sanitized("a program needs terabytes of address space")
 def test_under_a_parent_that_ignores_its_children_and_limits_address_space(warm_cache):
     logic("logic/hip_s.yaml")
     limited = ["env", "--ignore-signal=CHLD", "prlimit", f"--as={2**30}"]
