@@ -17,5 +17,6 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(ENV{PKG_CONFIG_PATH} "")
 set(ENV{PKG_CONFIG_LIBDIR} ${STRAIT_TOOLCHAIN}/lib/pkgconfig)
 set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${STRAIT_TOOLCHAIN}/include ${STRAIT_BORROWED}/include)
-# Zydis names Zycore without a path, and uses nothing of it.
-link_directories(${STRAIT_BORROWED}/lib/${CMAKE_LIBRARY_ARCHITECTURE})
+# Zydis names Zycore without a path, and uses nothing of it. CMake would take a link_directories() here for one of the
+# compiler's own folders, and leave it out.
+set(CMAKE_EXE_LINKER_FLAGS_INIT "-L\"${STRAIT_BORROWED}/lib/${CMAKE_LIBRARY_ARCHITECTURE}\"")
