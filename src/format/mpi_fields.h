@@ -2,6 +2,7 @@
 // one, and the blocking form leaves it off.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "format/shape.h"
@@ -61,11 +62,24 @@ inline constexpr std::array kWrite{kFile, kType, Field{"bytes", K::kBytesWritten
 inline constexpr std::array kWriteAt{kFile, kType, Field{"bytes", K::kBytesWritten}, kOffset, kRequest};
 inline constexpr std::array kRead{kFile, kType, Field{"wanted_bytes", K::kNumber}, kRequest};
 inline constexpr std::array kReadAt{kFile, kType, Field{"wanted_bytes", K::kNumber}, kOffset, kRequest};
-inline constexpr std::array kOnComm{kComm, kRequest};
+inline constexpr std::array kOnComm{kComm};
 inline constexpr std::array kOnWindow{kWindow, kPeer};
 inline constexpr std::array kOnFile{kFile};
-inline constexpr std::array kOpenFile{kComm, kFile};
 inline constexpr std::array kAbort{kComm, Field{"error_code", K::kNumber}};
+
+// A call that all members make starts with their communicator and its number on it, as a collective does.
+template <size_t kCount>
+constexpr auto numbered(const std::array<Field, kCount>& fields) {
+  std::array<Field, kCount + 2> all{kComm, kSequence};
+  std::ranges::copy(fields, all.begin() + 2);
+  return all;
+}
+inline constexpr std::array kAllOnWindow{kWindow, kSequence};
+inline constexpr std::array kAllOnFile = numbered(kOnFile);
+inline constexpr std::array kAllWrite = numbered(kWrite);
+inline constexpr std::array kAllWriteAt = numbered(kWriteAt);
+inline constexpr std::array kAllRead = numbered(kRead);
+inline constexpr std::array kAllReadAt = numbered(kReadAt);
 
 inline constexpr std::array kReceivedNow{kSource, kReceiveTag, kBytesIn};
 inline constexpr std::array kReceivedToo{Field{"source", K::kSource}, Field{"receive_tag", K::kReceiveTag},

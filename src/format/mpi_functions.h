@@ -21,6 +21,7 @@ struct Function {
   bool large = false;       // counts are MPI_Count
   bool persistent = false;  // the call only prepares a request for MPI_Start
   bool polls = false;       // the call may find that nothing has happened
+  bool by_all = false;      // no collective, but made by all members in one order, and numbered like one
   uint8_t arity = 0;
   std::array<uint8_t, kParamKinds> positions{};
 
@@ -54,13 +55,21 @@ constexpr Fields collective_fields(const Function& f) {
 // For calls that move no data: the object that they act on.
 constexpr Fields subject_fields(const Function& f) {
   if (f.has(Param::kErrorCode)) return field::kAbort;
-  if (f.has(Param::kComm) && f.has(Param::kFileName)) return field::kOpenFile;
-  if (f.has(Param::kComm)) return request_if_any(f, field::kOnComm);
+  if (f.has(Param::kComm)) return field::kOnComm;
   if (f.has(Param::kTarget)) return field::kOnWindow;
-  if (f.has(Param::kWindow) || f.has(Param::kWindowOut)) return Fields(field::kOnWindow).first(1);
-  if (f.has(Param::kFile) || f.has(Param::kFileOut) || f.has(Param::kFileName)) return field::kOnFile;
-  if (f.action == Action::kFree) return Fields(field::kOnComm).first(1);
+  if (f.has(Param::kWindow)) return Fields(field::kOnWindow).first(1);
+  if (f.has(Param::kFile) || f.has(Param::kFileName)) return field::kOnFile;
+  if (f.action == Action::kFree) return field::kOnComm;
   return {};
+}
+
+constexpr Fields numbered_fields(const Function& f) {
+  const bool at = f.has(Param::kOffset);
+  if (f.action == Action::kWrite)
+    return request_if_any(f, at ? Fields(field::kAllWriteAt) : field::kAllWrite);
+  if (f.action == Action::kRead) return request_if_any(f, at ? Fields(field::kAllReadAt) : field::kAllRead);
+  if (f.has(Param::kFile) || f.has(Param::kFileOut)) return field::kAllOnFile;
+  return f.has(Param::kComm) ? request_if_any(f, field::kBarrier) : field::kAllOnWindow;
 }
 
 constexpr Fields fields_of(const Function& f) {
@@ -126,7 +135,8 @@ constexpr Function make_function(const Row& row, uint8_t form, bool large, size_
   f.large = large || f.has(Param::kPartitions);
   f.persistent = form == kPersistent || f.has(Param::kPartitions);
   f.polls = f.has(Param::kFlag) || row.name == "Testsome";
-  f.shape.fields = fields_of(f);
+  f.by_all = (row.forms & kByAll) != 0 || (row.action == Action::kCreate && row.rule != Rule::kByGroup);
+  f.shape.fields = f.by_all ? numbered_fields(f) : fields_of(f);
   return f;
 }
 

@@ -89,13 +89,10 @@ const Communicator* on_created(const Creation& creation) {
   if (memory == nullptr) return nullptr;
   auto* made = new (memory) Communicator;
   learn_members(*made, creation);
-  if (creation.object == Object::kFile) {
-    made->id = record::text_id(creation.name);
-  } else {
-    made->id = record::new_communicator_id();
-    made->identity = identify(*made, creation, ordinal);
-    if (record::keeps_details()) write_definition(*made, creation);
-  }
+  made->id = record::new_communicator_id();
+  made->file_name = creation.file_name;
+  made->identity = identify(*made, creation, ordinal);
+  if (record::keeps_details()) write_definition(*made, creation);
   known_objects[static_cast<size_t>(creation.object)].set(creation.handle, reinterpret_cast<uint64_t>(made));
   return made;
 }

@@ -10,7 +10,8 @@
 namespace strait::mpi {
 
 struct Communicator {
-  int64_t id = 0;                      // of its definition in this log; for a file, the text id of its name
+  int64_t id = 0;                      // of its definition in this log
+  int64_t file_name = 0;               // a text id
   const Members* peers = &kNoMembers;  // the remote group of an intercommunicator, otherwise `local`
   const Members* local = &kNoMembers;
   uint64_t identity = 0;  // the same on every member, and worked out without a message
@@ -36,10 +37,11 @@ Communicator& adopt(Object object, Handle handle);
 struct Creation {
   Object object;
   Handle handle;
-  const char* name;  // the function that made it, or the file's name
+  const char* name;  // of the function that made it
   format::mpi::Rule rule;
   Communicator* parent;  // may be null under Rule::kByGroup
   uint64_t tag;
+  int64_t file_name = 0;
 };
 
 // Null when this rank is not a member of the new communicator.

@@ -33,13 +33,20 @@ uint64_t creation_tag(const Call& call) {
   return format::hash_bytes(tag, std::strlen(tag));
 }
 
+Values object_values(const Call& call, Object kind, Communicator& object) {
+  if (call.function.by_all) return {object.id, ++object.collectives, object.file_name};
+  return {kind == Object::kFile ? object.file_name : object.id,
+          call.has(Param::kTarget) ? object.peers->world_rank(call.integer(Param::kTarget)) : 0};
+}
+
 Values subject_values(const Call& call) {
   if (call.has(Param::kErrorCode)) return {call.communicator().id, call.integer(Param::kErrorCode)};
-  if (call.has(Param::kFile)) return {find_object(Object::kFile, call.word(Param::kFile)).id};
+  if (call.has(Param::kFile)) {
+    return object_values(call, Object::kFile, find_object(Object::kFile, call.word(Param::kFile)));
+  }
   if (call.has(Param::kFileName)) return {record::text_id(text_of(call, Param::kFileName))};
   if (!call.has(Param::kWindow)) return {};
-  const Communicator& window = find_object(Object::kWindow, call.handle(Param::kWindow));
-  return {window.id, call.has(Param::kTarget) ? window.peers->world_rank(call.integer(Param::kTarget)) : 0};
+  return object_values(call, Object::kWindow, find_object(Object::kWindow, call.handle(Param::kWindow)));
 }
 
 }  // namespace
@@ -60,13 +67,14 @@ int finalise(Call& call) {
 int create_object(Call& call) {
   Communicator* parent = call.has(Param::kComm) ? &call.communicator() : nullptr;
   const bool is_file = call.has(Param::kFileName);
-  const char* name = is_file ? text_of(call, Param::kFileName) : call.function.shape.name.data();
+  const int64_t file_name = is_file ? record::text_id(text_of(call, Param::kFileName)) : 0;
   const int64_t id = call.request_id();
-  const int result = call.run({parent != nullptr ? parent->id : 0, is_file ? record::text_id(name) : id});
+  const int64_t sequence = call.function.by_all && parent != nullptr ? ++parent->collectives : 0;
+  const int result = call.run({parent != nullptr ? parent->id : 0, sequence, is_file ? file_name : id});
   if (result != 0) return call.leave(result);
   const Subject subject = created_or_freed(call);
-  const Communicator* made =
-      on_created({subject.object, subject.handle(), name, call.function.rule, parent, creation_tag(call)});
+  const Communicator* made = on_created({subject.object, subject.handle(), call.function.shape.name.data(),
+                                         call.function.rule, parent, creation_tag(call), file_name});
   if (made != nullptr && !is_file) call.note(format::mpi::kCreated, {made->id});
   call.keep_request(result, {.id = id});
   return call.leave(result);
@@ -76,7 +84,7 @@ int free_object(Call& call) {
   const Subject subject = created_or_freed(call);
   const Handle handle = subject.handle();
   Communicator& freed = find_object(subject.object, handle);
-  const int result = call.run({freed.id});
+  const int result = call.run_with(object_values(call, subject.object, freed).data());
   if (result == 0) on_freed(subject.object, handle, freed);
   return call.leave(result);
 }

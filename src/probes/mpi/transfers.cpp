@@ -1,4 +1,6 @@
 // One-sided accesses and file I/O.
+#include <algorithm>
+
 #include "probes/mpi/actions.h"
 
 namespace strait::mpi {
@@ -30,12 +32,18 @@ int access_window(Call& call) {
 
 int access_file(Call& call) {
   // A file handle is a pointer even where other handles are ints.
-  Values values{find_object(Object::kFile, call.word(Param::kFile)).id};
+  Communicator& file = find_object(Object::kFile, call.word(Param::kFile));
+  Values values{};
+  auto* value = values.begin();
+  if (call.function.by_all) value = std::ranges::copy(std::array{file.id, ++file.collectives}, value).out;
+  *value++ = file.file_name;
   const int64_t id = call.request_id();
   if (call.has(Param::kCount)) {
     const Datatype type = call.datatype();
-    values = {values[0], type.name, type.bytes(call.count(Param::kCount)), id, id};
-    if (call.has(Param::kOffset)) values[3] = static_cast<int64_t>(call.word(Param::kOffset));
+    *value++ = type.name;
+    *value++ = type.bytes(call.count(Param::kCount));
+    if (call.has(Param::kOffset)) *value++ = static_cast<int64_t>(call.word(Param::kOffset));
+    *value = id;
   }
   const bool reads = call.function.action == Action::kRead;
   StatusStorage own_status{};
