@@ -50,8 +50,9 @@ enum class FieldKind : uint8_t {
   kStack = 33,          // the id of a stack definition
   kSampledThread = 34,  // the id of a sampled thread's definition
   kCpuNs = 35,
+  kNoCoreNs = 36,  // see no_core.h
 };
-inline constexpr size_t kFieldKinds = 36;
+inline constexpr size_t kFieldKinds = 37;
 
 inline constexpr int64_t kHost = -1;
 
@@ -73,6 +74,7 @@ struct Field {
 
 // Where the ids of each layer's shapes start. MPI's start at 1.
 enum FirstShape : uint16_t {
+  kNoCoreShape = 1023,
   kFirstGpuShape = 1024,
   kFirstRocmShape = 1100,
   kFirstCclShape = 1200,

@@ -240,6 +240,19 @@ void ThreadLog::record_undecided_poll(uint32_t frame_index) {
   update_fast_limit();
 }
 
+bool ThreadLog::is_in_a_call(uint32_t open_calls) const {
+  return std::any_of(frames_.begin(), frames_.begin() + open_calls,
+                     [](const Frame& frame) { return (frame.shape->flags & format::kRegionShape) == 0; });
+}
+
+void ThreadLog::record_no_core(uint64_t ticks, uint32_t open_calls) {
+  const uint64_t start_ticks = core_watch_.last_ticks();
+  format::no_core::Values values{};
+  if (!totals_only_ && core_watch_.read(ticks, is_in_a_call(open_calls), values)) {
+    span(format::no_core::kShape, kNoSite, start_ticks, ticks, values.data());
+  }
+}
+
 void ThreadLog::enter_slowly() {
   record_undecided_poll(depth_ - 2);
   Frame& frame = frames_[depth_ - 1];
@@ -248,6 +261,7 @@ void ThreadLog::enter_slowly() {
   start_timing();
   if (recorded) {
     write_enter(frame);
+    watch_core(frame.start_ticks, depth_ - 1);
   } else {
     show_pending(frame, site);
   }
@@ -267,10 +281,10 @@ void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::P
   const Frame& frame = frames_[--depth_];
   const uint32_t site = define_slot(*frame.shape, frame.site).site;
   hide_pending();
-  const bool nested = std::any_of(frames_.begin(), frames_.begin() + depth_, [](const Frame& outer) {
-    return (outer.shape->flags & format::kRegionShape) == 0;
+  const bool recurs = std::any_of(frames_.begin(), frames_.begin() + depth_, [&](const Frame& outer) {
+    return outer.shape == frame.shape && outer.site == frame.site;
   });
-  total_call(*frame.shape, site, nested, elapsed(frame.start_ticks, end_ticks));
+  total_call(*frame.shape, site, is_in_a_call(depth_), recurs ? 0 : elapsed(frame.start_ticks, end_ticks));
   if (moved_data) total_volume(*frame.shape, frame.values.data(), *frame.shape);
   if (depth_ != 0) {
     show_pending(frames_[depth_ - 1], site_id(frames_[depth_ - 1].site));
@@ -280,6 +294,7 @@ void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::P
 }
 
 void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
+  watch_core(end_ticks, depth_);
   const Writing writing(this);
   const format::PollUsage usage =
       measure_usage_ ? usage_since(usage_at_start_[depth_ - 1]) : format::PollUsage{};
@@ -299,6 +314,8 @@ void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
 }
 
 void ThreadLog::enter_poll(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+  // Only before the first of a run of polls, which a record would break.
+  if (cursor_ != polls_end_) watch_core(now_ticks(), depth_);
   const Writing writing(this);
   record_undecided_poll(depth_ - 1);
   const bool recorded = make_room(depth_);

@@ -14,6 +14,7 @@
 #include "format/shape.h"
 #include "format/varint.h"
 #include "record/clock.h"
+#include "record/core_watch.h"
 #include "record/pause.h"
 #include "record/word_map.h"
 
@@ -74,6 +75,7 @@ class ThreadLog {
       return;
     }
     enter_fast(frame, *slot, fields);
+    watch_core(frame.start_ticks, depth_ - 1);
   }
 
   // For a caller that has not saved the vector registers. With the TSC as the clock these two call no
@@ -108,7 +110,7 @@ class ThreadLog {
 
   [[gnu::always_inline]] void leave(uint64_t end_ticks) {
     const Writing writing(this);
-    if (!is_fast()) [[unlikely]] {
+    if (!is_fast() || core_watch_.is_due(end_ticks)) [[unlikely]] {
       leave_slowly(end_ticks, 0);
       return;
     }
@@ -303,6 +305,15 @@ class ThreadLog {
     commit(format::put_varint(cursor_, format::head(format::Head::kLeave, advance_to(end_ticks))));
   }
 
+  // `open_calls` of the frames were open until then.
+  [[gnu::always_inline]] void watch_core(uint64_t ticks, uint32_t open_calls) {
+    if (core_watch_.is_due(ticks)) [[unlikely]] {
+      record_no_core(ticks, open_calls);
+    }
+  }
+  [[nodiscard]] bool is_in_a_call(uint32_t open_calls) const;
+  void record_no_core(uint64_t ticks, uint32_t open_calls);
+
   static ThreadLog* open();
   static void close(void* log);
   static void release(void* log);
@@ -338,6 +349,7 @@ class ThreadLog {
   uint32_t depth_;
   bool writing_;
   uint32_t slot_count_;
+  CoreWatch core_watch_;
   uint8_t* limit_;        // the longest record still fits below this
   uint8_t* polls_begin_;  // the records in [polls_begin_, polls_end_) are empty polls and slot definitions
   uint8_t* polls_end_;
