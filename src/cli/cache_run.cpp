@@ -57,6 +57,7 @@ int cache_run(Words words) {
   const std::shared_ptr<cache::Cache> session = cache::Cache::open(cache::Options::from_environment());
   const format::RankEnd ending = launch::Supervisor(command, variables).wait(options.publish_interval_s, [&] {
     session->publish_if_due();
+    return options.publish_interval_s;
   });
   session->close();
   rocfft.finish();

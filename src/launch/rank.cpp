@@ -8,7 +8,9 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "format/probe_environment.h"
+#include "launch/heartbeat.h"
 #include "launch/job_folder.h"
+#include "launch/orphans.h"
 #include "launch/packer.h"
 #include "launch/probe_setup.h"
 #include "launch/salvage.h"
@@ -54,11 +56,19 @@ void complain(const Error& error, const RankPlan& plan, const Spool& spool, cons
                   error.what(), spool.path().string(), host_name()));
 }
 
+void leave_to_keeper(const Spool& spool, const std::vector<pid_t>& orphans, const Console& console) {
+  Helper("log-keeper", -1, [&] { keep_logs_of_orphans(spool.path(), orphans); }).release();
+  console.info(0, fmt::format("process {} is still running after the program's end. What it does is added to "
+                              "the recording, so run `strait report` once it has ended.",
+                              orphans[0]));
+}
+
 }  // namespace
 
 RankResult record_rank(const RankPlan& plan, const fs::path& recording, const settings::Settings& settings,
                        const Console& console) {
   const Spool spool = Spool::create(recording, plan.placement.slot, settings.text(Key::kTmpdir));
+  adopt_orphans();
   Supervisor program(plan.command, prepare(plan, spool, settings, console));
   console.info(1, fmt::format("recording process {} in {}", program.pid(), spool.path().string()));
 
@@ -75,12 +85,23 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
 
   Packer packer(spool, recording);
   std::optional<Helper> keeper;
-  std::function<void()> flush;
-  if (!spool.is_in_recording()) {
-    keeper.emplace("log-keeper", -1, [&] { keep_logs(spool.path()); });
-    flush = [&] { attempt([&] { packer.flush(); }); };
-  }
-  format::RankEnd end = program.wait(settings.number(Key::kFlushInterval), flush);
+  if (!spool.is_in_recording()) keeper.emplace("log-keeper", -1, [&] { keep_logs(spool.path()); });
+  const Heartbeat heartbeat(recording, plan.placement.slot);
+  heartbeat.beat();
+  // A shared filesystem gets no more writes than the copies make anyway.
+  const auto interval_s = [&] {
+    return spool.is_in_recording() ? heartbeat.seconds_until_next() : settings.number(Key::kFlushInterval);
+  };
+  const auto tick = [&] {
+    heartbeat.beat();
+    if (!spool.is_in_recording()) attempt([&] { packer.flush(); });
+    return interval_s();
+  };
+  const pid_t keeper_pid = keeper ? keeper->pid() : 0;
+  std::vector<pid_t> own = program.children();
+  own.push_back(keeper_pid);
+  format::RankEnd end = program.wait(interval_s(), tick, [&] { reap_orphans(own); });
+  const std::vector<pid_t> orphans = list_orphans({keeper_pid});
   write_to_stderr(spool.unsaid_lines());
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
@@ -88,8 +109,10 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   if (!attempt([&] { write_end(plan, recording, end); })) {
     // `strait collect` delivers it with the logs.
     attempt([&] { write_file(spool.end_file(), format::to_json(end)); });
-  } else if (moved) {
-    spool.remove();
+  } else {
+    heartbeat.remove();
+    if (moved && orphans.empty()) spool.remove();
+    if (!orphans.empty()) leave_to_keeper(spool, orphans, console);
   }
   return {end, program.pid(), program.was_interrupted(), packer.log_ids()};
 }

@@ -5,7 +5,10 @@
 #include <algorithm>
 
 #include "format/manifest.h"
+#include "launch/heartbeat.h"
+#include "launch/orphans.h"
 #include "launch/packer.h"
+#include "launch/process.h"
 #include "launch/spool.h"
 
 namespace strait::launch {
@@ -36,8 +39,20 @@ void keep_logs(const fs::path& spool_path) {
   setsid();
   const std::optional<Spool> spool = Spool::adopt(spool_path, true);
   if (!spool) return;
+  Heartbeat(spool->recording(), spool->slot()).beat();
   // The program dies a moment after its launcher.
   for (int attempt = 0; !salvage(*spool, spool->recording()) && attempt < 100; ++attempt) usleep(50'000);
+}
+
+void keep_logs_of_orphans(const fs::path& spool_path, const std::vector<pid_t>& orphans) {
+  setsid();
+  // Whoever reads the launcher's messages, or wants to stop this process, must not have to wait for them.
+  close(STDERR_FILENO);
+  const sigset_t stop = only(SIGTERM);
+  sigprocmask(SIG_UNBLOCK, &stop, nullptr);
+  wait_for_end_of(orphans);
+  const std::optional<Spool> spool = Spool::adopt(spool_path, true);
+  while (spool && !salvage(*spool, spool->recording())) sleep(1);
 }
 
 Collected collect(const fs::path& recording, const std::string& temporary_folder) {

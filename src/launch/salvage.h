@@ -12,6 +12,10 @@ namespace strait::launch {
 // of its own, sleeps on the spool's lock, and finishes the copy if the launcher dies holding it.
 void keep_logs(const fs::path& spool_path);
 
+// The same for a launcher that is about to exit. This waits for as long as these processes, or any that
+// record, run.
+void keep_logs_of_orphans(const fs::path& spool_path, const std::vector<pid_t>& orphans);
+
 struct Collected {
   int finished = 0;
   int in_use = 0;

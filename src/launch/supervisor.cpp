@@ -39,6 +39,11 @@ void wait_for_close(int fd) {
 
 int64_t to_ns(const timeval& time) { return time.tv_sec * 1'000'000'000 + time.tv_usec * 1000; }
 
+Clock::time_point time_after(double seconds) {
+  return Clock::now() +
+         std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(seconds, 1e6)));
+}
+
 timespec time_until(Clock::time_point deadline) {
   const int64_t ns = std::max<int64_t>(0, std::chrono::nanoseconds(deadline - Clock::now()).count());
   return {ns / 1'000'000'000, ns % 1'000'000'000};
@@ -57,6 +62,8 @@ class Witness {
   ~Witness() { close(sockets_[0]); }
   Witness(const Witness&) = delete;
   Witness& operator=(const Witness&) = delete;
+
+  [[nodiscard]] pid_t pid() const { return helper_.pid(); }
 
   [[nodiscard]] bool also_got(int signal) const {
     constexpr int kPatienceMs = 1000;
@@ -147,6 +154,8 @@ Supervisor::Supervisor(const Command& command, const Variables& variables) {
 
 Supervisor::~Supervisor() = default;
 
+std::vector<pid_t> Supervisor::children() const { return {pid_, witness_->pid()}; }
+
 void Supervisor::forward(const siginfo_t& info) {
   const int signal = info.si_signo;
   const bool from_us = info.si_code == SI_USER && (info.si_pid == pid_ || info.si_pid == getpid());
@@ -156,10 +165,9 @@ void Supervisor::forward(const siginfo_t& info) {
   if (!from_us && !(to_whole_group && in_group)) kill(pid_, signal);
 }
 
-format::RankEnd Supervisor::wait(double interval_s, const std::function<void()>& tick) {
-  const auto interval =
-      std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(std::min(interval_s, 1e6)));
-  Clock::time_point next_tick = Clock::now() + interval;
+format::RankEnd Supervisor::wait(double interval_s, const std::function<double()>& tick,
+                                 const std::function<void()>& on_child_end) {
+  Clock::time_point next_tick = time_after(interval_s);
   int status = 0;
   rusage usage{};
   while (wait4(pid_, &status, WNOHANG, &usage) == 0) {
@@ -170,10 +178,8 @@ format::RankEnd Supervisor::wait(double interval_s, const std::function<void()>&
     interrupted_ |= stops;
     if (signal > 0 && signal != SIGCHLD) forward(info);
     // SIGKILL may follow a request to stop, so that is a reason to tick now.
-    if (tick && (stops || Clock::now() >= next_tick)) {
-      tick();
-      next_tick = Clock::now() + interval;
-    }
+    if (signal == SIGCHLD && on_child_end) on_child_end();
+    if (tick && (stops || Clock::now() >= next_tick)) next_tick = time_after(tick());
   }
   witness_.reset();
   sigset_t pending;

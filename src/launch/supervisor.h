@@ -21,6 +21,10 @@ class Helper {
   Helper(const Helper&) = delete;
   Helper& operator=(const Helper&) = delete;
 
+  [[nodiscard]] pid_t pid() const { return pid_; }
+  // Lets it outlive this object.
+  void release() { pid_ = 0; }
+
  private:
   pid_t pid_;
 };
@@ -36,8 +40,12 @@ class Supervisor {
   Supervisor& operator=(const Supervisor&) = delete;
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  // Forwards signals until the program ends. `tick` is called every `interval_s` seconds, if there is one.
-  format::RankEnd wait(double interval_s = 0, const std::function<void()>& tick = {});
+  // While it runs: the program, and the helper that this object has started.
+  [[nodiscard]] std::vector<pid_t> children() const;
+  // Forwards signals until the program ends. If there is a `tick`, it is called after `interval_s` seconds
+  // and on every request to stop, and returns the seconds until it is next due.
+  format::RankEnd wait(double interval_s = 0, const std::function<double()>& tick = {},
+                       const std::function<void()>& on_child_end = {});
   // Whether somebody asked the program to stop.
   [[nodiscard]] bool was_interrupted() const { return interrupted_; }
 
