@@ -16,5 +16,5 @@ echo "\$ mpirun -n 4 strait run -o build/demo/output -- build/demo/halo"
 "$(command -v mpirun.openmpi || echo mpirun)" -n 4 build/bin/strait run -o build/demo/output -- build/demo/halo 2>&1
 echo
 echo "Rank 3 has four times the work, and the others wait for it in MPI_Allreduce. With fewer than four"
-echo "free cores other ranks are late too, because they wait for a core."
+echo "free cores, Strait also reports the time in which ranks waited for one."
 echo "To see this again: build/bin/strait report build/demo/output"

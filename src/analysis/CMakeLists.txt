@@ -1,6 +1,6 @@
 strait_library(analysis
   batches.cpp call_tree.cpp cancelled_sends.cpp
-  collectives.cpp compiles.cpp diagnosis.cpp diff.cpp gpu.cpp messages.cpp
+  collectives.cpp compiles.cpp cpu_starved.cpp diagnosis.cpp diff.cpp gpu.cpp messages.cpp
   mpi_role.cpp overview.cpp problems.cpp process_sums.cpp profile.cpp
   requests.cpp sample_timeline.cpp samples.cpp shares.cpp
   storage.cpp transport.cpp habits/explain.cpp habits/explain_idle.cpp habits/gpu_gaps.cpp habits/habits.cpp

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "analysis/compiles.h"
+#include "analysis/cpu_starved.h"
 #include "analysis/habits/places.h"
 #include "analysis/problems.h"
 #include "analysis/process_sums.h"
@@ -89,17 +90,21 @@ class Diagnoser {
       if (life.has_gap) with_gaps_.insert(life.rank);
     }
     add_ranks();
-    if (absent_.empty() && with_gaps_.empty()) {
-      add_efficiency();
+    const bool is_whole = absent_.empty() && with_gaps_.empty();
+    if (is_whole) add_efficiency();
+    // The path stays on a rank through a wait whose cause is unknown, and would name the rank that waited.
+    if (is_whole && !is_notable(blame_.origins[waits::kUnknownOrigin].cost_ns(), total_ns_)) {
       diagnosis_.critical_path = blame_.critical_path;
     } else {
       blame_.critical_ns.clear();
       for (RankTimes& rank : diagnosis_.ranks) rank.critical_ns = 0;
     }
     std::vector<Finding>& findings = diagnosis_.findings = explain_habits(evidence_, habits, blame_.charged);
+    std::optional<Finding> starved = explain_starvation(evidence_, losses());
     for (Finding& finding : waits::explain_waits(evidence_, blame_, total_ns_)) {
       findings.push_back(std::move(finding));
     }
+    if (starved) findings.push_back(std::move(*starved));
     if (repeated_compiles) findings.push_back(std::move(*repeated_compiles));
     std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
       return std::tie(b.cost_ns, a.id, a.rank, a.summary) < std::tie(a.cost_ns, b.id, b.rank, b.summary);
@@ -112,10 +117,22 @@ class Diagnoser {
   }
 
  private:
+  [[nodiscard]] CoreLosses losses() const {
+    const waits::Origin& origin = blame_.origins[waits::kNoCoreOrigin];
+    CoreLosses losses{blame_.no_core_ns, origin.cost_ns() + origin.uncharged_ns, total_ns_};
+    if (!blame_.lives.empty()) return losses;
+    for (const RankProfile& rank : evidence_.profile.ranks) {
+      losses.by_rank_ns[rank.rank] = rank.no_core.outside_calls_ns;
+      losses.total_ns += rank.wall_ns();
+    }
+    return losses;
+  }
+
   void add_ranks() {
     std::map<int64_t, RankTimes> ranks;
     for (const waits::Life& life : blame_.lives) {
       ranks[life.rank].useful_ns += life.end_ns - life.start_ns - life.mpi_ns;
+      ranks[life.rank].no_core_ns += life.no_core_ns;
     }
     for (const waits::Origin& origin : blame_.origins) {
       if (origin.rank >= 0) ranks[origin.rank].caused_ns += origin.cost_ns() + origin.uncharged_ns;
@@ -129,14 +146,16 @@ class Diagnoser {
   }
 
   void add_efficiency() {
-    double sum_ns = 0;
+    double work_ns = 0;
+    double most_work_ns = 0;
     double most_ns = 0;
     for (const RankTimes& rank : diagnosis_.ranks) {
-      sum_ns += static_cast<double>(rank.useful_ns);
+      work_ns += static_cast<double>(rank.useful_ns - rank.no_core_ns);
+      most_work_ns = std::max(most_work_ns, static_cast<double>(rank.useful_ns - rank.no_core_ns));
       most_ns = std::max(most_ns, static_cast<double>(rank.useful_ns));
     }
-    if (most_ns <= 0) return;
-    const double load_balance = sum_ns / static_cast<double>(diagnosis_.ranks.size()) / most_ns;
+    if (most_work_ns <= 0) return;
+    const double load_balance = work_ns / static_cast<double>(diagnosis_.ranks.size()) / most_work_ns;
     const double communication = most_ns / static_cast<double>(elapsed_ns_);
     diagnosis_.efficiency = {load_balance, communication, load_balance * communication};
   }
@@ -158,14 +177,16 @@ class Diagnoser {
     }
     if (const int64_t lost_ns = blame_.origins[waits::kUnknownOrigin].cost_ns();
         is_notable(lost_ns, total_ns_)) {
-      unknowns.push_back(fmt::format("{} in MPI calls that may have waited cannot be traced to a rank.",
-                                     format_duration(lost_ns)));
+      unknowns.push_back(
+          fmt::format("{} in MPI calls that may have waited cannot be traced to a rank, so the critical path "
+                      "is not known.",
+                      format_duration(lost_ns)));
     }
     if (const int64_t lost_ns = blame_.origins[waits::kStalledOrigin].cost_ns();
         is_notable(lost_ns, total_ns_)) {
       unknowns.push_back(
           fmt::format("Ranks waited {} for others that were held inside MPI for longer than their "
-                      "messages explain. Check that each rank has a core to itself.",
+                      "messages explain.",
                       format_duration(lost_ns)));
     }
     std::map<std::string, int64_t> other_ns;
@@ -213,14 +234,19 @@ class Diagnoser {
     const Profile& profile = evidence_.profile;
     const std::optional<Efficiency>& efficiency = diagnosis_.efficiency;
     const bool is_long = is_notable(total_ns_ / 2, total_ns_);
+    const std::string failure = describe_failure(evidence_.recording);
+    diagnosis_.has_failed = !failure.empty();
     std::string& verdict = diagnosis_.verdict;
     if (!diagnosis_.hang.lines.empty()) {
       verdict = diagnosis_.hang.lines.front();
+    } else if (!failure.empty()) {
+      verdict = failure;
     } else if (!diagnosis_.findings.empty()) {
       verdict = fmt::format("{}, the costliest first.", format_count(diagnosis_.findings.size(), "finding"));
     } else if (profile.records == 0 && profile.calls == 0) {
       verdict = "Nothing was recorded that could be judged.";
-    } else if (!profile.complete() || profile.totalled != 0 || !diagnosis_.unknowns.empty()) {
+    } else if (!profile.complete() || profile.totalled != 0 || !diagnosis_.unknowns.empty() ||
+               !describe_notices(evidence_.recording).empty()) {
       verdict = "No cause of lost time was found, but not everything is known.";
     } else if (is_long && efficiency && efficiency->load_balance < kLeastLoadBalance) {
       verdict = "No single call is to blame, but the work is uneven: some ranks have much less than others.";

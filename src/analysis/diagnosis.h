@@ -22,6 +22,7 @@ struct Efficiency {
 struct RankTimes {
   int64_t rank = 0;
   int64_t useful_ns = 0;    // outside MPI
+  int64_t no_core_ns = 0;   // the part of that in which it waited for a core
   int64_t waited_ns = 0;    // inside MPI, for a rank that had not arrived yet
   int64_t caused_ns = 0;    // the waits of all ranks that go back to this one
   int64_t critical_ns = 0;  // on the critical path
@@ -51,12 +52,14 @@ struct Hang {
 
   std::vector<std::string> lines;  // sentences, the cause first; empty when nobody was waiting
   std::vector<Wait> waits;
-  std::vector<int64_t> cycle;    // each waits for the next, and the last for the first
-  std::vector<int64_t> missing;  // waited for, and waiting for nobody
+  std::vector<int64_t> cycle;        // each waits for the next, and the last for the first
+  std::vector<int64_t> missing;      // waited for, and waiting for nobody
+  bool was_making_progress = false;  // ranks were waiting, but no longer than usual, so there is no hang
 };
 
 struct Diagnosis {
   bool healthy = false;
+  bool has_failed = false;        // some rank exited with a status other than 0
   std::string verdict;            // one sentence
   std::vector<Finding> findings;  // costliest first
   Hang hang;

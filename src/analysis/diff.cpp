@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/open_calls.h"
+#include "analysis/cpu_starved.h"
 #include "analysis/problems.h"
 #include "base/error.h"
 
@@ -16,7 +16,8 @@ RunTotals total_run(const trace::Recording& recording, const Profile& profile) {
   std::map<FunctionKey, Totals> sums;
   for (const RankProfile& rank : profile.ranks) {
     run.run_ns = std::max(run.run_ns, profile.end_ns - rank.start_ns);
-    run.outside_ns += std::max<int64_t>(rank.wall_ns() - time_in_calls_ns(recording, rank), 0);
+    run.outside_ns += std::max<int64_t>(rank.wall_ns() - rank.traced_ns, 0);
+    run.no_core_ns += rank.no_core.outside_calls_ns;
     for (const auto& [key, totals] : rank.functions) sums[key] += totals;
   }
   const auto ranks = static_cast<int64_t>(run.ranks);
@@ -25,12 +26,15 @@ RunTotals total_run(const trace::Recording& recording, const Profile& profile) {
     totals.time_ns /= ranks;
     run.functions[{recording.strings[key.name], recording.strings[key.layer], key.kind}] = totals;
   }
+  run.no_core_ns /= ranks;
   run.problems = describe_problems(profile);
   for (const auto& [slot, launch] : recording.launches) {
     if (run.exit_code == 0 && launch.end) run.exit_code = launch.end->exit_code;
   }
   return run;
 }
+
+bool RunTotals::was_starved() const { return is_starvation(no_core_ns, run_ns); }
 
 std::optional<double> Change::growth_pct() const {
   if (before_ns <= 0) return std::nullopt;

@@ -23,9 +23,12 @@ struct RunTotals {
   uint64_t ranks = 0;  // that were recorded
   int64_t run_ns = 0;
   int64_t outside_ns = 0;           // of traced calls
+  int64_t no_core_ns = 0;           // the part of that in which a rank waited for a core
   std::map<Key, Totals> functions;  // counts and bytes are sums
   std::vector<std::string> problems;
   int64_t exit_code = 0;  // of the first rank that failed
+
+  [[nodiscard]] bool was_starved() const;
 };
 
 // Throws Error if no rank was recorded.

@@ -88,11 +88,7 @@ class ProcessOverview {
       : evidence_(evidence), grid_(grid), overview_(overview), row_(row) {}
 
   void add(const trace::Process& process, Progress* progress) {
-    trace::for_each_call(process, progress, [&](const Call& call) {
-      // A call that hung lasted until the job was ended, which its own log does not show.
-      const bool hung = call.state == trace::CallState::kOpen && !process.finished;
-      add_call(call, hung ? process_end_ns(evidence_.recording, process, call.end_ns) : call.end_ns);
-    });
+    trace::for_each_call(process, progress, [&](const Call& call) { add_call(call); });
     add_frames();
   }
 
@@ -131,7 +127,7 @@ class ProcessOverview {
     return recent.node;
   }
 
-  void add_call(const Call& call, int64_t end_ns) {
+  void add_call(const Call& call) {
     const trace::Function& function = *call.function;
     if (function.counter) add_sample(call, *function.counter);
     if (function.is_span && !function.runs_on_gpu()) return;
@@ -144,11 +140,11 @@ class ProcessOverview {
       });
     }
     if (!call.is_on_timeline()) return;
-    const int64_t time_ns = end_ns - call.start_ns;
+    const int64_t time_ns = call.time_ns();
     if (!function.is_span) node.time_ns += time_ns;
     if (node.is_outermost_call && node.occupation != Occupation::kOwnCode) {
       spread(grid_, row_.busy_ns[static_cast<size_t>(node.occupation)], call.start_ns,
-             std::max(end_ns, wrapping_add(call.start_ns, call.span_ns)), time_ns);
+             std::max(call.end_ns, wrapping_add(call.start_ns, call.span_ns)), time_ns);
     }
   }
 

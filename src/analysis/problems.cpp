@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "format/probe_environment.h"
 
 namespace strait::analysis {
 namespace {
@@ -38,6 +39,16 @@ void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::
   }
   if (launch.end->signal != 0) problems.push_back({slot, "ended by " + signal_name(launch.end->signal)});
   if (logs < launch.end->logs) problems.push_back({slot, "a log is missing or could not be written"});
+}
+
+// A launcher packs the log of every process that has ended, and leaves the others where they are.
+bool outlived_launcher(const trace::Process& process, const format::RankEnd& end) {
+  const auto has_file = [&](const char* suffix) {
+    return std::ranges::any_of(process.files,
+                               [&](const fs::path& file) { return file.extension() == suffix; });
+  };
+  return has_file(format::kTailSuffix) ||
+         (has_file(format::probe_environment::kLiveSuffix) && !process.finished && end.signal == 0);
 }
 
 void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
@@ -82,6 +93,21 @@ std::string describe_ranks(const std::set<int64_t>& ranks) {
   Runs runs;
   for (const int64_t rank : ranks) add_run(runs, rank, rank);
   return describe_runs(runs);
+}
+
+std::string describe_ranks_first(const std::set<int64_t>& ranks) {
+  return describe_ranks(ranks).replace(0, 1, "R");
+}
+
+std::string describe_failure(const trace::Recording& recording) {
+  std::set<int64_t> failed;
+  int status = 0;
+  for (const auto& [slot, launch] : recording.launches) {
+    if (!launch.end || launch.end->exit_code == 0) continue;
+    if (status == 0) status = launch.end->exit_code;
+    if (launch.end->exit_code == status) failed.insert(slot);
+  }
+  return failed.empty() ? "" : fmt::format("{} exited with status {}.", describe_ranks_first(failed), status);
 }
 
 std::string signal_name(int signal) {
@@ -129,7 +155,10 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
     ++logs[process.slot];
     if (!recording.launches.contains(process.slot)) check_launch(process.slot, {}, 0, problems);
     const format::RankEnd* end = recording.end_of(process);
-    if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {
+    if (end != nullptr && outlived_launcher(process, *end)) {
+      problems.push_back({process.rank, fmt::format("a process of {} was still running when the rank ended",
+                                                    process.program())});
+    } else if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {
       problems.push_back(
           {process.rank, fmt::format("exited with status {} before {} was finalised", end->exit_code,
                                      process.library.starts_with("OpenSHMEM") ? "OpenSHMEM" : "MPI")});

@@ -19,7 +19,12 @@ std::vector<std::string> describe_problems(const Profile& profile);
 // The same for the warnings that the probes gave.
 std::vector<std::string> describe_notices(const trace::Recording& recording);
 
+// A sentence about the ranks that exited with a status other than 0, or nothing.
+std::string describe_failure(const trace::Recording& recording);
+
 std::string describe_ranks(const std::set<int64_t>& ranks);
+// The same, to start a sentence.
+std::string describe_ranks_first(const std::set<int64_t>& ranks);
 std::string signal_name(int signal);
 
 }  // namespace strait::analysis

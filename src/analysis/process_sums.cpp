@@ -82,10 +82,20 @@ ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process
     points_.resize(call.point + 1);
   }
   Point& point = points_[call.point];
-  point = {call.function, call.site, point.count + call.count, point.time_ns + call.time_ns()};
+  point.function = call.function;
+  point.site = call.site;
+  point.count += call.state != CallState::kOpen ? call.count : 0;
+  bool is_nested = false;
+  for (const Call& outer : call.ancestors()) {
+    if (outer.point == call.point) return;
+    is_nested |= outer.function == call.function;
+  }
+  point.time_ns += call.time_ns();
+  if (is_nested) point.nested_ns += call.time_ns();
 }
 
 void ProcessSums::add_span(const Call& span) {
+  if (span.is_time_without_core()) return no_core_.add(process_, span);
   gpu_.add(span);
   if (is_stack_sample(span) && !process_.stacks.empty()) samples_.add(process_, span);
   if (span.function->is_sample()) return;
@@ -129,7 +139,7 @@ void ProcessSums::note_latest(const Call& call) {
   if (unfinished_) note_latest(call);
   if (!call.is_on_timeline()) return;
   ++records_;
-  if (call.state == CallState::kOpen) return add_open_call(call);
+  if (call.state == CallState::kOpen) add_open_call(call);
   add_to_point(call);
   if (!call.function->is_region && (call.depth == 0 || is_inside_regions_only(call))) {
     traced_ns_ += call.time_ns();
@@ -165,7 +175,7 @@ void ProcessSums::end_calls(const trace::ReadState& state) {
 }
 
 void ProcessSums::read(Progress* progress) {
-  trace::ReadState state(process_, progress);
+  trace::ReadState state(process_, progress, trace::NoCoreSpans::kDelivered);
   for (uint32_t thread = 0; thread < process_.threads.size(); ++thread) {
     trace::ThreadReader reader(state, thread);
     while (const Call* call = reader.next()) add_call(*call);
@@ -262,9 +272,9 @@ void ProcessSums::add_problems(Profile& profile) const {
 void ProcessSums::merge_into(Profile& profile, RankProfile& rank) {
   points_.insert(points_.end(), total_points_.begin(), total_points_.end());
   for (const Point& point : points_) {
-    if (point.count == 0) continue;
+    if (point.function == nullptr) continue;
     const FunctionKey key = key_of(*point.function);
-    rank.functions[key] += {point.count, point.time_ns};
+    rank.functions[key] += {point.count, point.time_ns - point.nested_ns};
     if (point.site != 0) rank.sites[{point.function->name, point.site}] += {point.count, point.time_ns};
     if (key.kind == FunctionKind::kCall) profile.calls += point.count;
   }
@@ -290,6 +300,7 @@ void ProcessSums::merge_into(Profile& profile, RankProfile& rank) {
   rank.storage += storage_;
   rank.transport += transport_;
   rank.samples += samples_;
+  rank.no_core += no_core_;
   rank.whereabouts.insert(rank.whereabouts.end(), whereabouts_.begin(), whereabouts_.end());
   rank.open_requests.insert(rank.open_requests.end(), open_requests_.begin(), open_requests_.end());
   profile.records += records_;

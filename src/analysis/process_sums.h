@@ -38,6 +38,7 @@ class ProcessSums {
     uint32_t site = 0;
     uint64_t count = 0;
     int64_t time_ns = 0;
+    int64_t nested_ns = 0;  // the part of that inside a call of the same function from another site
   };
   struct Bytes {
     uint64_t sent = 0;
@@ -92,6 +93,7 @@ class ProcessSums {
   Storage storage_;
   Transport transport_;
   Samples samples_;
+  NoCore no_core_;
   uint64_t threads_ = 0;
   uint64_t dropped_ = 0;
   uint64_t damaged_chunks_ = 0;

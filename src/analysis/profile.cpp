@@ -78,14 +78,9 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
 
 }  // namespace
 
-int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
+int64_t process_end_ns(const trace::Recording& /*recording*/, const trace::Process& process,
                        int64_t last_call_ns) {
-  const format::RankEnd* end = recording.end_of(process);
-  // The launcher saw only the end of everything that it started, which may be a script of several programs.
-  const bool end_is_own = end != nullptr && (end->logs <= 1 || !process.finished);
-  const int64_t last_known_ns =
-      end_is_own ? end->end_unix_ns - recording.origin_unix_ns : process.last_reading_ns;
-  return std::max({process.start_ns, last_call_ns, last_known_ns});
+  return std::max({process.start_ns, last_call_ns, process.last_reading_ns});
 }
 
 Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team) {

@@ -9,6 +9,7 @@
 
 #include "analysis/collectives.h"
 #include "analysis/gpu.h"
+#include "analysis/no_core.h"
 #include "analysis/requests.h"
 #include "analysis/samples.h"
 #include "analysis/storage.h"
@@ -20,8 +21,8 @@
 namespace strait::analysis {
 
 struct Totals {
-  uint64_t count = 0;
-  int64_t time_ns = 0;
+  uint64_t count = 0;   // of those that returned
+  int64_t time_ns = 0;  // of open calls too; a call inside another of the same function adds none
   uint64_t bytes_sent = 0;
   uint64_t bytes_received = 0;
 
@@ -77,6 +78,7 @@ struct RankProfile {
   Storage storage;
   Transport transport;
   Samples samples;
+  NoCore no_core;
 
   [[nodiscard]] int64_t wall_ns() const { return in_jobs_ns != 0 ? in_jobs_ns : end_ns - start_ns; }
 };

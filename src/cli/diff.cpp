@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/open.h"
 
@@ -83,6 +84,13 @@ int diff(Words words) {
   for (const std::string& problem : reasons_to_doubt(comparison)) {
     if (threshold_pct) throw Error(problem + ". It can be compared, but not with --threshold.");
     Console().warning(problem);
+  }
+  for (const analysis::RunTotals* run : {&comparison.before, &comparison.after}) {
+    if (!run->was_starved()) continue;
+    Console().warning(
+        fmt::format("{} was starved: a rank waited for a core for {} of its {}, so a change in time may not "
+                    "be the program's. `strait report` says why.",
+                    run->folder, format_duration(run->no_core_ns), format_duration(run->run_ns)));
   }
   if (threshold_pct && arguments.has("function")) {
     const std::string function = arguments.value("function");

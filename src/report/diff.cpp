@@ -64,8 +64,10 @@ std::string render_side(std::vector<FunctionChange> changes, int sign, int64_t l
 }
 
 std::string json_of(const RunTotals& run) {
-  return fmt::format(R"({{"folder": {}, "ranks": {}, "complete": {}, "run_ns": {}, "outside_ns": {}}})",
-                     json_string(run.folder), run.ranks, run.problems.empty(), run.run_ns, run.outside_ns);
+  return fmt::format(R"({{"folder": {}, "ranks": {}, "complete": {}, "run_ns": {}, "outside_ns": {}, )"
+                     R"("no_core_ns": {}}})",
+                     json_string(run.folder), run.ranks, run.problems.empty(), run.run_ns, run.outside_ns,
+                     run.no_core_ns);
 }
 
 std::string json_of(const Totals& t) {

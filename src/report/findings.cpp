@@ -122,8 +122,8 @@ std::string path_json(const analysis::CriticalPath& path) {
 
 std::string times_json(const RankTimes& t) {
   return fmt::format(
-      R"({{"rank": {}, "useful_ns": {}, "waited_ns": {}, "caused_ns": {}, "critical_ns": {}}})", t.rank,
-      t.useful_ns, t.waited_ns, t.caused_ns, t.critical_ns);
+      R"({{"rank": {}, "useful_ns": {}, "no_core_ns": {}, "waited_ns": {}, "caused_ns": {}, "critical_ns": {}}})",
+      t.rank, t.useful_ns, t.no_core_ns, t.waited_ns, t.caused_ns, t.critical_ns);
 }
 
 }  // namespace
@@ -136,7 +136,11 @@ std::string render_findings(const Subject& subject) {
   for (const std::string& line : diagnosis.hang.lines) text += wrapped("  ", line);
 
   std::string body = render_list(diagnosis.findings);
-  if (body.empty() && text.empty()) body = wrapped("  ", diagnosis.verdict);
+  if (text.empty() && (body.empty() || diagnosis.has_failed))
+    body.insert(0, wrapped("  ", diagnosis.verdict));
+  if (diagnosis.hang.was_making_progress) {
+    body += "  The job was making progress where the recording ends: no rank had waited longer than usual.\n";
+  }
   body += render_figures(diagnosis);
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);
   return body.empty() ? text : text + section_title("Findings") + body;

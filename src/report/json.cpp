@@ -105,11 +105,11 @@ class JsonWriter {
     const auto if_ended = [&](auto member) { return end != nullptr ? std::to_string(end->*member) : "null"; };
     item(fmt::format(
         R"({{"rank": {}, "host": {}, "pid": {}, "library": {}, "threads": {}, "start_ns": {}, "wall_ns": {}, )"
-        R"("traced_ns": {}, "cpu_ns": {}, "peak_rss_bytes": {}, "exit_code": {}, "signal": {}}})",
+        R"("traced_ns": {}, "no_core_ns": {}, "cpu_ns": {}, "peak_rss_bytes": {}, "exit_code": {}, "signal": {}}})",
         rank.rank, json_string(process.host), process.pid, json_string(process.library), rank.threads,
-        rank.start_ns, rank.wall_ns(), rank.traced_ns, if_ended(&format::RankEnd::cpu_ns),
-        if_ended(&format::RankEnd::peak_rss_bytes), if_ended(&format::RankEnd::exit_code),
-        if_ended(&format::RankEnd::signal)));
+        rank.start_ns, rank.wall_ns(), rank.traced_ns, rank.no_core.outside_calls_ns,
+        if_ended(&format::RankEnd::cpu_ns), if_ended(&format::RankEnd::peak_rss_bytes),
+        if_ended(&format::RankEnd::exit_code), if_ended(&format::RankEnd::signal)));
   }
 
   void calls(const RankProfile& rank) {
@@ -137,10 +137,11 @@ class JsonWriter {
   void whereabouts(const RankProfile& rank, bool outside) {
     for (const auto& [kind, process, call] : rank.whereabouts) {
       if ((kind == analysis::Whereabouts::Kind::kAfter) != outside) continue;
-      item(fmt::format(
-          R"({{"rank": {}, "thread": {}, "layer": {}, "name": {}, {}, "start_ns": {}, "empty_polls": {}, {}}})",
-          rank.rank, process->threads[call.thread].tid, name(call.function->layer), name(call.function->name),
-          place(call.site), call.start_ns, call.empty_polls ? call.count : 0, arguments(*process, call)));
+      item(fmt::format(R"({{"rank": {}, "thread": {}, "layer": {}, "name": {}, {}, "start_ns": {}, )"
+                       R"("time_ns": {}, "empty_polls": {}, {}}})",
+                       rank.rank, process->threads[call.thread].tid, name(call.function->layer),
+                       name(call.function->name), place(call.site), call.start_ns, call.time_ns(),
+                       call.empty_polls ? call.count : 0, arguments(*process, call)));
     }
   }
 

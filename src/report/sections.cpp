@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/open_calls.h"
 #include "base/units.h"
 
 namespace strait::report {
@@ -32,7 +31,7 @@ int64_t time_of_all_ranks_ns(const Subject& subject) {
   int64_t total_ns = 0;
   // Threads can be in MPI at once, and then there is more of that time than of the clock's.
   for (const analysis::RankProfile& rank : subject.profile.ranks) {
-    total_ns += std::max(rank.wall_ns(), analysis::time_in_calls_ns(subject.recording, rank));
+    total_ns += std::max(rank.wall_ns(), rank.traced_ns);
   }
   return total_ns;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/open_calls.h"
 #include "analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -48,9 +47,7 @@ class Renderer {
   explicit Renderer(const Subject& subject)
       : subject_(subject), profile_(subject.profile), total_ns_(time_of_all_ranks_ns(subject)) {
     for (const RankProfile& rank : profile_.ranks) {
-      const int64_t in_calls_ns = analysis::time_in_calls_ns(subject.recording, rank);
-      traced_ns_ += in_calls_ns;
-      open_ns_ += in_calls_ns - rank.traced_ns;
+      traced_ns_ += rank.traced_ns;
       for (const auto& [key, totals] : rank.functions) {
         if (name(key.layer) == "mpi") continue;
         has_other_layers_ = true;
@@ -65,7 +62,7 @@ class Renderer {
     list("The recording is incomplete", analysis::describe_problems(profile_), 300);
     list("Warnings during the run", analysis::describe_notices(subject_.recording), 400);
     text_ += render_whereabouts(subject_, traced());
-    if (profile_.calls != 0) {
+    if (profile_.calls != 0 || traced_ns_ != 0) {
       functions();
       sites();
       ranks();
@@ -134,9 +131,6 @@ class Renderer {
     table.add({"", "time", "share", "calls", "sent", "received"});
     table.add({fmt::format("outside {}", traced()), format_duration(total_ns_ - traced_ns_),
                percent(total_ns_ - traced_ns_, total_ns_)});
-    if (open_ns_ > 0) {
-      table.add({"calls that never returned", format_duration(open_ns_), percent(open_ns_, total_ns_)});
-    }
     const auto add_row = [&](const std::string& label, const Totals& t) {
       table.add({label, format_duration(t.time_ns), percent(t.time_ns, total_ns_), format_count(t.count),
                  bytes_or_blank(t.bytes_sent), bytes_or_blank(t.bytes_received)});
@@ -174,7 +168,7 @@ class Renderer {
     std::vector<Row> shown;
     shown.reserve(profile_.ranks.size());
     for (const RankProfile& rank : profile_.ranks) {
-      shown.emplace_back(&rank, analysis::time_in_calls_ns(subject_.recording, rank));
+      shown.emplace_back(&rank, rank.traced_ns);
     }
     const bool all = !keep_extremes(shown, kMostRanks, &Row::second);
     section(
@@ -203,7 +197,6 @@ class Renderer {
   const analysis::Profile& profile_;
   int64_t total_ns_;
   int64_t traced_ns_ = 0;
-  int64_t open_ns_ = 0;   // the part of that in calls that never returned
   bool only_mpi_ = true;  // among the calls
   bool has_other_layers_ = false;
   std::string text_;

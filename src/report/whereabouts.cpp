@@ -54,10 +54,7 @@ std::string describe(const Subject& subject, const RankProfile& rank, const Wher
   if (kind == Whereabouts::Kind::kPolling && call.count > 1) {
     text += fmt::format(", {} in vain", format_count(call.count, "time"));
   }
-  // Without a recorded end, how long it waited is unknown.
-  if (kind == Whereabouts::Kind::kInside && subject.recording.end_of(*process) != nullptr) {
-    text += " for " + format_duration(rank.end_ns - call.start_ns);
-  }
+  if (kind == Whereabouts::Kind::kInside) text += " for " + format_duration(call.time_ns());
   return text;
 }
 

@@ -1,5 +1,5 @@
 strait_library(trace
-  chunk_loader.cpp definitions.cpp frames.cpp members.cpp process_reader.cpp recording.cpp symbols.cpp
+  chunk_loader.cpp definitions.cpp frames.cpp members.cpp process_ends.cpp process_reader.cpp recording.cpp symbols.cpp
   thread_reader.cpp timebase.cpp
   USES strait_base strait_format_files PkgConfig::dw ${IBERTY_LIBRARY})
 target_include_directories(strait_trace SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})

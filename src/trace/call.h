@@ -38,7 +38,7 @@ struct alignas(256) Call : Event {
   uint32_t thread = 0;  // index into Process::threads
   uint32_t depth = 0;
   int64_t start_ns = 0;
-  int64_t end_ns = 0;  // of an open call: the last time in its thread's log
+  int64_t end_ns = 0;  // of an open call: when its thread or process ended, or now if that still runs
   uint64_t count = 1;  // more for a run of empty polls
   bool empty_polls = false;
   // A run of polls lasts as long as the time spent inside them. The program may have computed between them,
@@ -48,10 +48,13 @@ struct alignas(256) Call : Event {
   int64_t cpu_ns = 0;
   int64_t peak_rss_bytes = 0;
   std::span<const Event> notes;
+  // Only of a span without a core: the outermost call that its thread was in, or null for the program's code.
+  const Function* within = nullptr;
 
   [[nodiscard]] int64_t time_ns() const { return end_ns - start_ns; }
   [[nodiscard]] bool returned() const { return state == CallState::kReturned || state == CallState::kFailed; }
   [[nodiscard]] bool is_on_timeline() const { return returned() || state == CallState::kOpen; }
+  [[nodiscard]] bool is_time_without_core() const { return has(format::FieldKind::kNoCoreNs); }
   // A reader's calls lie in one array, by depth.
   [[nodiscard]] std::span<const Call> ancestors() const { return {this - depth, depth}; }
 

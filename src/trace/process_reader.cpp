@@ -10,7 +10,8 @@ constexpr auto kIsLater = [](const auto& a, const auto& b) { return a.time_ns > 
 
 }  // namespace
 
-ProcessReader::ProcessReader(const Process& process, Progress* progress) : state_(process, progress) {
+ProcessReader::ProcessReader(const Process& process, Progress* progress, NoCoreSpans spans)
+    : state_(process, progress, spans) {
   for (uint32_t thread = 0; thread < process.threads.size(); ++thread) {
     const uint64_t first_ticks = process.threads[thread].chunks.front().header().first_ticks;
     waiting_.push_back({process.timebase.time_ns(first_ticks), thread});

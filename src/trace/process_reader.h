@@ -11,7 +11,8 @@ namespace strait::trace {
 // same time are held in memory.
 class ProcessReader {
  public:
-  explicit ProcessReader(const Process& process, Progress* progress = nullptr);
+  explicit ProcessReader(const Process& process, Progress* progress = nullptr,
+                         NoCoreSpans spans = NoCoreSpans::kSkipped);
 
   const Call* next() {
     if (!waiting_.empty() || !current_.reader) return merge_next();

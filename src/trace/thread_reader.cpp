@@ -193,7 +193,12 @@ ThreadReader::Step ThreadReader::read_span() {
   span_ticks_ += static_cast<uint64_t>(format::unzigzag(take_varint(in_)));
   span.start_ns = possible_time(timebase_.time_ns(span_ticks_));
   span.end_ns = std::clamp(timebase_.time_ns(span_ticks_ + take_varint(in_)), span.start_ns, kLatestNs);
-  return Step::kSpan;
+  if (!span.is_time_without_core()) return Step::kSpan;
+  const auto open = std::span(stack_).first(depth_);
+  const auto outermost =
+      std::ranges::find_if(open, [](const Call& call) { return !call.function->is_region; });
+  span.within = outermost != open.end() && outermost->start_ns < span.end_ns ? outermost->function : nullptr;
+  return state_.no_core_spans == NoCoreSpans::kDelivered ? Step::kSpan : Step::kNothing;
 }
 
 ThreadReader::Step ThreadReader::read_extended(uint64_t code) {
@@ -253,8 +258,11 @@ const Call* ThreadReader::next_open_call() {
   }
   if (depth_ == 0) return nullptr;
   notes_.clear();
-  if (!stack_[depth_ - 1].function->hidden) stack_[depth_ - 1].state = CallState::kOpen;
-  return pop(0);
+  if (stack_[depth_ - 1].function->hidden) return pop(0);
+  stack_[depth_ - 1].state = CallState::kOpen;
+  // A thread's last chunk is sealed when the thread ends before its process.
+  return pop(chunk_->last_ticks != 0 ? timebase_.time_ns(chunk_->last_ticks)
+                                     : state_.process.last_reading_ns);
 }
 
 void ThreadReader::prefetch() const {

@@ -12,13 +12,18 @@
 
 namespace strait::trace {
 
+// The spans of format/no_core.h are for the diagnosis, and on no timeline.
+enum class NoCoreSpans : bool { kSkipped, kDelivered };
+
 // What the readers of one process's threads share.
 struct ReadState {
-  explicit ReadState(const Process& read, Progress* shown = nullptr)
-      : process(read), progress(shown), loader(read), gap_ns(read.gap_ns) {}
+  explicit ReadState(const Process& read, Progress* shown = nullptr,
+                     NoCoreSpans spans = NoCoreSpans::kSkipped)
+      : process(read), progress(shown), no_core_spans(spans), loader(read), gap_ns(read.gap_ns) {}
 
   const Process& process;
   Progress* progress;  // advanced by Process::event_bytes in all
+  NoCoreSpans no_core_spans;
   ChunkLoader loader;
   std::unordered_map<uint64_t, uint32_t> points;
   uint64_t damaged_chunks = 0;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "trace/process_ends.h"
 #include "trace/time_range.h"
 
 namespace strait::trace {
@@ -90,6 +91,7 @@ void calibrate(Recording& recording, std::span<const ClockReadings> clocks) {
     }
   }
   bound_times(recording);
+  extend_to_ends_of_ranks(recording);
 }
 
 std::vector<uint32_t> number_hosts(const Recording& recording) {

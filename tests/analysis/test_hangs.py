@@ -2,8 +2,10 @@
 
 import signal
 
+import pytest
+
 from support.logs import ANY_SOURCE, BYTES, Job
-from support.tools import ROOT, Report
+from support.tools import ROOT, STRAIT, Report, run
 
 
 def hang_of(job, **options):
@@ -68,6 +70,20 @@ def test_a_wildcard_is_no_deadlock_while_somebody_may_still_send():
     hang = hang_of(job, without=[2])
     assert (hang["cycle"], hang["missing"]) == ([], [2])
     assert "not recorded" in hang["description"][0]
+
+
+@pytest.mark.parametrize("last_step, hangs", [(5_000, False), (3_000_000, False), (20_000_000, True)])
+def test_a_stopped_job_hangs_only_if_the_wait_is_out_of_the_ordinary(last_step, hangs):
+    job = Job(2)
+    for step in range(10):
+        job[1].work(2_000_000 if step == 4 else 5_000)
+        job.together()
+    job[0].call("MPI_Barrier", (1, 11), until=None)
+    job[1].work(last_step)
+    # The scheduler may get round to the other rank much later.
+    job[0].work(60_000_000)
+    assert (hang_of(job) is not None) == hangs
+    assert ("was making progress" in run(STRAIT, "report", "out").stdout) != hangs
 
 
 def test_ranks_in_different_collectives():

@@ -28,5 +28,5 @@ def test_the_rank_with_the_atoms_is_blamed_for_their_forces():
     assert (report["findings"][0]["id"], report["findings"][0]["rank"]) == ("collective_imbalance", 0)
     assert costs == {0: approx(most - least, rel=0.03)}
     # Each rank was also late whenever the other had the core.
-    assert "a core to itself" in report["unknowns"][0]
+    assert "held inside MPI" in report["unknowns"][0]
     assert report["efficiency"]["load_balance"] == approx(mean / most, abs=0.01)

@@ -49,7 +49,7 @@ def test_a_rank_that_hung_was_not_outside_mpi():
     job[1].work(10_000)
     lines = [row[:3] for row in rows(run(STRAIT, "report", job.write("out", finish=False)).stdout)]
     assert ["outside MPI", "11.0 ms", "54.5%"] in lines
-    assert ["calls that never returned", "9.00 ms", "44.6%"] in lines
+    assert ["MPI_Recv", "9.00 ms", "44.6%"] in lines
     assert ["rank 0", "9.10 ms", "90.1%"] in lines and ["rank 1", "100 us", "1.0%"] in lines
 
 

@@ -11,7 +11,8 @@ CHUNK_HEADER = struct.Struct("<QQIBBHIIIIQQQQQ")
 FILE_MAGIC, CHUNK_MAGIC = 0x4352544941525453, 0x4B4E4843F19DA7C3
 EVENTS, DEFINITIONS = 1, 2
 PROCESS, SHAPE, MODULE, SITE, COMMUNICATOR, RANK, FINISHED, CLOCK, GAP = 1, 2, 4, 5, 7, 8, 9, 10, 11
-NOTICE = 16
+TEXT, NOTICE = 3, 16
+NO_CORE = 1023
 UNIX_NS, BOOT_NS = 1_700_000_000 * 10**9, 10**12
 ANY_SOURCE, NO_PEER, OTHER_JOB = -2, -1, -3
 
@@ -100,7 +101,7 @@ class Thread:
     """Its times are in microseconds. A call with no `until` takes one, and one until None never returns."""
 
     def __init__(self, rank):
-        self.rank, self.now, self.ticks = rank, 0, 0
+        self.rank, self.now, self.ticks, self.span_ticks = rank, 0, 0, 0
         self.events = bytearray(112)
         self.slots = {}
 
@@ -116,6 +117,19 @@ class Thread:
         self.events += varint(head(slot)) + varint((1 << len(values)) - 1)
         self.events += b"".join(signed(new - old) for new, old in zip(values, last))
         last[:] = values
+
+    def lack_core(self, time, cores=2, threads=1, quota=0, host_cores=2):
+        """Passes that much time without a core, in its own code."""
+        if "no core" not in self.slots:
+            self.events += varint(3) + b"".join(map(varint, (len(self.slots), NO_CORE, 0)))
+            self.slots["no core"] = (len(self.slots), [0] * 6)
+        slot, last = self.slots["no core"]
+        values = [time * 1000, cores, cores, threads, quota, host_cores]
+        self.events += varint(7 << 2 | 3) + varint(slot) + varint(63)
+        self.events += b"".join(signed(new - old) for new, old in zip(values, last))
+        self.events += signed(self.now * 1000 - self.span_ticks) + varint(time * 1000)
+        last[:], self.span_ticks = values, self.now * 1000
+        return self.work(time)
 
     def _elapsed(self):
         before, self.ticks = self.ticks, self.now * 1000
@@ -214,6 +228,10 @@ class Job(list):
             kinds = [KINDS[field] for field in fields.split()]
             layer = "shmem" if name.startswith("shmem") else "mpi"
             parts.append(definition(SHAPE, (SHAPE_IDS[name], 0, *kinds), (name, layer, *fields.split())))
+        if any("no core" in thread.slots for thread in rank.threads):
+            names = ("no core", "scheduler", "no_core_ns", "cpus", "cores", "threads", "quota", "host_cores")
+            parts.append(definition(SHAPE, (NO_CORE, 5, 36, 1, 0, 0, 0, 0), names))
+            parts += [definition(TEXT, (1,), ("0",)), definition(TEXT, (2,), ("0-1",))]
         parts.append(definition(MODULE, (1, 0), ("app", "")))
         parts += [definition(SITE, (line, 1, line)) for line in range(1, 10)]
         parts.append(definition(RANK, (number, len(self), 0), ("generated",)))

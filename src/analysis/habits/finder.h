@@ -43,6 +43,7 @@ class HabitFinder {
 };
 
 [[gnu::always_inline]] inline void HabitFinder::add(const trace::Call& call) {
+  if (idle_gpu_ && call.is_time_without_core()) idle_gpu_->excuse(call);
   if (call.function->is_span || !call.returned() || (call.function->is_region && !idle_gpu_)) return;
   const Activity activity = activities_.of(call);
   if (call.depth != 0 && !is_inside_regions_only(call)) {

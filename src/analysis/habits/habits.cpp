@@ -97,7 +97,7 @@ std::vector<Habit> HabitFinder::finish(const trace::ReadState& state) {
 
 std::vector<Habit> find_habits(const trace::Recording& recording, const trace::Process& process) {
   HabitFinder finder(recording, process);
-  trace::ProcessReader reader(process);
+  trace::ProcessReader reader(process, nullptr, trace::NoCoreSpans::kDelivered);
   while (const trace::Call* call = reader.next()) finder.add(*call);
   return finder.finish(reader.state());
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/habits/messaging.h"
+#include "analysis/no_core.h"
 
 namespace strait::analysis {
 namespace {
@@ -65,6 +66,9 @@ void IdleGpu::charge(Thread& thread, int64_t until_ns, const trace::Call* call, 
     if (end_ns > until_ns) break;
     thread.gaps.pop_front();
   }
+  const int64_t excused_ns = std::min(idle_ns, thread.no_core_ns);
+  idle_ns -= excused_ns;
+  thread.no_core_ns -= excused_ns;
   // A host that waits for an idle GPU has given it work, which something else holds up.
   if (idle_ns == 0 || is_charged || activity == Activity::kSetUp || activity == Activity::kAwaitGpu) return;
 
@@ -101,7 +105,12 @@ void IdleGpu::add(const trace::Call& call, bool is_charged) {
     charge(thread, call.start_ns, parent);
     charge(thread, end_ns, &call, is_charged);
   }
+  thread.no_core_ns = 0;
   if (call.site != 0) thread.last = activities_.of(call) == Activity::kSetUp ? Place{} : place;
+}
+
+void IdleGpu::excuse(const trace::Call& no_core) {
+  threads_[no_core.thread].no_core_ns += time_without_core_ns(no_core);
 }
 
 void IdleGpu::finish(std::vector<Habit>& habits) {

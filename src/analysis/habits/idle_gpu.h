@@ -20,6 +20,8 @@ class IdleGpu {
 
   // In the order of a ProcessReader. `is_charged`: another finding has the call's time.
   void add(const trace::Call& call, bool is_charged);
+  // A thread that had no core did not leave the GPU idle by its own doing.
+  void excuse(const trace::Call& no_core);
   void finish(std::vector<Habit>& habits);
 
  private:
@@ -30,6 +32,7 @@ class IdleGpu {
   struct Thread {
     uint32_t tid = 0;
     std::deque<std::pair<int64_t, int64_t>> gaps;  // what is left of them
+    int64_t no_core_ns = 0;                        // since its last call
     Place last;                                    // the latest call that has a site
   };
 

@@ -203,7 +203,7 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
       ++origin.times_late;
     }
   }
-  if (!wait.charged || share.origin < kFirstRankOrigin) return;
+  if (!wait.charged || share.origin < kNoCoreOrigin) return;
   std::vector<ChargedWait>& charged = members_[wait.member].charged;
   auto entry =
       std::find_if(charged.begin(), charged.end(), [&](const auto& c) { return c.site == wait.spot.site; });
@@ -236,7 +236,20 @@ void Blamer::forget(std::vector<Memory>& memories) {
   memories.erase(kept, old_end);
 }
 
-void Blamer::settle_wait(const Wait& wait) {
+// Takes from the share of the missing cores the part of the wait that would have been there anyway.
+Blamer::Share Blamer::blame_the_busiest(const Wait& wait, const Wait& less_work) {
+  const auto lack = std::ranges::find(shares_, kNoCoreOrigin, &Share::origin);
+  if (lack == shares_.end()) return {};
+  Wait for_busiest = less_work;
+  for_busiest.kind = wait.kind;
+  for_busiest.until_ns = wait.until_ns;
+  const Share share{origin_of(for_busiest), std::min(lack->time_ns, less_work.until_ns - less_work.start_ns)};
+  lack->time_ns -= share.time_ns;
+  charge(for_busiest, share, true);
+  return share;
+}
+
+void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
   std::vector<Memory>& memories = members_[wait.member].memories;
   // A rank waits only once at a time, however many threads or requests it has.
   int64_t time_ns = wait.until_ns - wait.start_ns;
@@ -262,7 +275,9 @@ void Blamer::settle_wait(const Wait& wait) {
   } else {
     shares_.clear();
     share_out(wait, time_ns);
+    const Share busiest = less_work != nullptr ? blame_the_busiest(wait, *less_work) : Share{};
     for (const Share& share : shares_) charge(wait, share, has_direct_share_ && &share == &shares_.back());
+    if (busiest.time_ns != 0) shares_.push_back(busiest);
     std::sort(shares_.begin(), shares_.end(),
               [](const Share& a, const Share& b) { return a.time_ns > b.time_ns; });
     const Share second = shares_.size() > 1 ? shares_[1] : Share{};
@@ -276,17 +291,24 @@ void Blamer::settle_wait(const Wait& wait) {
   if (memories.size() == kMostMemories) forget(memories);
 }
 
-// It is nobody's wait, but it is not the rank's own work either, and so no reason to blame it for being late.
-void Blamer::settle_stall(const Wait& stall, int64_t waited_until_ns) {
-  const int64_t time_ns = stall.end_ns - std::max(stall.start_ns, waited_until_ns);
-  std::vector<Memory>& memories = members_[stall.member].memories;
-  if (time_ns <= stall.until_ns - stall.start_ns) return;
-  if (!memories.empty() && memories.back().until_ns > stall.end_ns) return;
-  memories.push_back({.until_ns = stall.end_ns,
-                      .time_ns = time_ns,
-                      .origins = {kStalledOrigin},
+// These are nobody's wait, but not the rank's own work either, and so no reason to blame it for being late.
+// A rank that waits for another loses nothing by having no core, so only what follows the wait counts.
+void Blamer::settle_hold_ups(const Wait* no_core, const Wait* stall, int64_t waited_until_ns) {
+  const Wait& call = no_core != nullptr ? *no_core : *stall;
+  const int64_t rest_ns = call.end_ns - std::max(call.start_ns, waited_until_ns);
+  const auto length_ns = [](const Wait* wait) { return wait->until_ns - wait->start_ns; };
+  const int64_t no_core_ns = no_core != nullptr ? std::min(rest_ns, length_ns(no_core)) : 0;
+  const int64_t stalled_ns =
+      stall != nullptr && rest_ns - no_core_ns > length_ns(stall) ? rest_ns - no_core_ns : 0;
+  std::vector<Memory>& memories = members_[call.member].memories;
+  if (no_core_ns + stalled_ns <= 0 || (!memories.empty() && memories.back().until_ns > call.end_ns)) return;
+  members_[call.member].no_core_ns += no_core_ns;
+  memories.push_back({.until_ns = call.end_ns,
+                      .time_ns = no_core_ns + stalled_ns,
+                      .second_ns = no_core_ns != 0 ? stalled_ns : 0,
+                      .origins = {no_core_ns != 0 ? kNoCoreOrigin : kStalledOrigin, kStalledOrigin},
                       .cause = -1,
-                      .path = path_at(stall.member, stall.end_ns),
+                      .path = path_at(call.member, call.end_ns),
                       .is_stall = true});
   if (memories.size() == kMostMemories) forget(memories);
 }
@@ -297,12 +319,18 @@ void Blamer::settle_call(std::span<const Wait* const> rivals) {
   const Wait* receiver = nullptr;
   const Wait* unknown = nullptr;
   const Wait* stall = nullptr;
+  const Wait* no_core = nullptr;
+  const Wait* less_work = nullptr;
   int64_t waited_until_ns = 0;
   for (const Wait* wait : rivals) {
     if (wait->kind == Wait::Kind::kStart) {
       settle_wait(*wait);
     } else if (wait->kind == Wait::Kind::kStall) {
       stall = wait;
+    } else if (wait->kind == Wait::Kind::kNoCore) {
+      no_core = wait;
+    } else if (wait->kind == Wait::Kind::kLessWork) {
+      less_work = wait;
     } else {
       waited_until_ns = std::max(waited_until_ns, wait->until_ns);
       (wait->kind == Wait::Kind::kUnknown        ? unknown
@@ -314,11 +342,11 @@ void Blamer::settle_call(std::span<const Wait* const> rivals) {
     return w != nullptr && ends_soon_after(w->start_ns, w->until_ns, w->end_ns);
   };
   if (unknown != nullptr && !explains(arrival) && !explains(receiver)) return settle_wait(*unknown);
-  if (arrival != nullptr) settle_wait(*arrival);
+  if (arrival != nullptr) settle_wait(*arrival, arrival->with_everyone ? less_work : nullptr);
   if (receiver != nullptr && (arrival == nullptr || receiver->until_ns > arrival->until_ns)) {
     settle_wait(*receiver);
   }
-  if (stall != nullptr) settle_stall(*stall, waited_until_ns);
+  if (no_core != nullptr || stall != nullptr) settle_hold_ups(no_core, stall, waited_until_ns);
 }
 
 // In order of time, one wait has nothing in common with the next, and each would miss the cache.
@@ -368,6 +396,7 @@ void Blamer::settle(int64_t ended_ns) {
 void Blamer::finish(std::span<const Life> lives) {
   for (size_t i = 0; i < members_.size(); ++i) {
     blame_.waited_ns[lives[i].rank] += members_[i].waited_ns;
+    blame_.no_core_ns[lives[i].rank] += members_[i].no_core_ns;
     blame_.charged.insert(blame_.charged.end(), members_[i].charged.begin(), members_[i].charged.end());
   }
   blame_.lives.insert(blame_.lives.end(), lives.begin(), lives.end());

@@ -2,7 +2,8 @@
 //
 // A rank that arrives late has, since it was last in step with the one that waits, either worked longer or
 // waited longer. The first is its own doing. The second it only passes on, and that part goes to the origins
-// of those earlier waits. Waits are taken in order of time, so those origins are known by then.
+// of those earlier waits. Waits are taken in order of time, so those origins are known by then. Time without
+// a core is passed on like a wait, to an origin that is no rank.
 #pragma once
 
 #include <array>
@@ -46,14 +47,16 @@ struct Origin {
   [[nodiscard]] int64_t cost_ns() const { return direct_ns + passed_ns; }
 };
 
-// The first origins are no rank's. The second is time inside MPI that neither a wait nor the bytes explain.
-enum SharedOrigin : uint8_t { kUnknownOrigin, kStalledOrigin, kFirstRankOrigin };
+// The first origins are no rank's. The second is time inside MPI that neither a wait nor the bytes explain,
+// and the third is time in which a rank could have gone on and had no core.
+enum SharedOrigin : uint8_t { kUnknownOrigin, kStalledOrigin, kNoCoreOrigin, kFirstRankOrigin };
 
 struct Blame {
   std::vector<Origin> origins = std::vector<Origin>(kFirstRankOrigin);
   std::vector<Life> lives;
   std::map<int64_t, int64_t> waited_ns;  // by rank
   std::map<int64_t, int64_t> critical_ns;
+  std::map<int64_t, int64_t> no_core_ns;  // in its own work, and in calls that had nothing left to wait for
   std::vector<ChargedWait> charged;
   CriticalPath critical_path;
 };
@@ -97,13 +100,15 @@ class Blamer {
     std::vector<OwnOrigin> origins;
     std::vector<ChargedWait> charged;
     int64_t waited_ns = 0;
+    int64_t no_core_ns = 0;
   };
 
   static void forget(std::vector<Memory>& memories);
   void prefetch(const Wait& wait) const;
   void settle_call(std::span<const Wait* const> rivals);
-  void settle_wait(const Wait& wait);
-  void settle_stall(const Wait& stall, int64_t waited_until_ns);
+  void settle_wait(const Wait& wait, const Wait* less_work = nullptr);
+  void settle_hold_ups(const Wait* no_core, const Wait* stall, int64_t waited_until_ns);
+  Share blame_the_busiest(const Wait& wait, const Wait& less_work);
   void share_out(const Wait& wait, int64_t time_ns);
   void add_shares(const Memory& memory, int64_t time_ns, int64_t sign);
   uint32_t origin_of(const Wait& wait);

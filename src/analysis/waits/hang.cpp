@@ -19,6 +19,15 @@ using enum format::FieldKind;
 constexpr size_t kMostWaitsOfARank = 8;
 constexpr size_t kMostNamedInCycle = 6;
 constexpr size_t kMostGroups = 4;
+// A wait is out of the ordinary if it is this many times the longest earlier one at its place, and this long.
+constexpr int64_t kUnusualFactor = 4;
+constexpr int64_t kShortestUnusualNs = 250'000'000;
+
+// Users and schedulers stop a job with these. Any other is the program's own failure.
+bool is_request_to_stop(int signal) {
+  return std::ranges::count(std::array{SIGTERM, SIGKILL, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2},
+                            signal) != 0;
+}
 
 // The ranks that must act before a call can return. Those that are in one collective share it.
 struct Need {
@@ -32,6 +41,7 @@ struct Waiter {
   bool any_will_do = false;  // of its needs
   bool is_certain = true;
   bool can_go_on = false;
+  bool is_unusual = false;
 };
 
 class HangFinder {
@@ -41,6 +51,9 @@ class HangFinder {
       : evidence_(evidence), roster_(roster), roles_(roles), lives_(remains.lives) {
     for (const End& send : remains.unreceived) unreceived_.emplace(send.peer, send);
     for (const RankProfile& rank : evidence.profile.ranks) profiles_[rank.rank] = &rank;
+    for (const trace::Process* process : roster.processes) {
+      if (!process->finished) stopped_ns_ = std::min(stopped_ns_, profiles_.at(process->rank)->end_ns);
+    }
   }
 
   Hang find() && {
@@ -61,6 +74,10 @@ class HangFinder {
     describe_cycle();
     describe_missing();
     describe_mismatches();
+    // Whenever a job is stopped, some ranks are waiting for others.
+    const auto is_unusual = [](const auto& entry) { return entry.second.is_unusual; };
+    if (!is_final_ && std::ranges::none_of(waiters_, is_unusual))
+      return {.was_making_progress = !waiters_.empty()};
     return std::move(hang_);
   }
 
@@ -76,6 +93,7 @@ class HangFinder {
       if (owner != &process || kind == Whereabouts::Kind::kAfter || role == Role::kNotMpi) continue;
       Waiter& waiter = waiters_[process.rank];
       waiter.call = describe(call);
+      waiter.is_unusual |= is_unusual(call, lives_[roster_.member(process.rank)]);
       waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 &&
                            !lives_[roster_.member(process.rank)].has_gap;
       const std::string& name = evidence_.recording.strings[call.function->name];
@@ -91,6 +109,15 @@ class HangFinder {
         if (request.process == &process) (this->*visit)(process, request.event, *request.started_by, waiter);
       }
     }
+  }
+
+  // The wait counts until the first rank ended, since the others may be stopped seconds later.
+  [[nodiscard]] bool is_unusual(const trace::Call& call, const Life& life) const {
+    if (life.longest_ns.empty()) return true;
+    const auto longest = life.longest_ns.find({call.function->index, call.site});
+    const int64_t waited_ns = stopped_ns_ - call.start_ns;
+    return waited_ns > kShortestUnusualNs &&
+           (longest == life.longest_ns.end() || waited_ns / kUnusualFactor > longest->second);
   }
 
   [[nodiscard]] std::string describe(const trace::Call& call) const {
@@ -239,6 +266,7 @@ class HangFinder {
     std::rotate(cycle.begin(), std::min_element(cycle.begin(), cycle.end()), cycle.end());
 
     const bool is_certain = std::ranges::all_of(cycle, [&](int64_t r) { return waiters_.at(r).is_certain; });
+    is_final_ |= is_certain;
     hang_.lines.push_back(
         fmt::format("{}: {} {}.", is_certain ? "Deadlock" : "Likely deadlock",
                     describe_ranks({cycle.begin(), cycle.end()}),
@@ -264,7 +292,7 @@ class HangFinder {
       if (kind != Whereabouts::Kind::kAfter) break;
     }
     const format::RankEnd* end = evidence_.recording.end_of(process);
-    if (end == nullptr || end->signal == SIGTERM || end->signal == SIGKILL || end->signal == SIGINT) {
+    if (end == nullptr || is_request_to_stop(end->signal)) {
       return {2, place};
     }
     return {0, fmt::format("{} {}",
@@ -293,22 +321,22 @@ class HangFinder {
     size_t shown = 0;
     for (const auto& [state, group] : groups) {
       if (++shown > kMostGroups) break;
+      is_final_ |= state.first <= 1;
       std::set<int64_t> waiting;
       for (const auto& [rank, waiter] : waiters_) {
         if (std::ranges::any_of(waiter.needs, [&, &g = group](size_t n) { return g.needs.contains(n); })) {
           waiting.insert(rank);
         }
       }
-      std::string who = describe_ranks(waiting);
-      who[0] = 'R';
-      hang_.lines.push_back(
-          fmt::format("{} waited for {} ({}).", who, describe_ranks(group.missing), state.second));
+      hang_.lines.push_back(fmt::format("{} waited for {} ({}).", describe_ranks_first(waiting),
+                                        describe_ranks(group.missing), state.second));
     }
   }
 
   void describe_mismatches() {
     for (const auto& [instance, calls] : called_) {
       if (calls.size() < 2) continue;
+      is_final_ = true;
       std::vector<std::string> parts;
       for (const auto& [name, ranks] : calls) {
         parts.push_back(fmt::format("{} in {}", describe_ranks(ranks), evidence_.recording.strings[name]));
@@ -332,6 +360,8 @@ class HangFinder {
   std::map<std::pair<uint64_t, int64_t>, size_t> shared_;
   std::map<std::pair<uint64_t, int64_t>, std::map<trace::StringId, std::set<int64_t>>> called_;
   std::map<int64_t, Waiter> waiters_;  // by rank
+  int64_t stopped_ns_ = INT64_MAX;
+  bool is_final_ = false;  // the waits could never have ended
   Hang hang_;
 };
 

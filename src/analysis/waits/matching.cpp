@@ -36,8 +36,26 @@ bool is_earlier(const End& a, const End& b) {
   return std::tie(a.posted_ns, b.member) < std::tie(b.posted_ns, a.member);
 }
 
+// Where ranks take turns on a core, the one with the most work may always go first, and never be the last.
+void find_hidden_imbalance(const std::vector<End>& arrivals, const End& last, std::vector<Wait>& waits) {
+  // Less than this part of the work may be a matter of caches.
+  constexpr int32_t kNoiseDivisor = 4;
+  const auto work_us = [](const End& arrival) { return arrival.is(End::kEveryone) ? arrival.peer : 0; };
+  const End& busiest = *std::ranges::max_element(
+      arrivals, {}, [&](const End& arrival) { return std::pair(work_us(arrival), arrival.member); });
+  if (busiest.member == last.member) return;
+  for (const End& waiter : arrivals) {
+    const int64_t less_us = work_us(busiest) - work_us(waiter);
+    if (!waiter.is(End::kEveryone) || waiter.end_ns == 0 || less_us <= work_us(busiest) / kNoiseDivisor)
+      continue;
+    waits.push_back(wait_for(waiter, busiest, Wait::Kind::kLessWork));
+    waits.back().until_ns = waiter.start_ns + 1000 * less_us;
+  }
+}
+
 void find_waits(std::vector<End>& arrivals, bool is_whole, std::vector<Wait>& waits) {
   const End last = *std::max_element(arrivals.begin(), arrivals.end(), is_earlier);
+  if (last.lacked_core && is_whole) find_hidden_imbalance(arrivals, last, waits);
   const auto left_early = [&](const End& a) { return !a.is(End::kEveryone) && a.end_ns < last.posted_ns; };
   if (std::any_of(arrivals.begin(), arrivals.end(), left_early)) {
     std::sort(arrivals.begin(), arrivals.end(), is_earlier);

@@ -42,7 +42,7 @@ MemberReader::MemberReader(const Roster& roster, int32_t member, std::span<const
       member_(member),
       roles_(roles),
       purpose_(purpose),
-      reader_(std::make_unique<trace::ProcessReader>(process_, progress)),
+      reader_(std::make_unique<trace::ProcessReader>(process_, progress, trace::NoCoreSpans::kDelivered)),
       life_{.rank = process_.rank} {
   blocking_.member = member;
 }
@@ -196,15 +196,18 @@ std::optional<int64_t> MemberReader::side_of(const trace::Communicator& communic
 }
 
 void MemberReader::add_collective(const Call& call, Role role) {
-  const uint64_t identity = communicator(call, call);
-  const std::optional<int64_t> side = side_of(process_.communicator(call.get(kCommunicator)));
+  if (role == Role::kFormsGroup && call.notes.empty()) return add_unknown_wait(blocking_, batch_->waits);
+  const trace::Communicator members =
+      process_.communicator((role == Role::kFormsGroup ? call.notes.front() : call).get(kCommunicator));
+  const uint64_t identity = members.identity;
+  const std::optional<int64_t> side = side_of(members);
   // A collective that moves nothing need not wait for anyone, nor one between two groups for its own.
   const bool everyone = role == Role::kEveryone && call.get(kBytesSent, 1) != 0 && !side;
-  // Fences come in one order on all ranks, but have no number, so a gap spoils the count.
+  // Fences come in one order on all ranks, but without a number a gap spoils the count.
   if (role == Role::kFence && life_.has_gap) return add_unknown_wait(blocking_, batch_->waits);
-  const int64_t sequence = role == Role::kFinalize ? 0
-                           : role == Role::kFence  ? ++fences_[identity]
-                                                   : call.values[1];
+  const int64_t sequence = role == Role::kFinalize || role == Role::kFormsGroup ? 0
+                           : role == Role::kFence                               ? ++fences_[identity]
+                                                                                : call.values[1];
   if (!process_.finished) life_.sequences[identity] = sequence;
   if (purpose_ == Purpose::kClocks && !everyone) return;
   // The root's own group only passes MPI_PROC_NULL, and nobody waits for that.
@@ -220,9 +223,53 @@ void MemberReader::add_collective(const Call& call, Role role) {
   }
   arrival.communicator = identity;
   arrival.tag = static_cast<int32_t>(sequence);
-  if (everyone && call.state != CallState::kOpen) arrival.flags |= End::kEveryone;
+  if (everyone && call.state != CallState::kOpen) {
+    arrival.flags |= End::kEveryone;
+    if (roster_.may_lack_cores && !threaded_) add_effort(arrival);
+  }
   if (role == Role::kFinalize) arrival.flags |= End::kUncharged;
   if (role == Role::kFromRoot && call.get(kPeer) == process_.rank) arrival.flags |= End::kRoot;
+}
+
+void MemberReader::add_effort(End& arrival) {
+  const Effort now{life_.end_ns - life_.start_ns - life_.mpi_ns - life_.no_core_ns, lacks_};
+  const Effort before = std::exchange(efforts_[arrival.communicator], now);
+  arrival.peer =
+      static_cast<int32_t>(std::clamp<int64_t>((now.work_ns - before.work_ns) / 1000, 0, INT32_MAX));
+  arrival.lacked_core = now.lacks != before.lacks;
+}
+
+void MemberReader::note_lack(const Call& span) {
+  const bool in_mpi = span.within != nullptr && roles_[span.within->index] != Role::kNotMpi;
+  Lack& lack = lack_by_thread_[span.thread];
+  (in_mpi ? lack.inside_ns : lack.outside_ns) += time_without_core_ns(span);
+}
+
+// What does not fit the call fell between its polls.
+void MemberReader::add_lack(const Call& call) {
+  const auto entry = lack_by_thread_.extract(call.thread);
+  if (!entry || purpose_ != Purpose::kWaits || blocking_.end_ns <= life_.start_ns) return;
+  const Lack& lack = entry.mapped();
+  const int64_t start_ns = blocking_.start_ns;
+  const int64_t inside_ns = std::min(lack.inside_ns, call.end_ns - start_ns);
+  const int64_t outside_ns = std::min(lack.outside_ns + lack.inside_ns - inside_ns, start_ns - done_ns_);
+  const auto add = [&](int64_t from_ns, int64_t time_ns, int64_t end_ns) {
+    batch_->waits.push_back({from_ns, from_ns + time_ns, end_ns});
+    batch_->waits.back().member = member_;
+    batch_->waits.back().kind = Wait::Kind::kNoCore;
+    ++lacks_;
+  };
+  if (outside_ns > 0 && start_ns <= life_.end_ns) {
+    add(start_ns - outside_ns, outside_ns, start_ns);
+    life_.no_core_ns += outside_ns;
+  }
+  if (inside_ns > 0 && !life_.finalising) add(start_ns, inside_ns, call.end_ns);
+}
+
+void MemberReader::note_length(const Call& call) {
+  if (call.point >= longest_.size()) longest_.resize(call.point + 1, {{}, -1});
+  longest_[call.point] = {blocking_.blocked_in,
+                          std::max(longest_[call.point].second, call.end_ns - blocking_.start_ns)};
 }
 
 void MemberReader::add_stall(const Call& call) {
@@ -284,6 +331,13 @@ void MemberReader::add_stall(const Call& call) {
   blocking_.flags = polled ? End::kUncharged : 0;
   blocking_.start_ns = polled ? polling_since_ns_ : call.start_ns;
   blocking_.end_ns = call.end_ns;
+  if (!lack_by_thread_.empty()) [[unlikely]] {
+    add_lack(call);
+  }
+  done_ns_ = call.end_ns;
+  if (!process_.finished && call.returned() && role != Role::kInit) [[unlikely]] {
+    note_length(call);
+  }
 
   if (call.state == CallState::kFailed || call.state == CallState::kLastTotalled) return;
   if (role == Role::kPlain) [[likely]] {
@@ -304,6 +358,13 @@ void MemberReader::add_stall(const Call& call) {
     add_collective(call, role);
   }
   if (call.time_ns() > kLongestLatencyNs && blocked_until_ns_ == call.end_ns && !threaded_) add_stall(call);
+}
+
+// What it waited for never came, which is for the hang report to explain. Here it only takes its place.
+void MemberReader::add_open_call(const Call& open, Role role) {
+  Call call = open;
+  call.end_ns = call.start_ns;
+  add_call(call, role);
 }
 
 // MPI gives no order to what two threads post on one channel at the same time.
@@ -375,12 +436,21 @@ void MemberReader::read(size_t calls, Batch& batch, ProcessSums* sums) {
     if (call == nullptr) {
       life_.has_gap |= reader_->state().gap_ns != INT64_MAX;
       if (sums != nullptr) sums->finish(reader_->state());
+      std::ranges::copy_if(longest_, std::inserter(life_.longest_ns, life_.longest_ns.end()),
+                           [](const auto& entry) { return entry.second >= 0; });
       reader_.reset();
       reached_ns_ = INT64_MAX;
       break;
     }
     if (sums != nullptr) sums->add(*call);
-    if (const Role role = roles_[call->function->index]; role != Role::kNotMpi) add_call(*call, role);
+    const Role role = roles_[call->function->index];
+    if (role == Role::kNotMpi) {
+      if (call->is_time_without_core()) note_lack(*call);
+    } else if (call->state == CallState::kOpen) [[unlikely]] {
+      add_open_call(*call, role);
+    } else {
+      add_call(*call, role);
+    }
   }
   release(batch);
   posts_.swap(buffer);

@@ -33,9 +33,11 @@ struct Life {
   int64_t start_ns = 0;  // from the end of MPI_Init to the start of MPI_Finalize
   int64_t end_ns = 0;
   int64_t mpi_ns = 0;
+  int64_t no_core_ns = 0;  // outside MPI
   bool finalising = false;
   bool has_gap = false;
   std::map<uint64_t, int64_t> sequences;  // its latest collective, by communicator; only if it did not finish
+  std::map<Spot, int64_t> longest_ns;     // of its calls that returned, with the polls before them; likewise
 };
 
 class MemberReader {
@@ -66,7 +68,23 @@ class MemberReader {
     bool announced;  // in an earlier batch
   };
 
+  // What a thread has lacked since its last MPI call.
+  struct Lack {
+    int64_t outside_ns = 0;
+    int64_t inside_ns = 0;
+  };
+  // Of a rank, up to some time.
+  struct Effort {
+    int64_t work_ns = 0;
+    int64_t lacks = 0;
+  };
+
+  void note_lack(const trace::Call& span);
+  void add_lack(const trace::Call& call);
+  void add_effort(End& arrival);
+  void note_length(const trace::Call& call);
   void add_call(const trace::Call& call, Role role);
+  void add_open_call(const trace::Call& open, Role role);
   void advance_time(const trace::Call& call, Role role);
   void add_event(const trace::Call& call, const trace::Event& event);
   void add_collective(const trace::Call& call, Role role);
@@ -106,6 +124,11 @@ class MemberReader {
   uint32_t first_thread_ = 0;
   bool threaded_ = false;
   bool has_begun_ = false;
+  int64_t done_ns_ = 0;  // when the last call returned that was no empty poll
+  int64_t lacks_ = 0;
+  std::map<uint32_t, Lack> lack_by_thread_;
+  std::map<uint64_t, Effort> efforts_;             // by communicator, at its last collective of everyone
+  std::vector<std::pair<Spot, int64_t>> longest_;  // by Call::point
   CancelledSends cancelled_;
   std::map<uint64_t, int32_t> fences_;
   std::optional<std::map<uint64_t, int64_t>> sides_;  // by intercommunicator; read when first needed

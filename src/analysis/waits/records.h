@@ -30,12 +30,15 @@ struct End {
 
   uint64_t communicator = 0;
   int32_t member = 0;
-  int32_t peer = 0;  // with kTwoGroups: the first rank of its own group
-  int32_t tag = 0;   // of a collective: its sequence number
+  // With kTwoGroups: the first rank of its own group. With kEveryone: the microseconds of its own work since
+  // the last such collective on the communicator.
+  int32_t peer = 0;
+  int32_t tag = 0;  // of a collective: its sequence number
   // Tells apart the stretches of the program's own work that lead up to calls, so that the calls of one
   // exchange count as one delay.
   uint16_t stretch = 0;
   uint8_t flags = 0;
+  bool lacked_core = false;  // with kEveryone: at some time since that collective
   Spot posted_by;
   Spot blocked_in;
   int64_t posted_ns = 0;
@@ -54,7 +57,18 @@ inline uint64_t channel_of(const End& end, int32_t other) {
 // A call that may have waited. Several of one call compete, and the last to be released wins.
 struct Wait {
   // kStall: the call went on after `until_ns`, which is as long as its bytes explain.
-  enum class Kind : uint8_t { kLateSender, kCollective, kLateReceiver, kUnknown, kStart, kStall };
+  // kNoCore: of the time until `end_ns`, the member had no core for as long as from `start_ns` to `until_ns`.
+  // kLessWork: with a core for each rank, the call would have waited until `until_ns` for the cause.
+  enum class Kind : uint8_t {
+    kLateSender,
+    kCollective,
+    kLateReceiver,
+    kUnknown,
+    kStart,
+    kStall,
+    kNoCore,
+    kLessWork
+  };
 
   int64_t start_ns = 0;
   int64_t until_ns = 0;  // when the cause arrived

@@ -18,7 +18,6 @@ Role role_of(const trace::Recording& recording, const trace::Function& function)
   if (is_listed("init init_thread session_init", name)) return Role::kInit;
   if (name == "finalize") return Role::kFinalize;
   if (name.ends_with("probe")) return Role::kProbe;
-  if (name == "win_fence") return Role::kFence;
   if (name.ends_with("_init")) return Role::kPlain;
   const bool has_request = function.at.has(format::FieldKind::kRequest);
   if (function.fields.size() > 1 && recording.strings[function.fields[1].name] == "sequence") {
@@ -27,6 +26,10 @@ Role role_of(const trace::Recording& recording, const trace::Function& function)
     return is_listed("bcast scatter scatterv", name) ? Role::kFromRoot : Role::kCollective;
   }
   if (has_request) return Role::kPlain;
+  if (name == "win_fence") return Role::kFence;
+  if (name.starts_with("intercomm_create") || is_listed("comm_create_group comm_create_from_group", name)) {
+    return Role::kFormsGroup;
+  }
   for (const char* prefix : {"comm_", "intercomm_", "cart_", "graph_", "dist_graph_", "win_"}) {
     if (name.starts_with(prefix)) return Role::kUnmatched;
   }
@@ -67,6 +70,7 @@ std::vector<Roster> list_jobs(const trace::Recording& recording) {
     if (process.launch >= jobs.size()) jobs.resize(process.launch + 1);
     jobs[process.launch].processes.push_back(&process);
     jobs[process.launch].hosts.push_back(hosts[i]);
+    jobs[process.launch].may_lack_cores |= process.function(format::kNoCoreShape) != nullptr;
   }
   for (Roster& job : jobs) {
     job.recording = &recording;

@@ -14,6 +14,7 @@ struct Roster {
   std::vector<const trace::Process*> processes;  // by rank
   std::vector<int32_t> members;                  // by rank; nobody() for those that were not recorded
   std::vector<uint32_t> hosts;                   // by member
+  bool may_lack_cores = false;                   // some member's log has time without one
 
   [[nodiscard]] int32_t nobody() const { return static_cast<int32_t>(processes.size()); }
   [[nodiscard]] int32_t member(int64_t rank) const {
@@ -34,8 +35,9 @@ enum class Role : uint8_t {
   kInit,
   kFinalize,
   kProbe,
-  kFence,
-  kUnmatched,  // may wait for other ranks, and nothing says for which
+  kFence,       // one that was recorded without its number
+  kFormsGroup,  // the members of the new communicator make the call, and only its result says which those are
+  kUnmatched,   // may wait for other ranks, and nothing says for which
   kCollective,
   kFromRoot,
   kEveryone,  // a collective that nobody leaves before all have entered

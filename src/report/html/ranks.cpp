@@ -5,7 +5,6 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/open_calls.h"
 #include "base/units.h"
 #include "report/html/parts.h"
 #include "report/html/plot.h"
@@ -34,7 +33,7 @@ struct Times {
 
 class RankBars {
  public:
-  explicit RankBars(const Run& run) : recording_(run.recording) {
+  explicit RankBars(const Run& run) {
     if (run.diagnosis == nullptr) return;
     diagnosed_ = run.diagnosis->ranks;
     // Outside MPI they are unknown, which a column of zeros would deny.
@@ -45,7 +44,7 @@ class RankBars {
   [[nodiscard]] Times times_of(std::span<const RankProfile> ranks) const {
     Times sum;
     for (const RankProfile& rank : ranks) {
-      const int64_t traced_ns = analysis::time_in_calls_ns(recording_, rank);
+      const int64_t traced_ns = rank.traced_ns;
       sum.own_ns += std::max<int64_t>(rank.wall_ns() - traced_ns, 0);
       sum.traced_ns += traced_ns;
       const auto more = std::ranges::lower_bound(diagnosed_, rank.rank, {}, &RankTimes::rank);
@@ -98,7 +97,6 @@ class RankBars {
   }
 
  private:
-  const trace::Recording& recording_;
   std::span<const RankTimes> diagnosed_;
   bool has_waits_ = false;
   int64_t critical_ns_ = 0;
