@@ -106,7 +106,8 @@ RunResult collect_amd(const Collector& collector, const counters::Workload& gpu,
   if (run == 0) {
     for (const std::string& warning : gpu.warnings) Console().warning(warning);
   }
-  const fs::path scratch = folder / fmt::format(".rocprofv3-{}", run);
+  // It is removed afterwards, so its name must be none that the user's hidden files have.
+  const fs::path scratch = folder / fmt::format(".strait-rocprofv3-{}", run);
   const launch::Command command = under_rocprof(collector, run, options, scratch);
   if (options.is_verbose) Console().info(0, "running " + shell_command(command));
   RunResult result = supervise(command, {});

@@ -32,17 +32,23 @@ bool is_free_or_ours(const fs::path& folder, const std::string& job_id) {
   return read_file(folder / kClaim) == job_id;
 }
 
+struct Claim {
+  fs::path folder;
+  bool existed;  // so it is the user's, though it was empty
+};
+
 // `rank` is a folder in it, or empty. If that exists, an earlier job had the same id.
-fs::path claim(const fs::path& wanted, const std::string& job_id, const std::string& rank,
-               const Console& console) {
+Claim claim(const fs::path& wanted, const std::string& job_id, const std::string& rank,
+            const Console& console) {
   for (int number = 1;; ++number) {
     fs::path folder = number == 1 ? wanted : fs::path(fmt::format("{}-{}", wanted.string(), number));
+    const bool existed = path_exists(folder);
     if (!is_free_or_ours(folder, job_id) || (!rank.empty() && !fs::create_directory(folder / rank))) continue;
     if (number > 1) {
       console.warning(fmt::format("{} is in use, so this workload goes to {}.", display_path(wanted),
                                   display_path(folder)));
     }
-    return folder;
+    return {folder, existed};
   }
 }
 
@@ -53,27 +59,27 @@ bool has_counters(const fs::path& folder) {
 }
 
 // So that the next try gets the same name. Only what this run made goes, and only if it is empty.
-void release(const fs::path& folder, const ProfileOptions& options) {
+void release(const Claim& claimed) {
   std::error_code ignored;
-  for (const fs::path& entry : list_folder(folder)) {
+  for (const fs::path& entry : list_folder(claimed.folder)) {
     const bool is_of_rank = fs::is_directory(entry, ignored) && parse_integer(entry.filename().string());
     if (is_of_rank || entry.filename() == kClaim) fs::remove(entry, ignored);
   }
-  if (folder != options.folder || !options.folder_existed) fs::remove(folder, ignored);
+  if (!claimed.existed) fs::remove(claimed.folder, ignored);
 }
 
 // Ends as the program did, or with 1 if that went well and yet there are no counters.
-int conclude(const fs::path& folder, const RunResult& result, bool is_whole, const ProfileOptions& options) {
+int conclude(const Claim& claimed, const RunResult& result, bool is_whole, const ProfileOptions& options) {
   const Console console;
   launch::allow_interrupt();
-  const bool has_any = has_counters(folder);
+  const bool has_any = has_counters(claimed.folder);
   if (has_any) {
     if (!is_whole) console.warning("the program did not end well, so the remaining passes were not run.");
     console.info(0, fmt::format("to see the counters: {} analyze -p {}",
                                 options.flavour == Flavour::kRocm ? "rocprof-compute" : "strait kernel",
-                                shell_word(display_path(folder))));
+                                shell_word(display_path(claimed.folder))));
   } else {
-    release(folder, options);
+    release(claimed);
     console.error(
         "no counters were collected. Unless a message above says why, the program launched no kernel that "
         "the filters let through, on a GPU that Strait knows. --verbose shows each step.");
@@ -83,7 +89,8 @@ int conclude(const fs::path& folder, const RunResult& result, bool is_whole, con
 }
 
 int profile_job(const ProfileOptions& options, const std::vector<size_t>& programs) {
-  const fs::path folder = claim(options.folder, launch::unique_job_id(), "", Console());
+  const Claim claimed = claim(options.folder, launch::unique_job_id(), "", Console());
+  const fs::path& folder = claimed.folder;
   for (size_t run = 0;; ++run) {
     if (run > 0) Console().info(0, fmt::format("running the job again, for pass {}", run + 1));
     // The flags are counted, because some launchers remove a `--`.
@@ -97,7 +104,7 @@ int profile_job(const ProfileOptions& options, const std::vector<size_t>& progra
     std::ranges::copy(options.flags, std::back_inserter(prefix));
     const RunResult result = supervise(launch::insert_before(options.command, programs, prefix), {});
     const bool is_whole = !fs::remove(folder / kAgain);
-    if (is_whole || !result.succeeded()) return conclude(folder, result, is_whole, options);
+    if (is_whole || !result.succeeded()) return conclude(claimed, result, is_whole, options);
   }
 }
 
@@ -143,8 +150,9 @@ int profile_kernels(Words words, Flavour flavour) {
                     collector.runs.size()));
   }
   const std::string job_id = rank.empty() ? launch::unique_job_id() : placement.job_id;
-  const fs::path root = claim(options.folder, job_id, rank, Console{.silenced = placement.slot != 0});
-  const fs::path folder = rank.empty() ? root : root / rank;
+  const Claim root = claim(options.folder, job_id, rank, Console{.silenced = placement.slot != 0});
+  const Claim claimed = rank.empty() ? root : Claim{root.folder / rank, false};
+  const fs::path& folder = claimed.folder;
   for (size_t run = 0;; ++run) {
     if (collector.runs.size() > 1) {
       Console().info(0, fmt::format("pass {} of {}", run + 1, collector.runs.size()));
@@ -157,7 +165,7 @@ int profile_kernels(Words words, Flavour flavour) {
       launch::exit_like(result.end);
     }
     if (is_whole || !result.succeeded() || (result.is_empty && run == 0)) {
-      return conclude(folder, result, is_whole, options);
+      return conclude(claimed, result, is_whole, options);
     }
   }
 }

@@ -18,7 +18,6 @@ struct ProfileOptions {
   std::vector<std::string> flags;  // as they were given
   launch::Command command;
   fs::path folder;
-  bool folder_existed = false;
   Vendor vendor = Vendor::kAny;
   std::vector<std::string> blocks;  // empty for the default
   bool with_bandwidth_analysis = false;

@@ -128,7 +128,6 @@ ProfileOptions parse_profile_options(Words words, settings::Flavour flavour) {
   std::ignore = arguments.operands(0, 0);
 
   if (!options.is_dry_run) options.folder = read_folder(arguments);
-  options.folder_existed = path_exists(options.folder);
   options.vendor = static_cast<Vendor>(choice(arguments, "vendor", "any amd nvidia"));
   options.blocks = read_blocks(arguments);
   options.with_bandwidth_analysis = arguments.has("membw-analysis");

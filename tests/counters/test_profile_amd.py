@@ -149,6 +149,15 @@ def test_a_program_without_kernels_is_run_once():
     assert len(calls()) == 1 and "no counters" in done.stderr and not Path("workloads/app").exists()
 
 
+def test_what_the_user_has_in_the_folder_stays():
+    files = [Path("workloads/app/MI350/results_pmc_perf_0.csv"), Path("workloads/app-2/.rocprofv3-0/notes")]
+    for file in files:
+        file.parent.mkdir(parents=True)
+        file.write_text("mine")
+    assert "goes to workloads/app-2" in on_gpu(*OURS, "-n", "app", "--", "true").stderr
+    assert [file.read_text() for file in files] == ["mine"] * 2
+
+
 def test_each_process_has_a_folder():
     on_gpu(*OURS, "-n", "app", "--", "true", env={"DOUBLE_PROCESSES": "2"})
     folders = ["workloads/app/MI350", "workloads/app/MI350-process1"]

@@ -179,6 +179,16 @@ def test_a_run_without_counters_leaves_the_users_folder():
     assert (os.listdir("mine"), os.listdir("bare")) == ([".empty"], [])
 
 
+@pytest.mark.parametrize("is_link", [False, True])
+def test_a_run_without_counters_leaves_a_numbered_folder_that_it_did_not_make(is_link):
+    for folder in "workloads/app/notes", "scratch" if is_link else "workloads/app-2":
+        Path(folder).mkdir(parents=True)
+    if is_link:
+        Path("workloads/app-2").symlink_to("../scratch")
+    run(STRAIT, "kernel", "profile", "--vendor", "nvidia", "-n", "app", "--", "true", status=1)
+    assert os.listdir("workloads/app-2") == []
+
+
 def test_no_workload_is_overwritten():
     Path("workloads/app").mkdir(parents=True)
     Path("workloads/app/notes").write_text("mine")
