@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "counters/read/csv.h"
+#include "counters/read/passes.h"
 #include "counters/read/read.h"
 #include "format/kernel_counters.h"
 
@@ -34,6 +35,21 @@ std::vector<fs::path> csv_files(const fs::path& folder, std::string_view prefix)
   return files;
 }
 
+// rocprofv3 puts the id of the process, or the name that it was given, before this.
+std::vector<fs::path> rocprofv3_files(const fs::path& folder) {
+  std::vector<fs::path> files = csv_files(folder, "");
+  std::erase_if(files, [](const fs::path& file) {
+    return file.filename().string().find("counter_collection.csv") == std::string::npos;
+  });
+  return files;
+}
+
+[[noreturn]] void fail_for_unknown_gpu(const fs::path& counters) {
+  throw Error(display_path(counters) +
+              " has counters but no sysinfo.csv, which says what GPU they are from. Copy that file beside " +
+              "them from a workload of the same GPU, or record with `strait kernel profile`.");
+}
+
 std::optional<Source> find_amd_source(const fs::path& folder) {
   if (const std::vector<fs::path> merged = csv_files(folder, "pmc_perf.csv"); !merged.empty()) {
     return Source{Csv(merged.front()).find("Counter_Name") ? Layout::kLong : Layout::kWide, {merged.front()}};
@@ -41,6 +57,10 @@ std::optional<Source> find_amd_source(const fs::path& folder) {
   if (const auto files = csv_files(folder, "results_"); !files.empty()) return Source{Layout::kLong, files};
   if (const auto files = csv_files(folder, "counters_"); !files.empty()) {
     return Source{Layout::kNative, files};
+  }
+  if (const std::vector<fs::path> files = rocprofv3_files(folder); !files.empty()) {
+    if (files.size() > 1) fail_for_several_processes(folder);
+    return Source{Layout::kLong, files};
   }
   std::vector<fs::path> databases = list_folder(folder);
   std::erase_if(databases, [](const fs::path& file) { return file.extension() != ".db"; });
@@ -54,7 +74,7 @@ Workload open_amd(const fs::path& folder) {
   const std::optional<Source> source = find_amd_source(folder);
   if (!source) {
     throw Error(display_path(folder) + " has sysinfo.csv but no counters: no pmc_perf.csv, results_*.csv, " +
-                "counters_*.csv or *.db. The profile may have failed.");
+                "counters_*.csv, *counter_collection.csv or *.db. The profile may have failed.");
   }
   workload.sources = {*source};
   return workload;
@@ -88,6 +108,9 @@ Workload open_file(const fs::path& file) {
                 workload.sources.front().files.front().filename().string() +
                 ". Name the folder, or put this file in a copy of it under that name.");
   }
+  if (name.starts_with("pmc_perf") || (!is_amds && Csv(file, "Counter_Name").find("Counter_Name"))) {
+    fail_for_unknown_gpu(file);
+  }
   fail_if_nsight_failed(file);
   throw Error(display_path(file) + ":1: this is not the output of ncu --page raw --csv, which has a column " +
               "\"Kernel Name\", and there is no sysinfo.csv of rocprof-compute beside it");
@@ -102,13 +125,21 @@ bool are_of_one_run(const Workload& first, const Workload& second) {
   return is_as_written(first) && is_as_written(second) && first.model == second.model;
 }
 
+// Says why a folder that has no workload is not read, if one of its files shows that.
+void fail_for_stray_counters(const fs::path& folder, int depth) {
+  for (const fs::path& file : rocprofv3_files(folder)) fail_for_unknown_gpu(file);
+  for (const fs::path& child : list_folder(folder)) {
+    if (depth < kDeepestFolder && is_folder(child)) fail_for_stray_counters(child, depth + 1);
+  }
+}
+
 void find_workloads(const fs::path& folder, int depth, std::vector<Workload>& found) {
   if (path_exists(folder / "sysinfo.csv")) {
     found.push_back(open_amd(folder));
     return;
   }
   if (!csv_files(folder, "pmc_perf.csv").empty() || !csv_files(folder, "results_pmc_perf").empty()) {
-    throw Error(display_path(folder) + " has counters but no sysinfo.csv, which says what GPU they are from");
+    fail_for_unknown_gpu(folder);
   }
   const size_t before = found.size();
   for (const fs::path& file : csv_files(folder, "")) {
@@ -180,8 +211,9 @@ Workload open_workload(const fs::path& path) {
   std::vector<Workload> found;
   find_workloads(path, 0, found);
   if (found.empty()) {
+    fail_for_stray_counters(path, 0);
     throw Error(display_path(path) + " holds no kernel counters: no sysinfo.csv of rocprof-compute, and no " +
-                "output of ncu --page raw --csv");
+                "*.csv from ncu --page raw --csv. If ncu's output has another ending, name the file itself.");
   }
   return found.size() == 1 ? found.front() : pool_ranks(std::move(found), path);
 }

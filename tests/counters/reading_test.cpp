@@ -76,6 +76,29 @@ TEST_F(Reading, LongInOneFileOrInMany) {
   expect_the_recording();
 }
 
+TEST_F(Reading, TheColumnsOfOmniperf1) {
+  write("sysinfo.csv", "gpu_soc,numCU,sclk,cur_sclk,L2Banks,name,hbmBW\ngfx90a,104,1700,800,32,mi200,1638.4");
+  write("pmc_perf.csv",
+        "Index,KernelName,vgpr,BeginNs,EndNs,TCC_HIT_sum,TCC_MISS_sum\n" + kWide.substr(kHeader.size()));
+  expect_the_recording();
+  EXPECT_EQ(results({"CU", "hbm_peak_bytes_per_s", "l2_peak_bytes_per_s"}), "104 | 1.6384e+12 | 6.9632e+12");
+}
+
+TEST_F(Reading, TheFileOfRocprofv3NeedsOnlyADescriptionOfTheGpu) {
+  const std::string counters =
+      "Dispatch_Id,Kernel_Name,VGPR_Count,Start_Timestamp,End_Timestamp,Counter_Name,Counter_Value\n" +
+      kHits + kMisses;
+  write("host/7_counter_collection.csv", counters);
+  for (const char* name : {"", "host", "host/7_counter_collection.csv"}) {
+    path = folder.path / name;
+    expect_error("7_counter_collection.csv has counters but no sysinfo.csv");
+  }
+  system("gfx950", "host/");
+  expect_the_recording();
+  write("host/8_counter_collection.csv", counters);
+  expect_error("several processes");
+}
+
 TEST_F(Reading, Gzip) {
   system();
   compress("pmc_perf.csv.gz", kWide);

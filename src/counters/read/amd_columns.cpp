@@ -37,6 +37,29 @@ Timestamp read_timestamp(Csv& csv, size_t column) {
 
 }  // namespace
 
+Csv open_dispatches(const fs::path& path) {
+  constexpr Csv::Spelling kOfRocprofv3[] = {{"Agent_Id", "GPU_ID"},
+                                            {"LDS_Block_Size", "LDS_Per_Workgroup"},
+                                            {"Scratch_Size", "Scratch_Per_Workitem"},
+                                            {"VGPR_Count", "Arch_VGPR"},
+                                            {"Accum_VGPR_Count", "Accum_VGPR"},
+                                            {"SGPR_Count", "SGPR"}};
+  constexpr Csv::Spelling kOfOmniperf1[] = {{"Index", "Dispatch_ID"},
+                                            {"KernelName", "Kernel_Name"},
+                                            {"gpu-id", "GPU_ID"},
+                                            {"grd", "Grid_Size"},
+                                            {"wgr", "Workgroup_Size"},
+                                            {"lds", "LDS_Per_Workgroup"},
+                                            {"scr", "Scratch_Per_Workitem"},
+                                            {"vgpr", "Arch_VGPR"},
+                                            {"BeginNs", "Start_Timestamp"},
+                                            {"EndNs", "End_Timestamp"}};
+  Csv csv(path);
+  csv.respell(kOfRocprofv3);
+  csv.respell(kOfOmniperf1);
+  return csv;
+}
+
 InputNames::InputNames(std::span<const std::string> inputs) {
   for (size_t index = 0; index < inputs.size(); ++index) indexes_[to_upper(inputs[index])] = index;
 }

@@ -6,6 +6,9 @@
 
 namespace strait::counters {
 
+// Opens a file of dispatches, whose columns then have the names that rocprof-compute gives them.
+Csv open_dispatches(const fs::path& path);
+
 // Finds the wanted input that a file's name for a counter stands for.
 class InputNames {
  public:

@@ -16,8 +16,14 @@ constexpr std::string_view kNumericColumns =
     "lds_banks_per_cu "
     "num_hbm_channels num_memory_channels hbm_bw gpu_l1 gpu_l2";
 
+constexpr Csv::Spelling kOfOmniperf1[] = {
+    {"gpu_soc", "gpu_arch"},    {"name", "gpu_model"},        {"numCU", "cu_per_gpu"},
+    {"numSIMD", "simd_per_cu"}, {"waveSize", "wave_size"},    {"maxWavesPerCU", "max_waves_per_cu"},
+    {"sclk", "max_sclk"},       {"L2Banks", "total_l2_chan"}, {"hbmBW", "hbm_bw"}};
+
 void read_system(const fs::path& path, Workload& workload) {
   Csv csv(path);
+  csv.respell(kOfOmniperf1);
   const size_t architecture = csv.require("gpu_arch");
   if (!csv.next()) csv.fail("there is a header and no row");
   check_version(csv);
@@ -77,7 +83,7 @@ void describe_amd(const fs::path& folder, Workload& workload) {
   if (path_exists(folder / "roofline.csv")) read_roofline(folder / "roofline.csv", workload);
   workload.has_bandwidth_analysis = read_bandwidth_option(folder / "profiling_config.yaml");
   if (workload.architecture == "gfx908") {
-    workload.warnings.emplace_back("The formulas for gfx908 are unverified: no recording has been checked.");
+    workload.warnings.emplace_back("The formulas for gfx908 are unverified against rocprof-compute's.");
   }
 }
 

@@ -214,6 +214,13 @@ size_t Csv::require(std::string_view name) const {
   fail(header_.empty() ? "the file is empty" : "the header has no column " + std::string(name));
 }
 
+void Csv::respell(std::span<const Spelling> spellings) {
+  for (const auto& [other, usual] : spellings) {
+    const std::optional<size_t> column = find(other);
+    if (column && columns_.try_emplace(to_upper(usual), *column).second) header_[*column] = usual;
+  }
+}
+
 std::string Csv::place() const {
   return display_path(path_) + ":" + std::to_string(header_.empty() ? 1 : line_);
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -26,6 +27,12 @@ class Csv {
   // Letter case is ignored. Of two columns with one name, this is the first.
   [[nodiscard]] std::optional<size_t> find(std::string_view name) const;
   [[nodiscard]] size_t require(std::string_view name) const;
+  // Gives columns that another tool spells differently their usual name, unless a column has that already.
+  struct Spelling {
+    std::string_view other;
+    std::string_view usual;
+  };
+  void respell(std::span<const Spelling> spellings);
 
   // Moves to the next row that is not blank. False at the end.
   bool next();

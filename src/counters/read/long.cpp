@@ -5,15 +5,6 @@
 namespace strait::counters {
 namespace {
 
-// What rocprofv3 calls each of kLaunchColumns.
-constexpr std::string_view kRocprofColumns[std::size(kLaunchColumns)] = {
-    "Grid_Size",  "Workgroup_Size",   "LDS_Block_Size", "Scratch_Size",
-    "VGPR_Count", "Accum_VGPR_Count", "SGPR_Count"};
-
-std::optional<size_t> find_either(const Csv& csv, std::string_view name, std::string_view other) {
-  return csv.find(name) ? csv.find(name) : csv.find(other);
-}
-
 // rocprofv3 writes "Agent 2".
 int64_t read_gpu(Csv& csv, size_t column) {
   const std::string_view cell = csv.field(column);
@@ -44,12 +35,12 @@ class Processes {
 };
 
 void read_file_of_passes(const fs::path& path, const Reading& reading, Passes& passes) {
-  Csv csv(path);
+  Csv csv = open_dispatches(path);
   const size_t id = csv.require("Dispatch_ID");
   const size_t kernel = csv.require("Kernel_Name");
   const size_t name = csv.require("Counter_Name");
   const size_t value = csv.require("Counter_Value");
-  const std::optional<size_t> gpu = find_either(csv, "GPU_ID", "Agent_Id");
+  const std::optional<size_t> gpu = csv.find("GPU_ID");
   const std::optional<size_t> start = csv.find("Start_Timestamp");
   const std::optional<size_t> grid = csv.find("Grid_Size");
   const std::optional<size_t> workgroup = csv.find("Workgroup_Size");
@@ -71,9 +62,9 @@ void read_file_of_passes(const fs::path& path, const Reading& reading, Passes& p
                                   grid ? csv.number(*grid) : 0, workgroup ? csv.number(*workgroup) : 0});
       duration_ns = timestamps.duration_ns();
       processes.check(csv, dispatch, csv.field(name));
-      for (size_t i = 0; i < std::size(kLaunchColumns); ++i) {
-        if (const std::optional<size_t> column = find_either(csv, kLaunchColumns[i], kRocprofColumns[i])) {
-          passes.set(dispatch, kLaunchColumns[i], csv.number(*column));
+      for (const std::string_view launch : kLaunchColumns) {
+        if (const std::optional<size_t> column = csv.find(launch)) {
+          passes.set(dispatch, launch, csv.number(*column));
         }
       }
     }

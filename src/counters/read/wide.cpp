@@ -63,7 +63,7 @@ std::list<SideFile> open_side_files(const fs::path& folder, const std::vector<Co
     fs::path path = folder / (name.substr(0, name.size() - kAccumulated.size()) + ".csv");
     if (!path_exists(path)) path += ".gz";
     if (!path_exists(path)) continue;
-    Csv csv(path);
+    Csv csv = open_dispatches(path);
     const std::optional<size_t> column = csv.find(kAccumulatedColumn);
     const std::optional<size_t> kernel = csv.find("Kernel_Name");
     if (column) files.push_back({std::move(csv), input, *column, kernel});
@@ -94,7 +94,7 @@ void read_side_files(std::list<SideFile>& files, Record& record, std::vector<std
 }  // namespace
 
 void read_wide(const Source& source, const Reading& reading) {
-  Csv csv(source.files.front());
+  Csv csv = open_dispatches(source.files.front());
   const size_t id = csv.require("Dispatch_ID");
   const size_t kernel = csv.require("Kernel_Name");
   const std::optional<size_t> gpu = csv.find("GPU_ID");
