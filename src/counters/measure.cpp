@@ -120,6 +120,12 @@ void add_times(Measurements& measured) {
 
 }  // namespace
 
+bool are_far_apart(double first_ns, double second_ns) {
+  constexpr double kFactor = 1.5;
+  constexpr double kLaunchNs = 10'000;
+  return std::max(first_ns, second_ns) > kFactor * std::min(first_ns, second_ns) + kLaunchNs;
+}
+
 Measurements measure(const Workload& workload, const Request& request) {
   const Selection& selection = request.selection;
   const std::set<size_t> kernels =
@@ -140,6 +146,7 @@ Measurements measure(const Workload& workload, const Request& request) {
     if (is_new) measured.kernels.push_back({.name = record.kernel});
     Dispatch& dispatch = measured.dispatches.emplace_back(Dispatch{record.id, record.gpu, place->second});
     if (!std::isnan(record.duration_ns)) dispatch.duration_ns = record.duration_ns;
+    dispatch.passes_differ = record.passes_differ;
     const std::span<const Value> values = pool.add(dispatch.kernel, record.values);
     if (request.on_dispatch) request.on_dispatch(dispatch, values);
   });

@@ -54,7 +54,11 @@ struct Dispatch {
   int64_t gpu;
   size_t kernel;  // index into Measurements::kernels
   std::optional<double> duration_ns;
+  bool passes_differ = false;  // in their durations, by more than one outlier among them explains
 };
+
+// Whether two durations differ by more than those of the same work do.
+bool are_far_apart(double first_ns, double second_ns);
 
 struct Kernel {
   size_t number;  // by total time, longest first, whatever is selected

@@ -9,6 +9,7 @@
 #include "counters/metrics.h"
 #include "counters/read/csv.h"
 #include "counters/read/read.h"
+#include "counters/shares.h"
 
 namespace strait::counters {
 namespace {
@@ -82,6 +83,7 @@ constexpr Difference kFromUpstream[] = {
      "upstream's formula for gfx942 gives half the bytes, and the sized counters are absent"},
     {"no_roof/MI300A_A1 vcopy/MI300A_A1", "17.1.5",
      "upstream takes the 96 channels of L2 for the 128 of HBM"},
+    {"no_roof/MI300A_A1", "17.2.1", "upstream's share is 100.009%, from the counters of two passes"},
     {"mixbench/MI200", "3.1.51", "upstream's mean has a latency of 0 for each kernel that writes nothing"},
 };
 
@@ -169,9 +171,9 @@ TEST_P(ReadByUpstream, Agrees) {
     const Comparison& row = rows[index];
     if (row.expected.empty()) continue;
     const std::optional<double> expected = parse_number(row.expected);
-    const double ours =
-        (row.is_pooled ? pooled[index].number : average(row.id, values[index])).value_or(kUnknown) /
-        row.scale;
+    Value shown{row.is_pooled ? pooled[index].number : average(row.id, values[index])};
+    keep_in_range(row.formula, shown);
+    const double ours = shown.number.value_or(kUnknown) / row.scale;
     const double tolerance = row.id.starts_with("3.") ? 0.5 : 1e-6;
     const bool agrees =
         expected ? std::abs(ours - *expected) <= tolerance + 1e-9 * *expected : std::isnan(ours);

@@ -254,7 +254,7 @@ void add_fabric(Builder& builder) {
                 "WR_ATOMIC_DRAM WR_ATOMIC_DRAM_32B WR_ATOMIC_GMI_32B WR_ATOMIC_IO_32B "
                 "TCC_EA0_RD_UNCACHED_32B TCC_EA0_WR_UNCACHED_32B GRBM_EA_BUSY",
                 " "));
-  builder.table(16, "EA stalls of all channels together, as a share of the GPU's cycles");
+  builder.table(16, "EA stalls of all channels added up, for each 100 cycles of the GPU");
   add(builder, kL2Stalls, kOfGpuCycles,
       "hbm_read_stall hbm_write_stall peer_read_stall peer_write_stall pcie_read_stall pcie_write_stall");
   add(builder, kL2Stalls, kOfGpuCycles, "fabric_write_stall fabric_write_limit_stall");

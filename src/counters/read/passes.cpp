@@ -65,6 +65,9 @@ void Passes::finish() {
       durations_ns.insert(durations_ns.end(), rows, duration_ns);
     }
     record.duration_ns = durations_ns.empty() ? kUnknown : median(durations_ns);
+    const auto outliers = std::ranges::count_if(
+        joined.durations_ns, [&](const auto& pass) { return are_far_apart(pass.first, record.duration_ns); });
+    record.passes_differ = 3 * outliers > std::ssize(joined.durations_ns);
     record.values.clear();
     for (const Cell& cell : joined.cells) {
       const bool is_whole = cell.channels == 0 || are_all_channels(cell.channels, reading_.facts);

@@ -11,7 +11,8 @@ struct Record {
   int64_t gpu = 0;
   std::string kernel;
   double duration_ns = kUnknown;  // never 0
-  std::vector<double> values;     // one for each wanted input, kUnknown where it was not recorded
+  bool passes_differ = false;
+  std::vector<double> values;  // one for each wanted input, kUnknown where it was not recorded
 };
 
 // What a reader is asked for, and where its results go. It may change the record that it has handed over.

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "counters/rules/ranking.h"
 #include "counters/rules/reference_tree.h"
+#include "counters/shares.h"
 
 namespace strait::counters {
 namespace {
@@ -41,6 +42,15 @@ bool borrow(const std::string& id, std::span<const std::string> architectures, s
   return false;
 }
 
+Measurements measure_in_range(const Workload& workload, const Request& request) {
+  Measurements measured = measure(workload, request);
+  for (size_t index = 0; index < request.formulas.size(); ++index) {
+    keep_in_range(request.formulas[index], measured.values[index]);
+    for (Kernel& kernel : measured.kernels) keep_in_range(request.formulas[index], kernel.values[index]);
+  }
+  return measured;
+}
+
 // Empty if it does apply.
 std::string why_no_tree(const Workload& workload) {
   if (workload.architecture != "gfx950") {
@@ -55,7 +65,7 @@ std::string why_no_tree(const Workload& workload) {
 void diagnose_with_tree(Analysis& analysis, Request& request) {
   const std::string obstacle = why_no_tree(analysis.workload);
   if (obstacle.empty()) std::ranges::move(tree_formulas(), std::back_inserter(request.formulas));
-  analysis.measurements = measure(analysis.workload, request);
+  analysis.measurements = measure_in_range(analysis.workload, request);
   if (obstacle.empty()) {
     analysis.diagnosis = evaluate_tree(std::span(analysis.measurements.values).subspan(analysis.keys.size()));
     return;
@@ -72,9 +82,9 @@ void diagnose_each_dispatch(Analysis& analysis, Request& request) {
   request.on_dispatch = [&](const Dispatch&, std::span<const Value> values) {
     signals.push_back(make_signals(formulas, values));
   };
-  analysis.measurements = measure(analysis.workload, request);
+  analysis.measurements = measure_in_range(analysis.workload, request);
   request.on_dispatch = nullptr;
-  analysis.diagnosis = rank_causes(analysis.measurements, signals);
+  analysis.diagnosis = rank_causes(analysis.measurements, signals, analysis.warnings);
 }
 
 }  // namespace
@@ -142,7 +152,7 @@ Analysis analyse(const Question& question) {
     }
   }
   if (question.only_lists || !question.covers("30")) {
-    analysis.measurements = measure(analysis.workload, request);
+    analysis.measurements = measure_in_range(analysis.workload, request);
   } else if (question.rules == RuleSet::kReference) {
     diagnose_with_tree(analysis, request);
   } else {

@@ -13,6 +13,8 @@ using S = const Signals&;
 
 // Below this share of its peak a unit does not hold a kernel back by itself.
 constexpr double kBusyPct = 50;
+// From this share of its peak on, HBM gives what it can.
+constexpr double kLimitPct = 75;
 // About half of what PCIe 4 or 5, or one link to a peer, carries.
 constexpr double kBusyLinkGbps = 20;
 
@@ -97,9 +99,9 @@ constexpr std::string_view kMoveFewerBytes =
 // clang-format off
 constexpr std::array kCauses{
   Cause{"too_small", Kind::kTiny, Place::kCore, "too small", "Too small to matter",
-    {"duration of a dispatch", kDurationUs, false, 20, " us"},
-    [](S s) { return idle(s) || (std::isnan(s[kHbmPct]) && s[kHbmBytes] < 1e6); }, nothing, "",
-    "The dispatch ends before any unit gets busy, so its hit rates and stalls mean little.",
+    {"duration of a dispatch", kDurationUs, false, 30, " us"},
+    [](S s) { return std::isnan(s[kHbmPct]) ? s[kHbmBytes] < 1e6 : busiest_pct(s) < kLimitPct; }, nothing, "",
+    "The dispatch ends before any unit reaches its limit, so its hit rates and stalls mean little.",
     "Leave it, unless it runs very often: then batch the launches, fuse them, or put them in a graph."},
 
   Cause{"host_memory", Kind::kFault, Place::kFabric, "host memory", "Host memory is accessed over PCIe",
@@ -172,13 +174,14 @@ constexpr std::array kCauses{
     "Load 16 bytes for each thread, and issue several independent loads before using the first."},
 
   Cause{"bandwidth_limit", Kind::kLimit, Place::kHbm, "above peak", "More traffic than HBM can carry",
-    {kHbmShare, kHbmPct, true, 100}, always, nothing, "cache_limit compute_limit",
+    {"HBM traffic as a multiple of peak", kHbmOverPeak, true, 1.1, "x"}, always, nothing,
+    "cache_limit compute_limit",
     "Either AMD's Infinity Cache, which is counted as HBM, serves part of it, or the recorded memory clock or "
     "duration is wrong.",
     "Check the memory clock in block 1. If it is right, move fewer bytes: fuse kernels, narrow the data type, "
     "or tile."},
   Cause{"bandwidth_limit", Kind::kLimit, Place::kHbm, "at the limit", "At the bandwidth limit of HBM",
-    {kHbmShare, kHbmPct, true, 75}, always, nothing, "cache_limit compute_limit",
+    {kHbmShare, kHbmPct, true, kLimitPct}, always, nothing, "cache_limit compute_limit",
     "The kernel is bandwidth-bound: HBM delivers about as much as it can.", kMoveFewerBytes},
   Cause{"bandwidth_limit", Kind::kLimit, Place::kHbm, "stalls L2", "At the bandwidth limit of HBM, which stalls L2",
     {kHbmShare, kHbmPct, true, kBusyPct},

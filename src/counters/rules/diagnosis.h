@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +57,8 @@ struct Diagnosis {
   std::string reason;                // for the status, if it needs one
   std::vector<std::string> missing;  // metrics without a value, sorted
   std::vector<Finding> findings;
+  // From Strait's rules only: the ids that noise could make or unmake, each with its kernels' indexes.
+  std::map<std::string_view, std::set<size_t>> borderline;
   // These two come from the reference tree only.
   std::vector<NodeResult> nodes;
   std::vector<Finding>

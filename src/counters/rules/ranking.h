@@ -1,5 +1,5 @@
-// Applies Strait's rules to each dispatch alone, since one kernel may be launched in ways that have nothing
-// in common, and then gathers the findings of each kernel.
+// Applies Strait's rules to the dispatches of a kernel that do the same work, and gathers the findings of
+// each kernel.
 #pragma once
 
 #include "counters/rules/diagnosis.h"
@@ -9,6 +9,7 @@
 namespace strait::counters {
 
 // `signals` has an entry for each of the dispatches. The finding that could save most comes first.
-Diagnosis rank_causes(const Measurements& measurements, std::span<const Signals> signals);
+Diagnosis rank_causes(const Measurements& measurements, std::span<const Signals> signals,
+                      std::vector<std::string>& warnings);
 
 }  // namespace strait::counters

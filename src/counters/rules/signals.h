@@ -1,5 +1,5 @@
 // What Strait's rules know of one dispatch. Each architecture gives a formula for the signals that its
-// counters allow, so the rules themselves name no counter.
+// counters allow, so the rules themselves name no counter. noise.cpp says how each varies from run to run.
 #pragma once
 
 #include <array>
@@ -13,8 +13,12 @@
 namespace strait::counters {
 
 enum class Signal : uint8_t {
-  kDurationUs,
+  kDurationUs,       // that of the timestamps, unless it is far longer than the counted cycles take
+  kSureDurationUs,   // what both the timestamps and the cycles show that it took at least
+  kLeastDurationUs,  // timestamps under this contradict the cycles
+  kComputeUs,        // the instructions' time at the peak
   kHbmBytes,
+  kHbmOverPeak,
   kHbmPct,  // these six are shares of a unit's peak
   kL2Pct,
   kL1Pct,
@@ -45,6 +49,7 @@ struct Signals {
   std::array<float, static_cast<size_t>(Signal::kCount)> values;
 
   double operator[](Signal signal) const { return values[static_cast<size_t>(signal)]; }
+  void set(Signal signal, double value) { values[static_cast<size_t>(signal)] = static_cast<float>(value); }
 };
 
 struct SignalFormula {

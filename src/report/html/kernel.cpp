@@ -105,7 +105,8 @@ std::string draw_diagnosis(const Analysis& analysis) {
   if (diagnosis.findings.empty()) {
     const Tone unsure = diagnosis.status == counters::Status::kBottlenecks ? Tone::kBad : Tone::kNeutral;
     return verdict(status_line(diagnosis),
-                   diagnosis.status == counters::Status::kNoBottlenecks ? Tone::kGood : unsure);
+                   diagnosis.status == counters::Status::kNoBottlenecks ? Tone::kGood : unsure) +
+           remark(borderline_line(analysis));
   }
   const std::vector<const counters::Finding*> findings = distinct_findings(diagnosis.findings);
   std::string markup;
@@ -118,7 +119,7 @@ std::string draw_diagnosis(const Analysis& analysis) {
   if (!diagnosis.missing.empty()) {
     markup += remark("Some rules could not be applied. No value for: " + join(diagnosis.missing, ", ") + ".");
   }
-  return markup;
+  return markup + remark(borderline_line(analysis));
 }
 
 std::string draw_kernels(const Analysis& analysis) {
@@ -130,7 +131,7 @@ std::string draw_kernels(const Analysis& analysis) {
     rows.push_back({fmt::format("{} {}", kernel.number, kernel.name),
                     {kernel.total_ns},
                     {duration(kernel.total_ns), format_count(kernel.dispatches), duration(kernel.median_ns),
-                     findings[index].empty() ? "none" : std::string(findings[index].front()->id)}});
+                     std::string(top_finding(analysis, index, findings[index]))}});
   }
   constexpr std::array<Colour, 1> kTime{{{"teal", "time"}}};
   const size_t hidden = order.size() - rows.size();

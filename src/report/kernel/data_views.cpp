@@ -109,11 +109,11 @@ std::string analysis_json(const Analysis& analysis) {
   text += lines("kernels", kernels_by_number(analysis), [&](size_t index) {
     const Kernel& kernel = measured.kernels[index];
     return fmt::format(
-        R"({{"kernel": {}, "name": {}, "count": {}, "total_ns": {}, "median_ns": {}, "findings": [{}], "metrics": {}}})",
+        R"({{"kernel": {}, "name": {}, "count": {}, "total_ns": {}, "median_ns": {}, "findings": [{}], "borderline": {}, "metrics": {}}})",
         kernel.number, json_string(kernel.name), kernel.dispatches, number(known_time(kernel.total_ns)),
         number(known_time(kernel.median_ns)),
         joined(findings[index], ", ", [](const Finding* finding) { return json_string(finding->id); }),
-        metrics(analysis, kernel.values));
+        strings(borderline_ids(analysis, index)), metrics(analysis, kernel.values));
   });
   return text + lines("dispatches", measured.dispatches, [&](const counters::Dispatch& dispatch) {
            return fmt::format(R"({{"id": {}, "gpu": {}, "kernel": {}, "duration_ns": {}}})", dispatch.id,
@@ -179,6 +179,17 @@ void add_csv_rows(const Analysis& analysis, Add add) {
          finding.condition});
     if (finding.kernel) {
       add({"saving", kernel, finding.id, finding.title, std::round(finding.saving_ns), "ns", finding.advice});
+    }
+  }
+  for (const auto& [id, kernels] : diagnosis.borderline) {
+    for (const size_t index : kernels) {
+      add({"borderline",
+           std::to_string(measured.kernels[index].number),
+           id,
+           "Too close to call",
+           {},
+           "",
+           ""});
     }
   }
 }

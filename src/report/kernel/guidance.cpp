@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/kernel/chart.h"
+#include "report/kernel/tables.h"
 
 namespace strait::report {
 namespace {
@@ -35,18 +36,21 @@ std::string describe_kernel(const counters::Kernel& kernel, const Finding& findi
   return fmt::format("{} {}, {}", number, shortened(kernel.name, std::max(room, 10)), which);
 }
 
+std::string first_few(std::span<const std::string> numbers) {
+  constexpr size_t kMostNamed = 8;
+  return join(numbers.first(std::min(numbers.size(), kMostNamed)), ", ") +
+         (numbers.size() > kMostNamed ? ", ..." : "");
+}
+
 // Empty if no other kernel has this finding.
 std::string other_kernels(const Analysis& analysis, const Finding& first) {
-  constexpr size_t kMostNamed = 8;
   std::vector<std::string> numbers;
   for (const Finding& finding : analysis.diagnosis.findings) {
     if (&finding == &first || finding.title != first.title || !finding.kernel) continue;
     numbers.push_back(std::to_string(analysis.measurements.kernels[*finding.kernel].number));
   }
   if (numbers.empty()) return "";
-  const std::string named = join(std::span(numbers).first(std::min(numbers.size(), kMostNamed)), ", ");
-  return fmt::format("{}: {}{}", format_count(numbers.size(), "more kernel"), named,
-                     numbers.size() > kMostNamed ? ", ..." : "");
+  return fmt::format("{}: {}", format_count(numbers.size(), "more kernel"), first_few(numbers));
 }
 
 }  // namespace
@@ -88,6 +92,19 @@ std::string status_line(const Diagnosis& diagnosis) {
   return line;
 }
 
+std::string borderline_line(const Analysis& analysis) {
+  std::vector<std::string> parts;
+  for (const auto& [id, kernels] : analysis.diagnosis.borderline) {
+    std::vector<std::string> numbers;
+    for (const size_t index : kernels_by_number(analysis)) {
+      if (!kernels.contains(index)) continue;
+      numbers.push_back(std::to_string(analysis.measurements.kernels[index].number));
+    }
+    parts.push_back(fmt::format("{} in kernel{} {}", id, numbers.size() > 1 ? "s" : "", first_few(numbers)));
+  }
+  return parts.empty() ? "" : "Too close to call: " + join(parts, "; ") + ".";
+}
+
 std::vector<const Finding*> distinct_findings(std::span<const Finding> findings) {
   std::vector<const Finding*> distinct;
   for (const Finding& finding : findings) {
@@ -121,6 +138,7 @@ std::string render_guidance(const Analysis& analysis, const Style& style) {
   };
   if (diagnosis.findings.empty()) {
     write(0, status_line(diagnosis));
+    if (!diagnosis.borderline.empty()) write(0, borderline_line(analysis));
     return canvas.render(style);
   }
   const std::vector<const Finding*> findings = distinct_findings(diagnosis.findings);
@@ -144,6 +162,10 @@ std::string render_guidance(const Analysis& analysis, const Style& style) {
   if (!is_reference && !diagnosis.missing.empty()) {
     write(kMargin,
           fmt::format("Some rules could not be applied. No value for: {}.", join(diagnosis.missing, ", ")));
+    ++y;
+  }
+  if (!diagnosis.borderline.empty()) {
+    write(kMargin, borderline_line(analysis));
     ++y;
   }
   canvas.frame({0, 0, width, y + 1}, "Memory Bandwidth Guided Analysis");

@@ -22,6 +22,8 @@ std::vector<std::pair<std::string_view, std::string>> finding_fields(const count
                                                                      const counters::Finding& finding,
                                                                      int width);
 std::string status_line(const counters::Diagnosis& diagnosis);
+// Names the rules that noise could make or unmake. Empty if there are none.
+std::string borderline_line(const counters::Analysis& analysis);
 // A panel of findings, or a status line. Empty if the rules were not applied.
 std::string render_guidance(const counters::Analysis& analysis, const Style& style);
 

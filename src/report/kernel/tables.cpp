@@ -38,6 +38,20 @@ std::vector<std::vector<const counters::Finding*>> findings_by_kernel(const coun
   return lists;
 }
 
+std::vector<std::string_view> borderline_ids(const counters::Analysis& analysis, size_t kernel) {
+  std::vector<std::string_view> ids;
+  for (const auto& [id, kernels] : analysis.diagnosis.borderline) {
+    if (kernels.contains(kernel)) ids.push_back(id);
+  }
+  return ids;
+}
+
+std::string_view top_finding(const counters::Analysis& analysis, size_t kernel,
+                             const std::vector<const counters::Finding*>& findings) {
+  if (!findings.empty()) return findings.front()->id;
+  return borderline_ids(analysis, kernel).empty() ? "none" : "too close to call";
+}
+
 std::optional<double> change_pct(std::optional<double> baseline, std::optional<double> value) {
   if (!baseline || !value) return std::nullopt;
   const double change = *value == *baseline ? 0 : 100 * (*value - *baseline) / *baseline;

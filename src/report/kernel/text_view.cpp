@@ -59,7 +59,7 @@ std::string kernel_table(const Analysis& analysis, const KernelView& view) {
         std::to_string(kernel.number), std::to_string(kernel.dispatches), time(kernel.total_ns, view),
         time(kernel.median_ns, view),
         kernel.total_ns > 0 ? fmt::format("{:.1f}", 100 * kernel.total_ns / total_ns) : "n/a"};
-    if (has_findings) row.emplace_back(findings[index].empty() ? "none" : findings[index].front()->id);
+    if (has_findings) row.emplace_back(top_finding(analysis, index, findings[index]));
     row.push_back(lists_all ? kernel.name : shortened(kernel.name, name_width));
     table.add(std::move(row));
   }
