@@ -1,6 +1,5 @@
 #include "compiler/headers.h"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -15,16 +14,20 @@
 #include <utility>
 
 #include "compiler/known_headers.h"
+#include "compiler/mentions.h"
 #include "compiler/source_text.h"
 
 namespace strait::compiler {
 namespace {
 
-constexpr size_t kMostListedFiles = 20'000;
-
 std::string folder_of(const std::string& path) {
   const size_t slash = path.rfind('/');
   return slash == kNone ? "." : path.substr(0, slash + 1);
+}
+
+Macros definitions_of(const std::set<std::string>& words, Macros macros) {
+  std::erase_if(macros, [&](const auto& macro) { return !words.contains(macro.first); });
+  return macros;
 }
 
 class Scanner {
@@ -34,33 +37,44 @@ class Scanner {
 
   bool run(const Request& request) {
     home_ = folder_of(request.name);
-    for (const std::string& value : search_.macro_values) note_macro(value);
+    for (std::string macro : search_.macros) {
+      const size_t equals = macro.find('=');
+      scan("#define " + (equals == kNone ? macro + " 1" : macro.replace(equals, 1, " ")), home_);
+    }
     for (const std::string& name : search_.first_files) look_for(name, home_);
     scan(request.source, home_);
     for (size_t i = 0; i < request.headers.size(); ++i) {
       scan(request.headers[i], folder_of(request.header_names[i]));
     }
-    // The program's own macros could name any file at all.
-    if (!is_known_ || !computing_folders_.empty()) return false;
-    if (waiting_.empty() || paths_ != nullptr) return follow_files();
+    for (const std::string& expression : request.expressions) scan(expression, home_);
+    // A library's macros choose among its own files, but the program's could name any at all.
+    is_known_ &= !names_by_macro_;
+    if (!is_known_ || waiting_.empty() || paths_ != nullptr) return follow_files();
     const Digest start = digest_start();
     std::unique_ptr<KnownHeaders> known = take_known_headers(start);
-    if (known &&
+    if (known && known->macros == definitions_of(known->words, macros_) &&
         std::ranges::none_of(known->names, [&](const std::string& name) { return is_at_home(name); })) {
       hasher_.repeat(known->hashed);
       keep_known_headers(std::move(known));
       return is_known_;
     }
+    const Macros own_macros = macros_;
     known = std::make_unique<KnownHeaders>(KnownHeaders{.start = start});
     known->hashed.reserve(size_t{16} << 20U);  // untouched pages cost nothing, unlike growing
     hasher_.copy_to(&known->hashed);
     follow_files();
     hasher_.copy_to(nullptr);
-    if (is_known_) remember(std::move(known));
+    if (is_known_) remember(std::move(known), own_macros);
     return is_known_;
   }
 
  private:
+  struct Operand {
+    std::string text;
+    std::string folder;           // of the file that has it
+    std::set<std::string> tried;  // the names that it has stood for so far
+  };
+
   [[nodiscard]] Digest digest_start() const {
     Hasher start;
     const auto add_all = [&](const auto& texts) {
@@ -71,7 +85,7 @@ class Scanner {
     add_all(search_.system_folders);
     add_all(waiting_);
     add_all(searched_);
-    add_all(macro_names_);
+    for (const Operand& operand : operands_) start.add(operand.text);
     return start.finish();
   }
 
@@ -81,89 +95,47 @@ class Scanner {
   }
 
   // The program's folder may be another each time, so nothing must have been found there.
-  void remember(std::unique_ptr<KnownHeaders> known) {
+  void remember(std::unique_ptr<KnownHeaders> known, const Macros& own_macros) {
     if (std::ranges::any_of(searched_, [&](const std::string& name) { return is_at_home(name); })) return;
     known->seen.assign(statuses_.begin(), statuses_.end());
     known->names = std::move(searched_);
+    known->macros = definitions_of(words_, own_macros);
+    known->words = std::move(words_);
     if (would_show_changes(*known, start_s_)) keep_known_headers(std::move(known));
   }
 
+  // A caller that wants the paths gets all that can be found, even if there may be more.
   bool follow_files() {
-    while (is_known_ && !(waiting_.empty() && (computing_folders_.empty() || macro_names_.empty()))) {
-      if (waiting_.empty()) {
-        for (const std::string& name : std::exchange(macro_names_, {})) {
-          for (const std::string& folder : computing_folders_) look_for(name, folder);
-        }
-      } else {
-        const std::string path = std::move(waiting_.front());
-        waiting_.pop_front();
-        add_file(path);
-      }
-    }
-    // A library's macros, such as Thrust's, choose among its own files. Any of them may be meant.
-    if (!computing_folders_.empty()) {
-      computing_folders_.insert(search_.folders.begin(), search_.folders.end());
-      for (const std::string& folder : computing_folders_) add_listing(folder, AT_FDCWD, folder);
+    while (is_known_ || paths_ != nullptr) {
+      // Each new file may have given a macro another value.
+      if (waiting_.empty()) expand_operands();
+      if (waiting_.empty()) break;
+      const std::string path = std::move(waiting_.front());
+      waiting_.pop_front();
+      add_file(path);
     }
     return is_known_;
   }
 
-  void note_macro(std::string_view value) {
-    check_for_time(value);
-    const std::string name =
-        quoted_name(value).value_or(std::string(value.substr(0, value.find_first_of(" \t\r\n"))));
-    const bool is_path = name.find_first_of("./") != kNone && name.find_first_of("0123456789(-") != 0;
-    if (is_path || quoted_name(value)) macro_names_.insert(name);
-  }
-
-  void check_for_time(std::string_view text) {
-    for (const char* macro : {"__DATE__", "__TIME__", "__TIMESTAMP__"}) {
-      is_known_ &= find_word(text, macro) == kNone;
-    }
-  }
-
-  void scan(std::string_view raw, const std::string& folder) {
-    const std::string text = without_splices(raw);
-    check_for_time(text);
-    for (const std::string_view mark : {"#", "%:"}) {
-      for (size_t at = 0; (at = text.find(mark, at)) != kNone; ++at) {
-        scan_directive(std::string_view(text).substr(0, at), std::string_view(text).substr(at + mark.size()),
-                       folder);
-      }
-    }
-    for (const char* test : {"has_include", "HAS_INCLUDE"}) {
-      for (size_t at = 0; (at = find_word(text, test, at)) != kNone; ++at) {
-        scan_test(std::string_view(text).substr(0, at), std::string_view(text).substr(at), folder);
+  void expand_operands() {
+    for (Operand& operand : operands_) {
+      const std::optional<std::set<std::string>> names = header_names(operand.text, macros_, words_);
+      is_known_ &= names.has_value();
+      for (const std::string& name : names.value_or(std::set<std::string>())) {
+        if (operand.tried.insert(name).second) look_for(name, operand.folder);
       }
     }
   }
 
-  void scan_directive(std::string_view before, std::string_view rest, const std::string& folder) {
-    const std::string_view directive = take_word(rest);
-    if (directive == "define") {
-      take_word(rest);
-      note_macro(rest.substr(0, rest.find('\n')));
-    }
-    if (directive != "include" && directive != "include_next" && directive != "import" &&
-        directive != "embed") {
-      return;
-    }
-    if (const std::optional<std::string> name = quoted_name(rest)) {
-      look_for(*name, folder);
-    } else if (starts_line(before)) {
-      computing_folders_.insert(folder);
-    }
-  }
-
-  void scan_test(std::string_view before, std::string_view rest, const std::string& folder) {
-    take_word(rest);
-    if (!rest.starts_with('(')) return;
-    rest.remove_prefix(1);
-    skip_blanks(rest);
-    if (const std::optional<std::string> name = quoted_name(rest)) {
-      look_for(*name, folder);
-    } else if (!defines_test(before.substr(before.rfind('\n') + 1))) {
-      computing_folders_.insert(folder);
+  void scan(std::string_view text, const std::string& folder) {
+    const Mentions found = find_mentions(text, macros_);
+    is_known_ &= found.is_sure && (search_.is_assembly || !found.has_assembler_include);
+    names_by_macro_ |= found.names_by_macro;
+    for (const std::string& name : found.names) look_for(name, folder);
+    for (const std::string& operand : found.operands) {
+      operands_.push_back({operand, folder, {}});
+      // As it is written, it is among the names.
+      if (const std::optional<std::string> name = quoted_name(operand)) operands_.back().tried.insert(*name);
     }
   }
 
@@ -206,6 +178,7 @@ class Scanner {
     const FileStatus* status = status_of(path);
     if (status == nullptr || S_ISDIR(status->mode)) return;
     is_known_ &= S_ISREG(status->mode);
+    if (!S_ISREG(status->mode)) return;
     // One file has other neighbours under another of its names, and has endless names through "..".
     const FileStatus* folder = status_of(folder_of(path));
     const auto [file, is_new] = files_.try_emplace(
@@ -232,31 +205,6 @@ class Scanner {
     scan(text, folder_of(path));
   }
 
-  // `last` is the end of `path`, from the open folder `parent`.
-  void add_listing(const std::string& path, int parent, const std::string& last) {
-    struct stat status {};
-    if (!is_known_) return;
-    const bool exists = fstatat(parent, last.c_str(), &status, 0) == 0;
-    statuses_.try_emplace(path, exists ? std::optional(status_from(status)) : std::nullopt);
-    if (!exists || !listed_.emplace(status.st_dev, status.st_ino).second) return;
-    is_known_ &= listed_.size() < kMostListedFiles;
-    if (!S_ISDIR(status.st_mode)) {
-      hasher_.add(path).add(status.st_size).add(status.st_mtim.tv_sec).add(status.st_mtim.tv_nsec);
-      return;
-    }
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder{opendir(path.c_str()), closedir};
-    if (!folder) {
-      is_known_ &= means_absent(errno);
-      return;
-    }
-    std::set<std::string> names;
-    while (const dirent* entry = readdir(folder.get())) names.emplace(entry->d_name);
-    for (const std::string& name : names) {
-      if (name.starts_with('.')) continue;
-      add_listing(std::string(path).append("/").append(name), dirfd(folder.get()), name);
-    }
-  }
-
   const Search& search_;
   Hasher& hasher_;
   std::vector<std::string>* paths_;
@@ -268,9 +216,10 @@ class Scanner {
   std::set<std::string> searched_;
   std::map<std::array<uint64_t, 3>, uint64_t> files_;  // numbered as they are found
   std::deque<std::string> waiting_;
-  std::set<std::string> computing_folders_;  // of the files that name a header by a macro
-  std::set<std::string> macro_names_;        // values of macros that look like a file's name
-  std::set<std::pair<dev_t, ino_t>> listed_;
+  Macros macros_;
+  std::vector<Operand> operands_;
+  std::set<std::string> words_;  // that were looked up in macros_
+  bool names_by_macro_ = false;
 };
 
 }  // namespace

@@ -9,9 +9,10 @@ namespace strait::compiler {
 
 struct Search {
   std::vector<std::string> folders;
-  std::vector<std::string> system_folders;  // too large to list
+  std::vector<std::string> system_folders;  // the compiler's own
   std::vector<std::string> first_files;     // included by an option
-  std::vector<std::string> macro_values;    // defined by an option
+  std::vector<std::string> macros;          // defined by an option, as NAME or NAME=VALUE
+  bool is_assembly = false;                 // the caller then follows .include and .incbin
 };
 
 // Adds their names and contents. False when they cannot be known, or when the text asks for the time.

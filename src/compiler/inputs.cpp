@@ -1,5 +1,7 @@
 #include "compiler/inputs.h"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -56,6 +58,8 @@ constexpr auto kUncachedOptions = words({"@",
                                          "fplugin",
                                          "fpass-plugin",
                                          "fmodule",
+                                         "fms-compatibility",
+                                         "Xclang=",
                                          "hip-device-lib",
                                          "rocm-",
                                          "MD",
@@ -98,6 +102,14 @@ std::optional<std::string_view> value_of(const std::vector<std::string>& options
     return option.substr(0, option.find_last_not_of(" \t") + 1);
   }
   return {};
+}
+
+// No list can have every option that reads a file: ptxas and LLVM take their own.
+bool names_a_file(const std::string& option) {
+  return std::ranges::any_of(pieces_of(option, "=,@ \t"), [](const std::string& piece) {
+    struct stat status {};
+    return piece[0] != '-' && stat(piece.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  });
 }
 
 Words variables_of(Vendor vendor) {
@@ -161,18 +173,24 @@ std::optional<Digest> digest_inputs(const Library& library, const Request& reque
   bool has_target = false;
   for (size_t i = 0; i < options.size(); ++i) {
     if (!is_value(options[i]) && is_one_of(options[i], kUncachedOptions)) return {};
-    if (const auto target = value_of(options, i, kTargetOptions)) {
-      if (*target == "native") return {};
+    std::optional<std::string_view> value;
+    if (value = value_of(options, i, kTargetOptions); value) {
+      if (*value == "native") return {};
       has_target = true;
-    } else if (const auto folder = value_of(options, i, kFolderOptions)) {
-      search.folders.emplace_back(*folder);
-    } else if (const auto file = value_of(options, i, kFileOptions)) {
-      search.first_files.emplace_back(*file);
-    } else if (const auto macro = value_of(options, i, kMacroOptions)) {
-      search.macro_values.emplace_back(macro->substr(macro->find('=') + 1));
+    } else if (value = value_of(options, i, kFolderOptions); value) {
+      search.folders.emplace_back(*value);
+    } else if (value = value_of(options, i, kFileOptions); value) {
+      search.first_files.emplace_back(*value);
+    } else if (value = value_of(options, i, kMacroOptions); value) {
+      search.macros.emplace_back(*value);
     } else if (options[i] == "-g" || is_one_of(options[i], kDebugOptions)) {
       hasher.add(request.name).add(working_folder());
+    } else if (names_a_file(options[i])) {
+      return {};
     }
+    // Then it is another option than it seemed, as in --include-prefix or -Xclang -I -Xclang DIR.
+    if (value && value->starts_with('-')) return {};
+    if (value && i + 1 < options.size() && value->data() == options[i + 1].data()) ++i;
   }
   // hipRTC would ask the current device.
   if (is_amd && !has_target) return {};

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "compiler/digest.h"
+#include "compiler/macros.h"
 
 namespace strait::compiler {
 
@@ -33,6 +34,8 @@ bool means_absent(int error);
 struct KnownHeaders {
   Digest start;                 // of all that the search depends on, but for the files
   std::set<std::string> names;  // looked for beside the program too, and not found there
+  std::set<std::string> words;  // of which the names of headers were made
+  Macros macros;                // the program's own definitions of those
   std::vector<std::pair<std::string, std::optional<FileStatus>>> seen;
   std::string hashed;
 };

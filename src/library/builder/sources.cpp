@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "compiler/headers.h"
-#include "library/builder/output_folder.h"
+#include "compiler/source_text.h"
 
 namespace strait::builder {
 namespace {
@@ -31,19 +31,25 @@ std::string text_of(const fs::path& path) {
 
 struct Directive {
   size_t line;
-  std::string value;  // between the quotes
+  std::string value;  // between the quotes; empty if it takes a macro to tell
 };
 
 std::vector<Directive> directives(std::string_view text, std::string_view name) {
+  const std::string lower = to_lower(text);
   std::vector<Directive> found;
-  for (size_t at = 0; (at = text.find(name, at)) != std::string_view::npos; ++at) {
+  for (size_t at = 0; (at = lower.find(name, at)) != std::string_view::npos; ++at) {
     const std::string_view before = text.substr(0, at);
-    const std::string_view start = before.substr(before.rfind('\n') + 1);
-    if (start.find(';') != std::string_view::npos || start.find("//") != std::string_view::npos) continue;
-    const size_t open = text.find_first_not_of(" \t", at + name.size());
-    if (open == std::string_view::npos || text[open] != '"') continue;
-    found.push_back({static_cast<size_t>(std::ranges::count(before, '\n')) + 1,
-                     std::string(text.substr(open + 1, text.find_first_of("\"\n", open + 1) - open - 1))});
+    const std::string_view start = before.substr(before.find_last_of("\r\n") + 1);
+    const bool is_comment =
+        start.find(';') != std::string_view::npos || start.find("//") != std::string_view::npos;
+    std::string_view rest = text.substr(at + 1);
+    if (compiler::take_word(rest).size() + 1 != name.size() ||
+        (is_comment && start.find("*/") == std::string_view::npos)) {
+      continue;
+    }
+    std::string value = compiler::quoted_name(rest).value_or("");
+    if (value.find('\\') != std::string::npos) value.clear();
+    found.push_back({static_cast<size_t>(std::ranges::count(before, '\n')) + 1, std::move(value)});
   }
   return found;
 }
@@ -74,7 +80,8 @@ std::vector<Target> shared_targets(const std::vector<Target>& targets) {
 
 // What the file says, or else what its name or folder says, or else all.
 std::vector<Target> assembly_targets(const Source& source, const std::vector<Target>& asked) {
-  const std::vector<Directive> stated = directives(text_of(source.path), ".amdgcn_target");
+  std::vector<Directive> stated = directives(text_of(source.path), ".amdgcn_target");
+  std::erase_if(stated, [](const Directive& directive) { return directive.value.empty(); });
   std::vector<Target> targets;
   for (const auto& [line, value] : stated) {
     Target own;
@@ -113,7 +120,8 @@ void add_assembly_includes(const std::string& text, const std::vector<std::strin
                            compiler::Hasher& hasher, Contents& contents) {
   for (const std::string_view name : {".include", ".incbin"}) {
     for (const Directive& directive : directives(text, name)) {
-      for (size_t place = 0; place < folders.size(); ++place) {
+      contents.is_complete &= !directive.value.empty();
+      for (size_t place = 0; !directive.value.empty() && place < folders.size(); ++place) {
         const std::string path = fs::path(folders[place]) / directive.value;
         const std::optional<std::string> included = read_file(path);
         if (!included) continue;
@@ -134,12 +142,6 @@ fs::path source_root(const Options& options) {
                                                        : fs::absolute(options.logic).parent_path());
 }
 
-bool is_output(const Options& options, const fs::path& path) {
-  if (options.out.empty()) return false;
-  const std::string library = fs::weakly_canonical(fs::absolute(options.out) / kLibraryFolder).string() + "/";
-  return (fs::weakly_canonical(fs::absolute(path)).string() + "/").starts_with(library);
-}
-
 bool is_source(const fs::path& path) { return language_of(path).has_value(); }
 
 std::vector<Source> find_sources(const Options& options) {
@@ -148,7 +150,7 @@ std::vector<Source> find_sources(const Options& options) {
   if (is_folder) {
     paths = logic::find_files(options.logic, [&](const fs::path& path) {
       std::error_code ignored;
-      return is_source(path) && !fs::is_other(path, ignored) && !is_output(options, path);
+      return is_source(path) && !fs::is_other(path, ignored);
     });
   } else if (is_source(options.logic)) {
     paths.push_back(options.logic);
@@ -186,16 +188,17 @@ Contents read_contents(const Options& options, const Source& source,
   request.name = source_root(options) / source.name;
   compiler::Hasher hasher;
   hasher.add(source.name).add(request.source);
-  compiler::Search search{search_folders(options), system_folders, {}, {}};
-  for (const std::string& macro : options.macros) {
-    search.macro_values.push_back(macro.substr(macro.find('=') + 1));
-  }
+  const bool is_assembly = source.language == Language::kAssembly;
+  compiler::Search search{search_folders(options), system_folders, {}, options.macros, is_assembly};
   Contents contents{.digest = {}, .is_complete = true, .headers = {}, .binaries = {}};
   if (source.path.extension() != ".s") {
     contents.is_complete = compiler::add_headers(request, search, hasher, &contents.headers);
   }
-  if (source.language == Language::kAssembly) {
+  if (is_assembly) {
     search.folders.push_back(fs::path(request.name).parent_path());
+    for (const std::string& header : std::vector(contents.headers)) {
+      add_assembly_includes(text_of(header), search.folders, hasher, contents);
+    }
     add_assembly_includes(request.source, search.folders, hasher, contents);
   }
   contents.digest = hasher.finish();

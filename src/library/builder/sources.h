@@ -18,8 +18,6 @@ struct Source {
 
 // Absolute.
 fs::path source_root(const Options& options);
-// Whether the path lies in the library that is being built, which may be among the logic.
-bool is_output(const Options& options, const fs::path& path);
 bool is_source(const fs::path& path);
 
 // Sorted. Those for none of the targets are left out, and so is assembly that another file includes.
@@ -28,7 +26,7 @@ std::vector<Source> find_sources(const Options& options);
 // The source with the files that it may include.
 struct Contents {
   compiler::Digest digest;
-  bool is_complete;  // false if it names a header by a macro, or asks for the time
+  bool is_complete;  // false if it may read other files, or asks for the time
   std::vector<std::string> headers;
   std::set<std::string> binaries;  // those of them that assembly includes as data
 };

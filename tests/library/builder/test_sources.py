@@ -102,6 +102,33 @@ def test_a_header_named_by_a_macro_is_never_stale():
     write("logic/a.hip", '#define HEADER "value.h"\n#include HEADER\n' + HIP.format(name="a", value="VALUE"))
     for value in (1, 2):
         write("logic/value.h", f"#define VALUE {value}\n")
+        result = build("gfx90a")
+        assert result["written"] != 0 and str(Path("logic/value.h").absolute()) in result["inputs"]
+
+
+@pytest.mark.parametrize(
+    "name, start",
+    [
+        ("a.hip", "#inc\\\rlude <data>\r"),
+        ("a.hip", "#define NAME <data>\r#include NAME\r"),
+        ("a.hip", "#\u00a0import <data>\n"),
+        ("a.hip", 'enum { VALUE =\n#embed "data" limit(1)\n};\n'),
+        (
+            "a.hip",
+            '#define VALUE 0; asm volatile(".pushsection .rodata\\n.incbin \\"data\\"\\n.popsection")\n',
+        ),
+        ("a.s", '.rodata\n.INCBIN "data"\n'),
+        ("a.s", '.rodata\n.macro add name\n.incbin "\\name"\n.endm\nadd data\n'),
+        ("a.S", '.rodata\n#include "adds.h"\n'),
+    ],
+    ids=["splice", "line end", "import", "embed", "inline", "capitals", "argument", "in a header"],
+)
+def test_other_ways_in_which_clang_reads_a_file(name, start):
+    write("logic/adds.h", '.incbin "data"\n')
+    body = HIP.format(name="a", value="VALUE") if name == "a.hip" else ASSEMBLY.format(name="a", value=0)
+    write(f"logic/{name}", start + body)
+    for blanks, value in enumerate([1, 2]):
+        write("logic/data", " " * blanks + f"#define VALUE {value}\n")
         assert build("gfx90a")["written"] != 0
 
 
