@@ -7,6 +7,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "parallel/for_each.h"
 #include "report/table.h"
@@ -15,6 +16,11 @@ namespace strait::cli {
 namespace {
 
 bool is_flag(const std::string& word) { return word.size() > 1 && word[0] == '-'; }
+
+// A recording may be called 1, or n.
+bool is_switch_value(const std::string& word) {
+  return settings::parse_bool(word).has_value() && !path_exists(word);
+}
 
 }  // namespace
 
@@ -37,8 +43,14 @@ Arguments::Arguments(Words words, std::string_view usage, std::vector<Option> op
         });
     const size_t equals = is_joined ? 1 : word.find('=');
     const Option& option = find(word.substr(0, is_joined ? 2 : equals));
+    if (option.value_name.empty()) {
+      const bool value_follows = i + 1 < words.size() && is_switch_value(words[i + 1]);
+      set_switch(option, equals != std::string::npos ? word.substr(equals + 1)
+                         : value_follows             ? words[++i]
+                                                     : "on");
+      continue;
+    }
     std::vector<std::string>& values = values_[option.name];
-    if (option.value_name.empty()) continue;
     if (equals == std::string::npos && i + 1 == words.size()) throw UsageError(word + " needs a value.");
     if (!option.value_name.ends_with("...") && !option.value_name.ends_with('+')) values.clear();
     values.push_back(equals != std::string::npos ? word.substr(equals + 1) : words[++i]);
@@ -55,6 +67,18 @@ const Option& Arguments::find(const std::string& flag) const {
     if (flag == known.back() || (flag.size() == 2 && flag[1] == option.letter)) return option;
   }
   throw UsageError(fmt::format("{} is not a flag.{} --help lists them.", flag, suggestion(flag, known)));
+}
+
+void Arguments::set_switch(const Option& option, const std::string& value) {
+  const std::optional<bool> is_on = settings::parse_bool(value);
+  if (!is_on) throw UsageError(fmt::format("--{}: '{}' is neither true nor false.", option.name, value));
+  if (*is_on) {
+    values_.try_emplace(option.name);
+    switched_off_.erase(option.name);
+  } else {
+    values_.erase(option.name);
+    switched_off_.insert(option.name);
+  }
 }
 
 void Arguments::show_help() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +24,9 @@ class Arguments {
   // Prints the help and exits if it is asked for. Throws UsageError.
   Arguments(Words words, std::string_view usage, std::vector<Option> options);
 
+  // A switch that was given as off, as in --json=no, is absent.
   [[nodiscard]] bool has(std::string_view name) const { return values_.contains(name); }
+  [[nodiscard]] bool is_switched_off(std::string_view name) const { return switched_off_.contains(name); }
   // Empty when the option is absent. Several values are joined by commas.
   [[nodiscard]] std::string value(std::string_view name) const;
   [[nodiscard]] std::vector<std::string> values(std::string_view name) const;
@@ -32,11 +35,13 @@ class Arguments {
 
  private:
   [[nodiscard]] const Option& find(const std::string& flag) const;
+  void set_switch(const Option& option, const std::string& value);
   [[noreturn]] void show_help() const;
 
   std::string_view usage_;
   std::vector<Option> options_;
   std::map<std::string_view, std::vector<std::string>> values_;
+  std::set<std::string_view> switched_off_;
   std::vector<std::string> operands_;
 };
 
