@@ -58,7 +58,8 @@ strait_cache_status strait_cache_get_or_compile(strait_cache* cache, const strai
                                                 strait_cache_buffer** code);
 
 /* With `keys` NULL these take the whole cache, and otherwise only the `count` kernels of one plan.
- * Keys that are not there are passed over. Loading adds to the memory of this process. */
+ * Keys that are not there are passed over. Loading adds to the memory of this process. Saving replaces
+ * only a pack or an empty file, and keeps its mode; any other file gives STRAIT_CACHE_NOT_A_PACK. */
 strait_cache_status strait_cache_save_file(strait_cache* cache, const strait_cache_key* keys, size_t count,
                                            const char* path);
 strait_cache_status strait_cache_load_file(strait_cache* cache, const strait_cache_key* keys, size_t count,

@@ -3,9 +3,12 @@
 #pragma GCC visibility pop
 
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 
 #include "cache/cache.h"
 #include "cache/timeline.h"
@@ -139,11 +142,17 @@ strait_cache_status strait_cache_get_or_compile(strait_cache* cache, const strai
 strait_cache_status strait_cache_save_file(strait_cache* cache, const strait_cache_key* keys, size_t count,
                                            const char* path) {
   return guarded(cache != nullptr && path != nullptr, [&] {
-    // It would take the place of a device or a pipe.
-    if (struct stat status{}; stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-      return STRAIT_CACHE_BAD_ARGUMENT;
+    auto [folder, name] = split_path(path);
+    if (struct stat status{}; stat(path, &status) == 0) {
+      // It would take the place of a device or a pipe.
+      if (!S_ISREG(status.st_mode)) return STRAIT_CACHE_BAD_ARGUMENT;
+      std::array<char, PATH_MAX> real{};
+      const Descriptor old(open(path, O_RDONLY | O_CLOEXEC));
+      if (!old || realpath(path, real.data()) == nullptr) return STRAIT_CACHE_IO_ERROR;
+      if (status.st_size != 0 && !is_pack(old)) return STRAIT_CACHE_NOT_A_PACK;
+      std::tie(folder, name) = split_path(real.data());
+      folder.mode = status.st_mode;
     }
-    const auto [folder, name] = split_path(path);
     return folder.replace(name, cache->cache->save(selection_of(keys, count))) ? STRAIT_CACHE_OK
                                                                                : STRAIT_CACHE_IO_ERROR;
   });

@@ -129,6 +129,11 @@ PackState decode_pack(std::string_view bytes, Entries& into) {
   return state;
 }
 
+bool is_pack(const Descriptor& file) {
+  PackHeader header;
+  return file.read_at(0, header.magic.data(), header.magic.size()) && header.magic == PackHeader().magic;
+}
+
 PackFile::PackFile(const Folder& folder, const std::string& name)
     : file_(folder.open(name, O_RDONLY).kept()), size_(file_.size()) {
   PackHeader header;

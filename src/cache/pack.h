@@ -24,6 +24,9 @@ enum class PackState : uint8_t { kWhole, kDamaged, kNoPack, kOtherVersion };
 // Adds the entries that are intact.
 PackState decode_pack(std::string_view bytes, Entries& into);
 
+// Of any version, and whole or not.
+bool is_pack(const Descriptor& file);
+
 // Reads its index once, and then only the entries that are asked for.
 class PackFile {
  public:

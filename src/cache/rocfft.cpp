@@ -115,6 +115,10 @@ int64_t merge_rocfft(const fs::path& from, const fs::path& into) {
       source.prepare("SELECT kernel_name, arch, hip_version, generator_sum, code, timestamp FROM cache_v1");
   Database target(into, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
   target.run("BEGIN IMMEDIATE");
+  if (target.run("SELECT 1 FROM sqlite_master") &&
+      !target.run("SELECT 1 FROM sqlite_master WHERE name = 'cache_v1'")) {
+    throw Error("cannot use " + into.string() + " as rocFFT's cache: it is a database of something else");
+  }
   target.run(kCreateTable);
   const Database::Statement insert = target.prepare(
       "INSERT OR IGNORE INTO cache_v1 (kernel_name, arch, hip_version, generator_sum, code, timestamp) "

@@ -79,6 +79,18 @@ def test_trim_keeps_what_was_used_last():
     assert packs("packed") == []
 
 
+def test_a_store_may_be_among_the_users_files():
+    mine = [Path(name) for name in ("index", "data-1", "saved.pack", ".partial-1")]
+    for path in mine:
+        path.write_text("mine")
+        os.utime(path, (1, 1))
+    compiled(DIR=".")
+    cache("merge", "-o", ".", ".")
+    cache("trim", "--dir", ".", "--max-size", "0")
+    assert "is not a folder" in cache("merge", "-o", "index", ".", status=1).stderr
+    assert stats(".")["entries"] == 0 and all(path.read_text() == "mine" for path in mine)
+
+
 def test_trim_while_a_job_runs():
     compiled(DIR="store", SHARED_DIR="shared")
     job = start(*client(DIR="store", SHARED_DIR="shared", processes=3, kernels=20, rounds=40))

@@ -50,6 +50,11 @@ def test_merge_joins_rows():
     assert "each other" in cache("merge", "-o", "all.db", "a.db", ".", status=2).stderr
     Path("notes").write_text("not a database " * 20)
     assert "notes as rocFFT's cache" in cache("merge", "-o", "notes", "a.db", status=1).stderr
+    with closing(sqlite3.connect("results.db")) as database:
+        database.execute("create table results (time)")
+    before = Path("results.db").read_bytes()
+    assert "of something else" in cache("merge", "-o", "results.db", "a.db", status=1).stderr
+    assert Path("results.db").read_bytes() == before
 
 
 def test_each_launcher_has_a_file_of_its_own():

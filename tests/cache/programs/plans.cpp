@@ -4,6 +4,8 @@
 #include <atomic>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
 #include <strait/cache.hpp>
 #include <thread>
 
@@ -35,6 +37,19 @@ strait_cache_status status_of(Work work) {
   } catch (const KernelCache::Error& error) {
     return error.status;
   }
+}
+
+bool saves_only_over_a_pack(KernelCache& cache) {
+  namespace fs = std::filesystem;
+  std::ofstream("notes") << "mine";
+  cache.save_file("shared.pack");
+  fs::permissions("shared.pack", fs::perms(0644));
+  fs::remove("link.pack");
+  fs::create_symlink("shared.pack", "link.pack");
+  cache.save_file("link.pack");
+  return status_of([&] { cache.save_file("notes"); }) == STRAIT_CACHE_NOT_A_PACK &&
+         fs::file_size("notes") == 4 && fs::is_symlink("link.pack") &&
+         fs::status("shared.pack").permissions() == fs::perms(0644);
 }
 
 // Looking compiles nothing, and lack of memory is a status.
@@ -107,6 +122,7 @@ int main() {
   CHECK(status_of([&] { cache.save_file("absent/plan.pack"); }) == STRAIT_CACHE_IO_ERROR);
   mkfifo("pipe", 0600);
   CHECK(status_of([&] { cache.save_file("pipe"); }) == STRAIT_CACHE_BAD_ARGUMENT);
+  CHECK(saves_only_over_a_pack(cache));
   chmod("plan.pack", 0666);
   CHECK(status_of([&] { cache.load_file("plan.pack"); }) == STRAIT_CACHE_UNTRUSTED);
   CHECK(status_of([&] { KernelCache(":memory:", {"TRUSTED_DIRS=."}).load_file("plan.pack"); }) ==
