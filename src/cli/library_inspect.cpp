@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "cli/arguments.h"
 #include "library/builder/build.h"
+#include "library/logic/catalog.h"
 #include "library/runtime/failure.h"
 #include "library/runtime/library.h"
 #include "report/table.h"
@@ -20,7 +21,8 @@ namespace {
 constexpr std::string_view kUsage =
     "strait library inspect LIBRARY [--json]\n\n"
     "Reads every catalog of a library, Strait's or Tensile's, and says what it holds and what it lacks.\n"
-    "LIBRARY is a folder or a catalog. If a catalog cannot be read, the exit status is 1.";
+    "LIBRARY is a folder or a catalog. The exit status is 1 if a catalog cannot be read or a code object\n"
+    "is missing.";
 
 // By runtime::Layout, and as `build --layout` calls them.
 constexpr std::array<std::string_view, 3> kLayouts{"lazy", "separate", "merged"};
@@ -60,13 +62,23 @@ bool add_catalog(const runtime::LazyCatalog& lazy, const runtime::Root& root, co
   }
 }
 
-// A merged catalog does not say which targets it was built for, but the manifest does.
+// A merged catalog does not say which targets it was built for, and Strait's others do not name every code
+// object. Packages may have only some architectures of a manifest.
+bool goes_by_manifest(const runtime::Root& root, const std::string& file) {
+  if (root.layout == runtime::Layout::kMerged) return true;
+  return root.catalog.get().version == logic::kCatalogVersion &&
+         (file.find(root.processor + ".") != std::string::npos ||
+          file.find(root.processor + "-") != std::string::npos);
+}
+
 void add_missing_from_manifest(const runtime::Library& library, Contents& contents) {
   const fs::path manifest = library.folder() + builder::kManifest;
   if (std::error_code ignored; !fs::is_regular_file(manifest, ignored)) return;
   for (const std::string& line : split(read_file(manifest).value_or(""), "\n")) {
     const std::string file = file_of(line);
-    if (is_code(file) && !std::ranges::binary_search(library.files(), file)) contents.missing.insert(file);
+    if (!is_code(file) || std::ranges::binary_search(library.files(), file)) continue;
+    const auto needs = [&](const runtime::Root* root) { return goes_by_manifest(*root, file); };
+    if (std::ranges::any_of(contents.roots, needs)) contents.missing.insert(file);
   }
 }
 
@@ -75,9 +87,7 @@ Contents contents_of(const runtime::Library& library) {
   for (const runtime::Root& root : library.roots()) {
     if (add_catalog(root.catalog, root, library, contents)) contents.roots.push_back(&root);
   }
-  if (std::ranges::count(library.roots(), runtime::Layout::kMerged, &runtime::Root::layout) != 0) {
-    add_missing_from_manifest(library, contents);
-  }
+  add_missing_from_manifest(library, contents);
   std::ranges::copy_if(library.files(), std::back_inserter(contents.code_objects), is_code);
   return contents;
 }
@@ -190,7 +200,12 @@ int library_inspect(Words words) {
   const Contents contents = contents_of(library);
   print(arguments.has("json") ? as_json(library, contents) : as_text(library, contents));
   for (const std::string& error : contents.errors) Console().error(error);
-  return contents.errors.empty() ? 0 : 1;
+  if (!contents.missing.empty()) {
+    Console().error(fmt::format("{} lacks {}, such as {}", library.folder(),
+                                format_count(contents.missing.size(), "code object"),
+                                *contents.missing.begin()));
+  }
+  return contents.errors.empty() && contents.missing.empty() ? 0 : 1;
 }
 
 }  // namespace strait::cli

@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -11,8 +12,8 @@ from library.logic.catalogs import EIGHT
 from support.tools import BUILD, STRAIT, TENSILE, run, skip_without
 
 
-def answer(verb, *flags):
-    return json.loads(run(STRAIT, "library", verb, "out", "--json", *flags).stdout)
+def answer(verb, *flags, status=0):
+    return json.loads(run(STRAIT, "library", verb, "out", "--json", *flags, status=status).stdout)
 
 
 @pytest.mark.parametrize("layout", ["lazy", "merged"])
@@ -24,7 +25,8 @@ def test_we_can_launch_for_every_problem_that_tensile_can_serve(layout):
         pairs = zip(csv.DictReader(file), answer("select", "--problems", problems)["selections"], strict=True)
         served = [ours["solution"] for tensiles, ours in pairs if tensiles["index"] != "none"]
     assert len(served) == 1117 and all(each and each["refusal"] is None for each in served)
-    assert answer("inspect")["unknown"] == []
+    # Only the catalogs were written.
+    assert answer("inspect", status=int(layout == "lazy"))["unknown"] == []
 
 
 @pytest.mark.usefixtures("clang", "warm_cache")
@@ -50,4 +52,8 @@ def test_the_code_object_that_is_chosen_has_the_kernel(targets, tuned, untuned, 
     found = answer("inspect")
     assert found["missing_code_objects"] == [] and found["catalogs"][0]["layout"] == layout
     os.unlink(f"out/library/{file}")
-    assert answer("inspect")["missing_code_objects"] == [file]
+    assert answer("inspect", status=1)["missing_code_objects"] == [file]
+    # No catalog of a lazy library names this one, and one mode of xnack does not stand for the other.
+    main = max(Path("out/library").glob("Kernels.so-*"))
+    main.unlink()
+    assert main.name in answer("inspect", status=1)["missing_code_objects"]

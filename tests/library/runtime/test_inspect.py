@@ -18,7 +18,7 @@ def inspect(library, *flags, status=0):
 def test_tensiles_catalogs_name_the_files_of_its_manifest(folder):
     skip_without(TENSILE.exists(), "the catalogs in STRAIT_TEST_DATA")
     folder = TENSILE / "expected" / folder
-    found = json.loads(inspect(folder, "--json").stdout)
+    found = json.loads(inspect(folder, "--json", status=1).stdout)
     manifest = (
         (folder / "TensileManifest.txt").read_text().replace("-xnack-", "").replace("-xnack+", "").split()
     )
