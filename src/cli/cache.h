@@ -11,7 +11,10 @@ int cache_warm(Words words);
 
 // A command's own flags, with those that name stores.
 std::vector<Option> with_store_flags(std::vector<Option> options);
-// From the flags, the environment and the config files. They are left in the environment, for the program.
+// From the flags, the environment and the config files. The cache's are left in the environment, for the
+// program.
+settings::Settings export_cache_settings(const Arguments& arguments);
+// The same, as the cache takes them.
 cache::Options read_cache_options(const Arguments& arguments);
 
 // The parts that a store has. For one on a network filesystem, the local part is this node's.

@@ -50,7 +50,7 @@ std::vector<Option> with_store_flags(std::vector<Option> options) {
   return options;
 }
 
-cache::Options read_cache_options(const Arguments& arguments) {
+settings::Settings export_cache_settings(const Arguments& arguments) {
   settings::Settings settings(settings::Flavour::kStrait);
   for (const auto& [option, key] : kStoreFlags) {
     if (!arguments.has(option.name)) continue;
@@ -67,6 +67,11 @@ cache::Options read_cache_options(const Arguments& arguments) {
         row.type == settings::Type::kPath ? absolute_paths(text, row.name.ends_with("DIRS")) : text;
     setenv(fmt::format("STRAIT_{}", row.name).c_str(), value.c_str(), 1);
   }
+  return settings;
+}
+
+cache::Options read_cache_options(const Arguments& arguments) {
+  export_cache_settings(arguments);
   return cache::Options::from_environment();
 }
 

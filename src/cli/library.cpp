@@ -34,8 +34,10 @@ std::vector<Option> flags() {
       {"clang", '\0', "PROGRAM", "for AMD; the newest that is found, unless it is given"},
       {"nvrtc", '\0', "FILE", "for NVIDIA; the libnvrtc.so of CUDA_HOME or the loader, unless it is given"},
       {"depfile", '\0', "FILE", "write a rule for Make or Ninja, whose target is FILE without its extension"},
+      kForceFlag,
+      kSkipFlag,
       {"json", '\0', "", "for scripts"},
-      {"quiet", 'q', "", "print errors only"},
+      {"quiet", 'q', "", "print only errors, and what the library lacks"},
       {"verbose", 'v', "", "name the compilers, and each compile"},
   };
 }
@@ -67,25 +69,23 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
     throw UsageError(fmt::format("--memory: '{}' is not a size such as 8G.", arguments.value("memory")));
   }
   options.console.verbosity = arguments.has("quiet") ? -1 : arguments.has("verbose") ? 1 : 0;
+  read_shared_flags(arguments, options);
   return options;
 }
 
-std::shared_ptr<cache::Cache> open_cache(const Arguments& arguments) {
-  if (arguments.has("cache")) setenv("STRAIT_CACHE_DIR", arguments.value("cache").c_str(), 1);
-  return cache::Cache::open(read_cache_options(arguments));
-}
+std::shared_ptr<cache::Cache> open_cache() { return cache::Cache::open(cache::Options::from_environment()); }
 
 fs::path library_folder(const builder::Options& options) { return options.out / builder::kLibraryFolder; }
 
 std::string json_of(const builder::Options& options, const builder::Summary& summary, bool is_built) {
   std::vector<std::string> targets(options.targets.size());
   std::ranges::transform(options.targets, targets.begin(), &compiler::Target::name);
-  std::string json =
-      fmt::format(R"({{"folder": {}, "manifest": {}, "targets": {}, "outputs": {}, "inputs": {}, )"
-                  R"("logic_files": {}, "parsed": {}, "sources": {}, "kernels": {})",
-                  json_string(library_folder(options).string()), json_string(builder::kManifest),
-                  json_list(targets), json_list(summary.outputs), json_list(summary.inputs),
-                  summary.logic_files, summary.parsed, summary.sources, summary.kernels);
+  std::string json = fmt::format(
+      R"({{"folder": {}, "manifest": {}, "targets": {}, "outputs": {}, "inputs": {}, "skipped": {}, )"
+      R"("logic_files": {}, "parsed": {}, "sources": {}, "kernels": {})",
+      json_string(library_folder(options).string()), json_string(builder::kManifest), json_list(targets),
+      json_list(summary.outputs), json_list(summary.inputs), json_list(summary.skipped), summary.logic_files,
+      summary.parsed, summary.sources, summary.kernels);
   if (is_built) {
     json += fmt::format(R"(, "compiled": {}, "reused": {}, "linked": {}, "written": {}, "removed": {})",
                         summary.compiled, summary.reused, summary.linked, summary.written, summary.removed);
@@ -116,7 +116,14 @@ void write_depfile(const fs::path& path, const builder::Options& options, const 
   for (const std::string& input : summary.inputs) add(input);
   for (const std::string& name : summary.outputs) add(library_folder(options) / name);
   add(library_folder(options) / builder::kManifest);
-  write_file(path, rule + "\n" + empty_rules);
+  builder::rewrite_file(path, rule + "\n" + empty_rules);
+}
+
+void require_replaceable_depfile(const fs::path& path) {
+  if (!fs::is_regular_file(path) || fs::is_empty(path)) return;
+  if (!read_file(path).value_or("").ends_with(fmt::format("/{}:\n", builder::kManifest))) {
+    builder::throw_not_own(path);
+  }
 }
 
 int build(Words words) {
@@ -126,7 +133,8 @@ int build(Words words) {
       "Builds OUT/library from the logic files and the .s, .hip and .cu files in LOGIC.",
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(2, 2));
-  const builder::Summary summary = run_build(options, arguments);
+  if (!options.replaces_any_file) require_replaceable_depfile(arguments.value("depfile"));
+  const builder::Summary summary = run_build(options);
   if (arguments.has("depfile")) write_depfile(arguments.value("depfile"), options, summary);
   if (arguments.has("json")) {
     print(json_of(options, summary, true));
@@ -143,7 +151,7 @@ int plan(Words words) {
       "Lists the files that `build` would write. It needs no compiler, and leaves OUT alone.",
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(1, 2));
-  const builder::Summary summary = run_plan(options, arguments);
+  const builder::Summary summary = run_plan(options);
   std::string text;
   for (const std::string& name : summary.outputs) {
     text += printable((library_folder(options) / name).string()) + "\n";
@@ -162,12 +170,20 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 
 }  // namespace
 
-builder::Summary run_plan(const builder::Options& options, const Arguments& arguments) {
-  return builder::plan_library(options, *open_cache(arguments));
+builder::Summary run_plan(const builder::Options& options) {
+  return builder::plan_library(options, *open_cache());
 }
 
-builder::Summary run_build(const builder::Options& options, const Arguments& arguments) {
-  return builder::build_library(options, *open_cache(arguments));
+builder::Summary run_build(const builder::Options& options) {
+  return builder::build_library(options, *open_cache());
+}
+
+void read_shared_flags(const Arguments& arguments, builder::Options& options) {
+  if (arguments.has("cache")) setenv("STRAIT_CACHE_DIR", arguments.value("cache").c_str(), 1);
+  const bool is_set = export_cache_settings(arguments).is_on(settings::Key::kLibrarySkipUnsupported);
+  options.skips_unsupported =
+      arguments.has(kSkipFlag.name) || (is_set && !arguments.is_switched_off(kSkipFlag.name));
+  options.replaces_any_file = arguments.has(kForceFlag.name);
 }
 
 void read_targets(const std::string& list, std::string_view flag, builder::Options& options) {

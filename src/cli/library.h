@@ -14,9 +14,16 @@ int library(Words words);
 int library_select(Words words);
 int tensile_create_library(Words words);
 
-// Both open the kernel cache that the settings name.
-builder::Summary run_plan(const builder::Options& options, const Arguments& arguments);
-builder::Summary run_build(const builder::Options& options, const Arguments& arguments);
+inline constexpr Option kForceFlag{"force", '\0', "",
+                                   "replace files that Strait did not write, or that were changed"};
+inline constexpr Option kSkipFlag{"skip-unsupported", '\0', "",
+                                  "leave out logic that cannot be built (STRAIT_LIBRARY_SKIP_UNSUPPORTED)"};
+// Those two, and the settings.
+void read_shared_flags(const Arguments& arguments, builder::Options& options);
+
+// Both open the kernel cache that those settings name.
+builder::Summary run_plan(const builder::Options& options);
+builder::Summary run_build(const builder::Options& options);
 
 // Throws UsageError if the list names none.
 void read_targets(const std::string& list, std::string_view flag, builder::Options& options);

@@ -8,6 +8,7 @@
 #include <atomic>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "library/builder/code_objects.h"
 #include "library/logic/catalog.h"
 #include "parallel/for_each.h"
@@ -113,9 +114,25 @@ class LogicFiles {
 std::vector<fs::path> logic_paths(const Options& options) {
   if (!path_exists(options.logic)) throw_errno("read", options.logic);
   if (!fs::is_directory(options.logic) && is_source(options.logic)) return {};
-  std::vector<fs::path> paths = logic::find_logic(options.logic, options.targets);
-  std::erase_if(paths, [&](const fs::path& path) { return is_output(options, path); });
-  return paths;
+  return logic::find_logic(options.logic, options.targets);
+}
+
+// Also in a quiet build, as rocBLAS's is: each of these says that the library is not all that was asked for.
+void warn_of_lack(const std::string& message) { Console().warning(message); }
+
+void check_unsupported(const Options& options, const std::vector<logic::LeftOut>& unsupported) {
+  for (const auto& [path, reason] : unsupported) {
+    if (options.skips_unsupported) {
+      warn_of_lack(fmt::format("{}: left out, because {}", path, reason));
+    } else {
+      options.console.error(fmt::format("{}: cannot be built, because {}", path, reason));
+    }
+  }
+  if (unsupported.empty() || options.skips_unsupported) return;
+  throw Error(
+      fmt::format("{} for these targets cannot be built. To leave such logic out, give "
+                  "--skip-unsupported or set STRAIT_LIBRARY_SKIP_UNSUPPORTED=ON.",
+                  format_count(unsupported.size(), "logic file")));
 }
 
 void set_inputs(Summary& summary, const std::vector<std::string>& more) {
@@ -142,7 +159,9 @@ Planned::Planned(const Options& options, cache::Cache& cache)
       sources(find_sources(options)),
       plan(logic::make_plan(files.read_all(options.jobs), options.targets, options.layout, options.format)),
       objects(plan_code_objects(plan, sources)) {
-  for (const std::string& warning : plan.warnings) options.console.warning(warning);
+  for (const std::string& warning : plan.warnings) warn_of_lack(warning);
+  check_unsupported(options, plan.unsupported);
+  for (const logic::LeftOut& file : plan.unsupported) summary.skipped.push_back(file.path);
   std::map<std::string, std::set<gemm::Kernel>> kernels;
   for (const logic::CodeObject& object : plan.code_objects) {
     kernels[object.target.name()].insert(object.kernels.begin(), object.kernels.end());
@@ -158,7 +177,7 @@ Planned::Planned(const Options& options, cache::Cache& cache)
                                             options.logic.string(), join(unserved, ", "));
     // A mistyped folder must not replace a library by an empty one.
     if (summary.kernels == 0) throw Error(message);
-    options.console.warning(message);
+    warn_of_lack(message);
   }
   for (const logic::Catalog& catalog : plan.catalogs) summary.outputs.push_back(catalog.name);
   for (const CodeObject& object : objects) summary.outputs.push_back(object.name);
@@ -171,14 +190,21 @@ Planned::Planned(const Options& options, cache::Cache& cache)
   summary.sources = sources.size();
 }
 
-}  // namespace
-
 std::string manifest_text(const Options& options, const std::vector<std::string>& outputs) {
   const fs::path folder =
       options.has_absolute_manifest ? (fs::absolute(options.out) / kLibraryFolder).lexically_normal() : "";
   std::string text;
   for (const std::string& name : outputs) text += (folder / name).string() + "\n";
   return text;
+}
+
+}  // namespace
+
+void write_manifest(const Options& options, const Summary& planned) {
+  OutputFolder folder(options);
+  folder.add(kManifest, manifest_text(options, planned.outputs));
+  folder.keep_earlier_outputs();
+  folder.commit();
 }
 
 Summary plan_library(const Options& options, cache::Cache& cache) { return Planned(options, cache).summary; }
@@ -188,7 +214,11 @@ Summary build_library(const Options& options, cache::Cache& cache) {
   Summary summary = planned.summary;
   Compilers compilers(options, planned.sources);
   set_inputs(summary, compilers.inputs());
-  OutputFolder folder(options.out, options.console);
+  OutputFolder folder(options);
+  folder.add(kManifest, manifest_text(options, summary.outputs));
+  std::set<std::string> names(summary.outputs.begin(), summary.outputs.end());
+  names.insert(kManifest);
+  folder.require_replaceable(names);
   const Work work = build_code_objects(options, planned.objects, compilers, cache, folder);
   for (const logic::Catalog& catalog : planned.plan.catalogs) {
     folder.add(catalog.name, [&](const OutputFolder::Sink& sink) {
@@ -196,12 +226,11 @@ Summary build_library(const Options& options, cache::Cache& cache) {
           planned.plan, catalog, [&](size_t index) { return planned.files.table(index); }, sink);
     });
   }
-  folder.add(kManifest, manifest_text(options, summary.outputs));
   const OutputFolder::Changes changes = folder.commit();
   for (const std::string& name : changes.foreign) {
     // rocBLAS tries several names, so another builder's catalog can hide ours.
     if (!name.starts_with("TensileLibrary") || name.find("_Type_") != std::string::npos) continue;
-    options.console.warning(
+    warn_of_lack(
         fmt::format("{} is from another builder, and was kept. It may be loaded in place of this library.",
                     (options.out / kLibraryFolder / name).string()));
   }

@@ -16,6 +16,7 @@ inline constexpr const char* kManifest = "TensileManifest.txt";
 struct Summary {
   std::vector<std::string> outputs;  // the names in OUT/library, sorted, without the manifest
   std::vector<std::string> inputs;   // absolute and sorted. A plan has neither headers nor compilers
+  std::vector<std::string> skipped;  // the logic files that cannot be built
   std::set<gemm::Kernel> distinct_kernels;
   size_t logic_files = 0;
   size_t parsed = 0;  // the cache had the others
@@ -34,6 +35,7 @@ struct Summary {
 Summary plan_library(const Options& options, cache::Cache& cache);
 Summary build_library(const Options& options, cache::Cache& cache);
 
-std::string manifest_text(const Options& options, const std::vector<std::string>& outputs);
+// Changes no other file of the library.
+void write_manifest(const Options& options, const Summary& planned);
 
 }  // namespace strait::builder

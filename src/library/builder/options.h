@@ -14,6 +14,8 @@ struct Options {
   logic::Format format = logic::Format::kMsgpack;
   int code_object_version = 5;
   bool has_absolute_manifest = false;  // as Tensile's, which then differs from folder to folder
+  bool replaces_any_file = false;      // also one that Strait did not write
+  bool skips_unsupported = false;      // logic that cannot be built is otherwise an error
 
   // For the user's own sources.
   std::vector<std::string> include_folders;

@@ -8,12 +8,9 @@
 #include <cstdio>
 
 #include "base/error.h"
-#include "base/text.h"
 
 namespace strait::builder {
 namespace {
-
-constexpr const char* kRecord = "outputs-1";
 
 bool is_there(const fs::path& path) { return fs::exists(fs::symlink_status(path)); }
 
@@ -57,7 +54,9 @@ void merge_into(const fs::path& from, const fs::path& to) {
 
 }  // namespace
 
-OutputFolder::OutputFolder(const fs::path& out, const Console& console) {
+OutputFolder::OutputFolder(const Options& options) : options_(options) {
+  const fs::path& out = options.out;
+  const Console& console = options.console;
   make_folders(out);
   // If the library is a link, the folder that it names is exchanged.
   library_ = fs::weakly_canonical(fs::absolute(out) / kLibraryFolder);
@@ -76,6 +75,7 @@ OutputFolder::OutputFolder(const fs::path& out, const Console& console) {
   }
   clear_up();
   make_folders(scratch() / kLibraryFolder);
+  earlier_ = read_own_files(work_);
 }
 
 OutputFolder::~OutputFolder() {
@@ -86,20 +86,10 @@ OutputFolder::~OutputFolder() {
   }
 }
 
-std::set<std::string> OutputFolder::recorded_names() const {
-  const std::vector<std::string> names = split(read_file(work_ / kRecord).value_or(""), "\n");
-  return {names.begin(), names.end()};
-}
-
-void OutputFolder::record(const std::set<std::string>& names) const {
-  if (names == recorded_names()) return;
-  write_file(scratch() / kRecord, join(std::vector(names.begin(), names.end()), "\n") + "\n");
-  move_file(scratch() / kRecord, work_ / kRecord);
-}
-
 void OutputFolder::clear_up() const {
   if (is_there(work_ / "old") && !is_there(library_)) move_file(work_ / "old", library_);
-  const std::set<std::string> ours = recorded_names();
+  std::set<std::string> ours;
+  for (const OwnFile& file : read_own_files(work_)) ours.insert(file.name);
   for (const char* folder : {"old", "next"}) {
     for (const fs::path& entry : list_folder(work_ / folder)) {
       if (ours.contains(entry.filename())) continue;
@@ -121,12 +111,35 @@ void OutputFolder::add(const std::string& name, const std::function<void(const S
   if (!is_same) {
     File file(scratch() / kLibraryFolder / name, O_WRONLY | O_CREAT | O_TRUNC);
     file.report_errors_as(library_ / name);
+    if (const fs::file_status old = fs::symlink_status(library_ / name); fs::is_regular_file(old)) {
+      fs::permissions(scratch() / kLibraryFolder / name, old.permissions());
+    }
     write([&](std::string_view bytes) { file.write(bytes); });
     file.close();
   }
   const std::lock_guard lock(mutex_);
   names_.insert(name);
   if (!is_same) changed_.insert(name);
+}
+
+void OutputFolder::keep_earlier_outputs() {
+  for (const fs::path& entry : list_folder(library_)) {
+    if (is_own(earlier_, entry)) names_.insert(entry.filename());
+  }
+}
+
+void OutputFolder::require_replaceable(const std::set<std::string>& names) const {
+  std::vector<fs::path> taken;
+  for (const std::string& name : names) {
+    const fs::path path = library_ / name;
+    const fs::path shown = options_.out / kLibraryFolder / name;
+    if (fs::is_directory(fs::symlink_status(path))) throw_errno("write", shown, EISDIR);
+    const bool stays = names_.contains(name) && !changed_.contains(name);
+    if (!options_.replaces_any_file && !stays && is_there(path) && !is_own(earlier_, path)) {
+      taken.push_back(shown);
+    }
+  }
+  if (!taken.empty()) throw_not_own(taken[0], taken.size() - 1);
 }
 
 void OutputFolder::exchange() const {
@@ -144,25 +157,31 @@ void OutputFolder::exchange() const {
 }
 
 OutputFolder::Changes OutputFolder::commit() {
-  std::set<std::string> ours = recorded_names();
+  require_replaceable(changed_);
+  const auto file_of = [&](const std::string& name) {
+    return (changed_.contains(name) ? scratch() / kLibraryFolder : library_) / name;
+  };
+  OwnFiles built;
+  for (const std::string& name : names_) built.insert(describe_file(file_of(name)));
+  OwnFiles both = built;
   Changes changes{.written = changed_.size(), .foreign = {}};
   for (const fs::path& entry : list_folder(library_)) {
-    if (names_.contains(entry.filename())) continue;
-    if (ours.contains(entry.filename())) {
-      ++changes.removed;
-    } else {
-      changes.foreign.push_back(entry.filename());
+    const std::string name = entry.filename();
+    const bool is_wanted = names_.contains(name);
+    if (is_wanted && !changed_.contains(name)) continue;
+    if (is_own(earlier_, entry)) {
+      both.insert(describe_file(entry));
+      changes.removed += is_wanted ? 0 : 1;
+    } else if (!is_wanted) {
+      changes.foreign.push_back(name);
     }
   }
   if (changes.written + changes.removed != 0) {
     require_writable(library_);
-    ours.insert(names_.begin(), names_.end());
-    record(ours);
+    write_own_files(work_, scratch(), both);
     const fs::path next = work_ / "next";
     make_folders(next);
-    for (const std::string& name : names_) {
-      link_or_copy((changed_.contains(name) ? scratch() / kLibraryFolder : library_) / name, next / name);
-    }
+    for (const std::string& name : names_) link_or_copy(file_of(name), next / name);
     // What cannot be linked is moved over after the exchange.
     for (const std::string& name : changes.foreign) {
       if (fs::is_directory(fs::symlink_status(library_ / name))) {
@@ -177,7 +196,7 @@ OutputFolder::Changes OutputFolder::commit() {
     clear_up();
     make_folders(scratch());
   }
-  record(names_);
+  write_own_files(work_, scratch(), built);
   return changes;
 }
 

@@ -2,11 +2,11 @@
 //
 //   OUT/library/                   the outputs, and whatever else the user keeps there
 //   OUT/.strait-library/lock       held for the whole of a build
-//   OUT/.strait-library/outputs-1  the names in library/ that are ours, one a line
+//   OUT/.strait-library/outputs-2  the files in library/ that are ours; see own_files.h
 //   OUT/.strait-library/scratch/   the compilers' files, and new outputs
 //   OUT/.strait-library/next/      the new library before the exchange, and the old one after it
 //
-// While next/ exists, outputs-1 has the names of both libraries. So whatever else is in next/ is the user's.
+// While next/ exists, outputs-2 has the files of both libraries. So whatever else is in next/ is the user's.
 #pragma once
 
 #include <functional>
@@ -14,8 +14,8 @@
 #include <set>
 #include <string>
 
-#include "base/console.h"
-#include "base/files.h"
+#include "library/builder/options.h"
+#include "library/builder/own_files.h"
 
 namespace strait::builder {
 
@@ -25,7 +25,7 @@ inline constexpr const char* kWorkFolder = ".strait-library";
 class OutputFolder {
  public:
   // Waits for any other build into this folder, and clears up after one that was killed.
-  OutputFolder(const fs::path& out, const Console& console);
+  explicit OutputFolder(const Options& options);
   ~OutputFolder();
   OutputFolder(const OutputFolder&) = delete;
   OutputFolder& operator=(const OutputFolder&) = delete;
@@ -38,6 +38,12 @@ class OutputFolder {
   using Sink = std::function<void(std::string_view)>;
   void add(const std::string& name, const std::function<void(const Sink&)>& write);
   void add(const std::string& name, std::string_view bytes);
+  // Adds the outputs of the last build as they are.
+  void keep_earlier_outputs();
+
+  // Throws Error if one of these names is taken by a file that is not ours, unless that may be replaced or
+  // has the bytes that were added. `commit` looks again.
+  void require_replaceable(const std::set<std::string>& names) const;
 
   struct Changes {
     size_t written = 0;
@@ -47,14 +53,14 @@ class OutputFolder {
   Changes commit();
 
  private:
-  [[nodiscard]] std::set<std::string> recorded_names() const;
-  void record(const std::set<std::string>& names) const;
   void exchange() const;
   void clear_up() const;
 
+  const Options& options_;
   fs::path library_;
   fs::path work_;
   File lock_;
+  OwnFiles earlier_;
   std::mutex mutex_;
   std::set<std::string> names_;
   std::set<std::string> changed_;

@@ -9,32 +9,38 @@
 namespace strait::logic {
 namespace {
 
-// A library in YAML may lie below the folder of its own logic.
-bool is_candidate(const fs::path& path) {
-  return is_listed(".yaml .yml", to_lower(path.extension().native())) &&
-         !path.filename().native().starts_with("TensileLibrary");
+bool is_asked(std::string_view architecture, std::span<const compiler::Target> targets) {
+  return architecture == kFallback || std::ranges::any_of(targets, [&](const compiler::Target& target) {
+           // Whoever builds for sm_90a must hear that logic for sm_90 is not used.
+           const std::string_view name = target.architecture->name;
+           const bool is_variant = name.starts_with("sm_") && name.back() >= 'a';
+           return architecture == name || (is_variant && architecture == name.substr(0, name.size() - 1));
+         });
 }
 
-bool is_for(const fs::path& path, std::span<const compiler::Target> targets) {
-  const auto is_asked = [&](std::string_view name) {
-    return name == kFallback || std::ranges::any_of(targets, [&](const auto& target) {
-             return target.architecture->name == name;
-           });
-  };
-  bool names_another = false;
+bool is_named_for(const fs::path& path, std::span<const compiler::Target> targets, bool if_unnamed) {
+  bool is_unnamed = true;
   for (const std::string& word : split(to_lower(path.stem().native()), "_-. ")) {
     const compiler::Architecture* named = compiler::find_architecture(word);
-    if (word == "hip" || (named != nullptr && is_asked(named->name))) return true;
-    names_another = names_another || named != nullptr;
+    if (word == "hip" || (named != nullptr && is_asked(named->name, targets))) return true;
+    is_unnamed = is_unnamed && named == nullptr;
   }
-  // Tensile does not open such a file either, so a fault in it stops no build.
-  if (names_another) return false;
+  return is_unnamed && if_unnamed;
+}
+
+// A name alone cannot rule a file out: hipBLASLt's `aquavanjaram` is gfx942, and rocBLAS's is gfx940.
+bool is_logic_for(const fs::path& path, std::span<const compiler::Target> targets) {
+  if (!is_listed(".yaml .yml", to_lower(path.extension().native()))) return false;
+  // A library in YAML may lie below the folder of its own logic. Its catalogs are maps.
+  const bool may_be_catalog = path.filename().native().starts_with("TensileLibrary");
+  std::string architecture;
   try {
-    const std::string architecture = read_architecture(path);
-    return architecture.empty() || is_asked(architecture);
+    if (!may_be_catalog || is_list_file(path)) architecture = read_architecture(path);
   } catch (const Error&) {
-    return true;  // read_logic says what is wrong with it
+    architecture.clear();  // if the name asks for the file, read_logic says what is wrong with it
   }
+  return is_asked(architecture, targets) ||
+         (!may_be_catalog && is_named_for(path, targets, architecture.empty()));
 }
 
 // `seen` has real paths, so that links cause neither a loop nor a second copy.
@@ -47,6 +53,8 @@ void walk(const fs::path& folder, const IsWanted& is_wanted, std::set<fs::path>&
     // CMake keeps a log in YAML there, and the .cu and .hip files with which it tests compilers.
     if (path.filename().native().starts_with('.') || path.filename() == "CMakeFiles") continue;
     const bool is_folder = fs::is_directory(path, error);
+    // It may stand for a whole folder of logic.
+    if (error && !path.has_extension()) throw_errno("read", path, error.value());
     if (!is_folder && !is_wanted(path)) continue;
     // A dangling link stays, and is reported when it is opened.
     const fs::path real = fs::canonical(path, error);
@@ -71,7 +79,7 @@ std::vector<fs::path> find_files(const fs::path& folder, const IsWanted& is_want
 
 std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets) {
   if (std::error_code ignored; !fs::is_directory(root, ignored)) return {root};
-  return find_files(root, [&](const fs::path& path) { return is_candidate(path) && is_for(path, targets); });
+  return find_files(root, [&](const fs::path& path) { return is_logic_for(path, targets); });
 }
 
 }  // namespace strait::logic

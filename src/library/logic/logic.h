@@ -73,7 +73,7 @@ using IsWanted = std::function<bool(const fs::path&)>;
 std::vector<fs::path> find_files(const fs::path& folder, const IsWanted& is_wanted);
 
 // The logic files for these targets, the fallback included, sorted. `root` is a folder or one file. A file is
-// judged by its name or its first lines, so this is cheap.
+// judged by its first lines, so this is cheap.
 std::vector<fs::path> find_logic(const fs::path& root, std::span<const compiler::Target> targets);
 
 // Both throw Error, as "path:line: cause". Any number of threads may call them.

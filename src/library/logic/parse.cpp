@@ -96,8 +96,15 @@ void take_solutions(YamlReader& reader, StatedFile& file) {
   }
 }
 
+// Another contraction has other indices and sizes, and hipBLASLt's files have other entries at their end.
+bool skip_if_unsupported(YamlReader& reader, const StatedFile& file) {
+  if (!file.problem || file.problem->unsupported_key.empty()) return false;
+  reader.skip();
+  return true;
+}
+
 void take_order(YamlReader& reader, StatedFile& file) {
-  if (reader.take_null()) return;
+  if (reader.take_null() || skip_if_unsupported(reader, file)) return;
   const uint32_t line = reader.line();
   reader.take_counts(file.order, file.order.size());
   if (!std::ranges::is_permutation(file.order, kUsualOrder)) {
@@ -143,7 +150,7 @@ Row take_row(YamlReader& reader, StatedFile& file) {
 void take_table(YamlReader& reader, StatedFile& file) {
   std::vector<Row>& table = file.logic.table;
   table.clear();
-  if (reader.take_null()) return;
+  if (reader.take_null() || skip_if_unsupported(reader, file)) return;
   for (reader.open_list(); !reader.close();) {
     if (table.size() == kMaxRows) {
       reader.fail(reader.line(), "there are more than " + format_count(kMaxRows, "row"));
@@ -167,7 +174,7 @@ void take_metric(YamlReader& reader, StatedFile& file) {
 // A list switches a mode on by its name, and a map by `true`.
 template <auto kMode>
 void take_mode(YamlReader& reader, StatedFile& file) {
-  if (reader.take_null()) return;
+  if (reader.take_null() || skip_if_unsupported(reader, file)) return;
   const bool is_named = same_word(reader.text(), reader.subject());
   if (is_named) reader.advance();
   file.logic.modes.*kMode = is_named || reader.take_boolean();
@@ -347,6 +354,11 @@ Logic parse_logic(std::string_view text, const std::string& path) {
   return parse([text](uint64_t offset,
                       std::span<char> buffer) { return text.copy(buffer.data(), buffer.size(), offset); },
                path);
+}
+
+bool is_list_file(const fs::path& path) {
+  const File opened(path, kOpenFlags);
+  return YamlReader(reading(opened), path).kind() == Kind::kList;
 }
 
 std::string read_architecture(const fs::path& path) {

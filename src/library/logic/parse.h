@@ -7,7 +7,9 @@
 
 namespace strait::logic {
 
-// Reads no further than it must. Empty if the file names none. Throws as read_logic does.
+// Both read no further than they must, and throw as read_logic does.
+bool is_list_file(const fs::path& path);
+// Empty if the file names none.
 std::string read_architecture(const fs::path& path);
 
 }  // namespace strait::logic

@@ -53,12 +53,16 @@ void add_shards(Plan& plan, std::span<const Target> targets) {
     Logic& logic = plan.logic[file];
     const std::string& architecture = logic.hardware.architecture;
     const auto is_its = [&](const Target& target) { return target.architecture->name == architecture; };
-    std::string skipped = logic.skipped;
-    if (skipped.empty() && !is_fallback(logic) && std::ranges::none_of(targets, is_its)) {
-      skipped = fmt::format("it is for {}, which is not a target", architecture);
+    if (!is_fallback(logic) && std::ranges::none_of(targets, is_its)) {
+      // Only a file that is no logic has no architecture.
+      const std::string reason = architecture.empty()
+                                     ? logic.skipped
+                                     : fmt::format("it is for {}, which is not a target", architecture);
+      plan.warnings.push_back(printable(fmt::format("{}: left out, because {}", logic.path, reason)));
+      continue;
     }
-    if (!skipped.empty()) {
-      plan.warnings.push_back(printable(fmt::format("{}: left out, because {}", logic.path, skipped)));
+    if (!logic.skipped.empty()) {
+      plan.unsupported.push_back({logic.path, logic.skipped});
       continue;
     }
     for (gemm::Tile& tile : logic.solutions) tile = gemm::fit_tile(logic.problem.types, tile, architecture);

@@ -40,6 +40,11 @@ struct CodeObject {
   std::vector<gemm::Kernel> kernels;
 };
 
+struct LeftOut {
+  std::string path;
+  std::string reason;
+};
+
 struct Plan {
   Format format = Format::kMsgpack;
   std::vector<Logic> logic;           // as given, but with each tile fitted to its architecture
@@ -47,6 +52,7 @@ struct Plan {
   std::vector<Shard> shards;          // in the order in which a catalog tries them
   std::vector<Catalog> catalogs;      // sorted by name
   std::vector<CodeObject> code_objects;  // sorted by name
+  std::vector<LeftOut> unsupported;      // logic for the targets that cannot be built
   std::vector<std::string> warnings;     // such as "path: left out, because ..."
 
   // It has what all the files of that shard have in common.

@@ -98,7 +98,8 @@ def test_build_reuses_the_plan_and_then_only_does_what_changed():
     longer, shorter = sorted(Path("out/library").glob("*.dat"))[:2]
     longer.write_bytes(longer.read_bytes() + b"x")
     shorter.write_bytes(shorter.read_bytes()[:-1])
-    repaired = build("gfx1030")
+    assert "(and so for 2 files beside it)" in failure("gfx1030")
+    repaired = build("gfx1030", "--force")
     assert (repaired["compiled"], repaired["written"]) == (0, 4) and contents() == whole
 
 
@@ -160,7 +161,7 @@ def test_stale_outputs_go_and_the_users_files_stay(warm_cache):
         "TensileManifest.txt",
     }
     assert {name: files[name] for name in mine} == mine and os.readlink("out/library/link") == "nowhere"
-    assert sorted(os.listdir("out/.strait-library")) == ["lock", "outputs-1"]
+    assert sorted(os.listdir("out/.strait-library")) == ["lock", "outputs-2"]
 
 
 def test_the_library_may_be_a_link_and_lie_among_the_logic(warm_cache):

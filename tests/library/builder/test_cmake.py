@@ -70,6 +70,9 @@ def test_dependencies(clang, warm_cache, generator):
     assert builds() and b"mine" not in kernels()
 
     whole = contents(LIBRARY)
+    tuned = write(LIBRARY / "TensileLibrary.dat", "tuned")
+    refused = run("cmake", "--build", "the build", status=None)
+    assert refused.returncode != 0 and "--force" in refused.stderr and tuned.read_text() == "tuned"
     shutil.rmtree(LIBRARY)
     assert builds() and contents(LIBRARY) == whole
     run(*configure, "-DGPUS=navi21")

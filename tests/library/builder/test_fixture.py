@@ -1,4 +1,7 @@
-"""tests/fixtures/library-1 is what the first release of the builder wrote. It is never rewritten."""
+"""tests/fixtures/library-1 is what the first release of the builder wrote.
+
+library-2 has checksums in its list of outputs. Neither is ever rewritten.
+"""
 
 import json
 import shutil
@@ -37,3 +40,9 @@ def test_a_later_build_knows_its_files(clang):
     shutil.copytree(FIXTURE, "out")
     result = build("gfx1030", "--layout", "merged", source="out/logic")
     assert result["removed"] == 12 and len(contents()) == 3
+
+
+def test_a_later_build_knows_the_files_of_a_list_with_checksums(clang):
+    shutil.copytree(FIXTURE.with_name("library-2"), "out")
+    result = build("gfx1030", "--layout", "separate", source=FIXTURE / "logic/hip_float.yaml")
+    assert (result["written"], result["removed"], len(contents())) == (3, 2, 3)

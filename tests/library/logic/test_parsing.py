@@ -148,7 +148,7 @@ def test_a_broken_file_is_named_with_line_and_cause(name):
     ],
     ids=range(10),
 )
-def test_what_has_no_kernels_is_left_out_with_a_warning(text, reason):
+def test_what_has_no_kernels_is_left_out_with_its_reason(text, reason):
     write_logic({"a.yaml": LOGIC, "aldebaran_b.yaml": text})
     library = Library()
     [warning] = library.warnings

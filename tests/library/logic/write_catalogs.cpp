@@ -40,6 +40,9 @@ int main(int count, char** arguments) try {
     fmt::print("\n");
   }
   for (const std::string& warning : plan.warnings) fmt::print(stderr, "{}\n", warning);
+  for (const auto& [path, reason] : plan.unsupported) {
+    fmt::print(stderr, "{}: left out, because {}\n", path, reason);
+  }
 } catch (const Error& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;
