@@ -10,7 +10,8 @@
 #include <random>
 
 #include "base/bounded_file.h"
-#include "base/error.h"
+#include "base/partial_name.h"
+#include "base/write_error.h"
 
 namespace strait {
 
@@ -42,18 +43,23 @@ File::~File() {
 void File::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t written = ::write(fd_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) throw_errno("write", path_);
+    if (written < 0 && errno != EINTR) throw WriteError(path_);
     bytes.remove_prefix(static_cast<size_t>(std::max<ssize_t>(written, 0)));
   }
 }
 
 void File::write_at(uint64_t offset, std::string_view bytes) const {
-  if (lseek(fd_, static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("write", path_);
+  if (lseek(fd_, static_cast<off_t>(offset), SEEK_SET) < 0) throw WriteError(path_);
   write(bytes);
 }
 
 void File::close() {
-  if (::close(std::exchange(fd_, -1)) != 0) throw_errno("write", path_);
+  if (::close(std::exchange(fd_, -1)) != 0) throw WriteError(path_);
+}
+
+fs::path partial_name(const fs::path& path) {
+  // Random, because process ids repeat across the hosts that share a folder.
+  return path.parent_path() / fmt::format(".partial-{:08x}{:x}", std::random_device()(), getpid());
 }
 
 AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
@@ -64,8 +70,7 @@ AtomicFile::AtomicFile(fs::path path) : path_(std::move(path)) {
   }
   // Renaming onto a link, such as /dev/stdout, would replace the link.
   if (fs::is_symlink(path_, ignored) && path_exists(path_)) path_ = fs::canonical(path_);
-  // Random, because process ids repeat across the hosts that share a folder.
-  temporary_ = path_.parent_path() / fmt::format(".partial-{:08x}{:x}", std::random_device()(), getpid());
+  temporary_ = partial_name(path_);
   file_ = File::try_open(temporary_, O_RDWR | O_CREAT | O_EXCL);
   if (!file_) throw_errno("write", path_);
   file_.report_errors_as(path_);
