@@ -6,7 +6,7 @@
 
 #include "base/console.h"
 #include "base/error.h"
-#include "base/files.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 
@@ -69,10 +69,11 @@ void generate_configs(const Arguments& arguments, const settings::Settings& sett
   for (const std::string& form : forms) {
     const std::string text = render_settings(settings, rows, config_form(form));
     if (!named_in_full) path.replace_extension(form == "txt" ? "cfg" : form);
-    if (path_exists(path) && !arguments.has("force")) {
+    // A config file is made to be edited, so not even one of Strait's is replaced unasked.
+    if (fs::is_regular_file(path) && !arguments.has("force")) {
       throw Error(path.string() + " exists. Add --force to replace it.");
     }
-    write_file(path, text);
+    write_output(path, text);
     Console().info(0, "wrote " + path.string());
   }
 }

@@ -13,7 +13,9 @@
 #include "cli/arguments.h"
 #include "cli/destination.h"
 #include "cli/open.h"
+#include "cli/output_kinds.h"
 #include "export/folded.h"
+#include "format/checksum.h"
 #include "settings/outputs.h"
 #include "settings/rank_filter.h"
 
@@ -63,11 +65,18 @@ std::vector<std::string> components_for(const trace::Recording& recording, const
   return components;
 }
 
-const char* usual_name(const settings::Outputs& outputs) {
-  if (outputs.perfetto) return "perfetto-trace.pftrace";
-  if (outputs.rocpd) return "rocpd.db";
-  if (outputs.folded) return exports::kFoldedFile;
-  return outputs.text ? "wall_clock.txt" : "wall_clock.json";
+struct UsualFile {
+  const char* name;
+  const OutputKind* kind;  // null for OTF2, whose writer checks the several files of an archive
+};
+
+UsualFile usual_file(const settings::Outputs& outputs) {
+  if (outputs.perfetto) return {"perfetto-trace.pftrace", &kPerfettoTrace};
+  if (outputs.rocpd) return {"rocpd.db", &kRocpdDatabase};
+  if (outputs.folded) return {exports::kFoldedFile, &kFoldedStacks};
+  if (outputs.text) return {"wall_clock.txt", &kTextProfile};
+  if (outputs.json) return {"wall_clock.json", &kJsonProfile};
+  return {"traces.otf2", nullptr};
 }
 
 int64_t read_time_ns(const Arguments& arguments, std::string_view flag, int64_t absent) {
@@ -129,12 +138,37 @@ std::vector<trace::Process> select_processes(const trace::Recording& recording,
   return selected;
 }
 
+// Exact, and in the largest unit that needs no point.
+std::string time_in_name(int64_t time_ns) {
+  constexpr std::array kUnits{"ns", "us", "ms", "s"};
+  size_t unit = 0;
+  for (; unit + 1 < kUnits.size() && time_ns % 1000 == 0; ++unit) time_ns /= 1000;
+  return fmt::format("{}{}", time_ns, kUnits.at(unit));
+}
+
+// So that a part replaces neither the whole nor another part. `ranks` is empty for all.
+fs::path name_of_part(const fs::path& whole, const std::string& ranks, const trace::Window& window) {
+  constexpr size_t kLongestList = 64;
+  std::string name = whole.stem();
+  if (ranks.size() > kLongestList) {
+    name += fmt::format("-ranks-{:016x}", format::hash_bytes(ranks.data(), ranks.size()));
+  } else if (!ranks.empty()) {
+    name += "-ranks-" + ranks;
+  }
+  if (window.start_ns != INT64_MIN) name += "-from-" + time_in_name(window.start_ns);
+  if (window.end_ns != INT64_MAX) name += "-to-" + time_in_name(window.end_ns);
+  return name + whole.extension().string();
+}
+
 // An OTF2 archive is several files, so any name but an anchor's is a folder for them.
-fs::path destination(const std::string& named, const trace::Recording& recording, const char* name) {
+fs::path destination(const std::string& named, const trace::Recording& recording, const fs::path& name,
+                     const fs::path& name_beside_recording) {
   fs::path path = named.empty() ? recording.folder : fs::path(named);
   std::error_code ignored;
-  const bool lacks_anchor = fs::path(name).extension() == ".otf2" && path.extension() != ".otf2";
-  if (!path.has_filename() || fs::is_directory(path, ignored) || lacks_anchor) path /= name;
+  const bool lacks_anchor = name.extension() == ".otf2" && path.extension() != ".otf2";
+  if (!path.has_filename() || fs::is_directory(path, ignored) || lacks_anchor) {
+    path /= fs::equivalent(path, recording.folder, ignored) ? name_beside_recording : name;
+  }
   refuse_inside_recording(path, recording.folder);
   make_folders(path.parent_path());
   return path;
@@ -150,6 +184,7 @@ int export_recording(Words words) {
       {{"format", 'f', "FORMAT",
         "perfetto (the default), rocpd, otf2, folded stacks, or a timemory profile as text or json"},
        {"output", 'o', "PATH", "the file, or a folder for it; the default is DIR"},
+       {"force", '\0', "", "replace a file that is no earlier export in this format"},
        {"ranks", '\0', "LIST", "only these ranks, such as 0-3,8"},
        {"from", '\0', "TIME", "only from this time since the start of the run: 2.5 (seconds), 300ms, 4min"},
        {"to", '\0', "TIME", "only until this time"},
@@ -171,17 +206,18 @@ int export_recording(Words words) {
     Console().warning(fmt::format("--from is after the run's end, at {}", format_duration(profile.end_ns)));
   }
   const std::vector<trace::Process> processes = select_processes(recording, ranks);
-  const fs::path path =
-      destination(arguments.value("output"), recording, otf2 ? "traces.otf2" : usual_name(outputs));
-  const bool is_part = !window.is_whole() || processes.size() < recording.processes.size();
-  const bool replaces_with_part = is_part && !arguments.has("output") && path_exists(path);
+  const UsualFile usual = usual_file(outputs);
+  const std::string some_ranks = processes.size() < recording.processes.size() ? ranks.text() : "";
+  const fs::path path = destination(arguments.value("output"), recording, usual.name,
+                                    name_of_part(usual.name, some_ranks, window));
+  if (usual.kind != nullptr) check_replaceable(path, *usual.kind, arguments.has("force"));
   const std::vector<trace::Location> locations = trace::symbolise(recording);
   {
     uint64_t event_bytes = 0;
     for (const trace::Process& process : processes) event_bytes += process.event_bytes;
     Progress progress(Console(), "writing " + display_path(path), event_bytes);
     const exports::Source source{recording, processes, locations, &progress, window};
-    if (otf2) exports::write_otf2(source, path);
+    if (otf2) exports::write_otf2(source, path, arguments.has("force"));
     if (outputs.folded) exports::write_folded(source, path);
     if (outputs.perfetto) exports::write_perfetto(source, path);
     if (outputs.rocpd) exports::write_rocpd(source, path, false);
@@ -196,12 +232,6 @@ int export_recording(Words words) {
   }
   if (profile.dropped != 0 && (outputs.perfetto || outputs.rocpd || otf2 || !window.is_whole())) {
     Console().warning(fmt::format("{} calls are only in the totals, because room ran out", profile.dropped));
-  }
-  if (replaces_with_part) {
-    Console().warning(
-        fmt::format("replaced {} with a part of the run. Export again without --ranks, --from and --to for "
-                    "the whole, and give a part a name of its own with -o.",
-                    display_path(path)));
   }
   Console().info(0, "wrote " + display_path(path));
   return 0;

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/instrument_options.h"
+#include "cli/output_kinds.h"
 #include "cli/run_roles.h"
 #include "instrument/binary.h"
 #include "instrument/libraries.h"
@@ -140,6 +141,7 @@ void write_copy(const fs::path& program, const InstrumentOptions& options, const
   if (fs::equivalent(program, copy, ignored)) {
     throw UsageError(fmt::format("{} is the program itself. Give the copy another name.", copy.string()));
   }
+  check_replaceable(copy, kInstrumentedCopy, options.forces);
   const Survey survey = survey_and_tell(program, options, console);
   instrument::write_instrumented_copy(program, instrument::encode_plan(survey, options.environment), copy);
   const std::string runnable = copy.has_parent_path() ? copy : "." / copy;

@@ -62,6 +62,8 @@ using enum Takes;
 constexpr auto kFlags = std::to_array<Flag>({
   {"--output", "-o", kAtMostOne, "FILE", "write an instrumented copy, by default PROGRAM.inst, and do not run",
    [](Options& o, Value v) { o.copy = v; }},
+  {"--force", "", kNothing, "", "let the copy replace a file that is no earlier copy",
+   [](Options& o, Value) { o.forces = true; }},
   {"--output-path", "", kOne, "DIR", "the folder of the recording",
    [](Options& o, Value v) { o.run_words.push_back("--output=" + v); }},
   {"--function-include", "-I", kSeveral, "REGEX...", "also these functions, whatever their size",

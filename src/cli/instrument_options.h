@@ -20,6 +20,7 @@ struct InstrumentOptions {
   std::set<Listing> listings;
   bool lists_modules = false;  // and not their functions
   bool simulates = false;
+  bool forces = false;  // the copy replaces any file
   bool wants_help = false;
   std::vector<std::string> warnings;
 

@@ -7,10 +7,12 @@
 
 #include "analysis/diagnosis.h"
 #include "analysis/problems.h"
-#include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/write_error.h"
 #include "cli/commands.h"
+#include "cli/output_kinds.h"
+#include "export/cost.h"
 #include "export/folded.h"
 #include "format/probe_environment.h"
 #include "report/report.h"
@@ -66,9 +68,22 @@ void JobOutputs::guarded(const std::function<void()>& work) const {
   }
 }
 
-bool JobOutputs::is_too_large(const trace::Recording& recording, uint64_t factor) const {
+JobOutputs::Afforded JobOutputs::afforded(const trace::Recording& recording) const {
   const uint64_t limit = settings_.size_bytes(Key::kExportLimit);
-  return limit != 0 && recording.event_bytes() / factor > limit;
+  if (limit == 0) return Afforded::kAll;
+  // The cost is at least the records' size, and finding it may take a reading of them.
+  const uint64_t cost =
+      recording.event_bytes() > limit ? recording.event_bytes() : exports::cost_in_record_bytes(recording);
+  if (cost <= limit) return Afforded::kAll;
+  return cost / kSummaryFactor <= limit ? Afforded::kSummary : Afforded::kNothing;
+}
+
+bool JobOutputs::may_write(const fs::path& path, const OutputKind& kind) const {
+  if (may_replace(path, kind)) return true;
+  console_.warning(fmt::format(
+      "{} is not {} that Strait wrote, so it is left as it is. `strait export {} -o FILE` writes elsewhere.",
+      display_path(path), kind.name, shell_word(display_path(folder_.path()))));
+  return false;
 }
 
 void JobOutputs::print_later_commands(bool with_report) const {
@@ -114,10 +129,8 @@ void JobOutputs::write_capped(exports::Source source, Naming& naming, const std:
     source.progress = &progress;
     const FileSizeLimit limit(room);
     write(source);
-  } catch (const Error& error) {
-    if (cap == 0 || std::string_view(error.what()).find(std::strerror(EFBIG)) == std::string_view::npos) {
-      throw;
-    }
+  } catch (const WriteError& error) {
+    if (cap == 0 || error.number() != EFBIG) throw;
     console_.info(
         0, fmt::format("{} would exceed --max-size, so it was not written. `strait export {}` makes it.",
                        paths[0].filename().string(), shell_word(display_path(folder_.path()))));
@@ -139,17 +152,23 @@ void JobOutputs::write_files(const exports::Source& source, const settings::Outp
     const fs::path name = settings_.text(Key::kPerfettoFile);
     const fs::path path =
         path_for(beside_ranks ? fs::path("merged").replace_extension(name.extension()) : name, naming);
-    write_capped(source, naming, {path}, [&](const auto& from) { exports::write_perfetto(from, path); });
+    if (may_write(path, kPerfettoTrace)) {
+      write_capped(source, naming, {path}, [&](const auto& from) { exports::write_perfetto(from, path); });
+    }
   }
   if (wanted.rocpd) {
     const fs::path path = path_for("rocpd.db", naming);
     const bool one_of_several = !naming.suffix.empty() && source.processes.front().world_size > 1;
-    write_capped(source, naming, {path},
-                 [&](const auto& from) { exports::write_rocpd(from, path, one_of_several); });
+    if (may_write(path, kRocpdDatabase)) {
+      write_capped(source, naming, {path},
+                   [&](const auto& from) { exports::write_rocpd(from, path, one_of_several); });
+    }
   }
   if (wanted.folded) {
     const fs::path path = path_for(exports::kFoldedFile, naming);
-    write_capped(source, naming, {path}, [&](const auto& from) { exports::write_folded(from, path); });
+    if (may_write(path, kFoldedStacks)) {
+      write_capped(source, naming, {path}, [&](const auto& from) { exports::write_folded(from, path); });
+    }
   }
   std::vector<std::string> components = settings::chosen_components(settings_);
   if (settings_.is_on(Key::kUseSampling)) {
@@ -161,8 +180,10 @@ void JobOutputs::write_files(const exports::Source& source, const settings::Outp
   for (const std::string& component : components) {
     for (const bool json : {false, true}) {
       if (!(json ? wanted.json : wanted.text)) continue;
-      paths.push_back(path_for(component + (json ? ".json" : ".txt"), naming));
-      requests.push_back({{component}, json, paths.back()});
+      const fs::path path = path_for(component + (json ? ".json" : ".txt"), naming);
+      if (!may_write(path, json ? kJsonProfile : kTextProfile)) continue;
+      paths.push_back(path);
+      requests.push_back({{component}, json, path});
     }
   }
   if (requests.empty()) return;
@@ -177,14 +198,15 @@ void JobOutputs::write_metadata(const trace::Process& process, const Naming& nam
               fmt::format(R"("metadata": {{"command": {}, "host": {}, "pid": {}, "rank": {}, "mpi": {}}}, )",
                           json_string(shell_command(tokens_.command)), json_string(process.host), process.pid,
                           process.rank, json_string(process.library)));
-  write_file(path_for("metadata.json", naming), text);
+  const fs::path path = path_for("metadata.json", naming);
+  if (may_write(path, kRunMetadata)) write_output(path, text);
 }
 
 void JobOutputs::write_for_rank(const trace::RankFiles& files, int64_t ranks) const {
   if (!settings_.is_on(Key::kUsePid) || !wants_files(outputs_)) return;
   guarded([&] {
     trace::Recording recording = trace::open_recording(folder_.path(), files);
-    if (is_too_large(recording, 1)) return;
+    if (afforded(recording) != Afforded::kAll) return;
     // A program that made no traced call still gets its files, since scripts look for them.
     if (recording.processes.empty()) recording.add_idle_process(files.slot, tokens_.pid, tokens_.command);
     const std::vector<trace::Location> locations = trace::symbolise(recording);
@@ -236,7 +258,8 @@ void JobOutputs::write_for_job(Parts parts) const {
   }
   guarded([&] {
     trace::Recording recording = trace::open_recording(folder_.path());
-    if (is_too_large(recording, kSummaryFactor)) {
+    const Afforded work = afforded(recording);
+    if (work == Afforded::kNothing) {
       if (parts.summary) print_later_commands(true);
       return;
     }
@@ -244,11 +267,11 @@ void JobOutputs::write_for_job(Parts parts) const {
     if (parts.summary && console_.shows(0)) {
       const auto [profile, diagnosis] = analysis::examine(recording, locations, console_);
       print_summary(recording, report::render_terminal({recording, profile, locations, &diagnosis}));
-    } else if (parts.files && wants_files(outputs_) && !is_too_large(recording, 1)) {
+    } else if (parts.files && wants_files(outputs_) && work == Afforded::kAll) {
       analysis::align_clocks(recording, console_);
     }
     if (!wants_files(outputs_)) return;
-    if (is_too_large(recording, 1)) {
+    if (work != Afforded::kAll) {
       if (parts.summary) print_later_commands(false);
     } else if (parts.files) {
       write_merged(recording, locations);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/console.h"
+#include "base/output_file.h"
 #include "export/export.h"
 #include "launch/job_folder.h"
 #include "settings/outputs.h"
@@ -26,6 +27,9 @@ class JobOutputs {
   void write_for_job(Parts parts) const;
 
  private:
+  // What EXPORT_LIMIT lets the job wait for.
+  enum class Afforded : uint8_t { kNothing, kSummary, kAll };
+
   struct Naming {
     std::string suffix;  // "-3", or empty for the whole job
     settings::TokenContext tokens;
@@ -34,7 +38,8 @@ class JobOutputs {
   };
 
   void guarded(const std::function<void()>& work) const;
-  [[nodiscard]] bool is_too_large(const trace::Recording& recording, uint64_t factor) const;
+  [[nodiscard]] Afforded afforded(const trace::Recording& recording) const;
+  [[nodiscard]] bool may_write(const fs::path& path, const OutputKind& kind) const;
   void print_later_commands(bool with_report) const;
   [[nodiscard]] fs::path path_for(const fs::path& name, const Naming& naming) const;
   void write_files(const exports::Source& source, const settings::Outputs& wanted, Naming& naming) const;

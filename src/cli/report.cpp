@@ -10,15 +10,18 @@
 #include "cli/arguments.h"
 #include "cli/destination.h"
 #include "cli/open.h"
+#include "cli/output_kinds.h"
 #include "parallel/mpi_team.h"
 #include "report/html/html.h"
 
 namespace strait::cli {
 namespace {
 
-void check_page_path(const fs::path& page, const fs::path& folder) {
+void check_page_path(const Arguments& arguments, const fs::path& folder) {
+  const fs::path page = arguments.value("html");
   if (page.empty()) throw UsageError("--html needs the name of a file.");
   refuse_inside_recording(page, folder);
+  check_replaceable(page, kRunPage, arguments.has("force"));
 }
 
 analysis::Examination add_up(trace::Recording& recording, const Console& console,
@@ -38,7 +41,9 @@ void write_report(const Arguments& arguments, trace::Recording& recording, const
 
   const report::Subject subject{recording, profile, locations, diagnoses ? &diagnosis : nullptr};
   if (arguments.has("json")) report::write_json(subject, stdout);
-  print(arguments.has("json") ? "" : report::render_terminal(subject));
+  print(arguments.has("json") || is_standard_output(arguments.value("html"))
+            ? ""
+            : report::render_terminal(subject));
   if (arguments.has("html")) {
     report::write_html(subject, arguments.value("html"));
     console.info(0, "wrote " + display_path(arguments.value("html")));
@@ -54,7 +59,7 @@ void report_in_team(Words words, const Arguments& arguments, const parallel::Tea
   // Ranks that were given different things to do each do their own.
   const parallel::Team team = all_agree(given, shell_command(words)) ? given : parallel::Team{};
   const fs::path folder = locate_named_recording(arguments.operands(1, 1)[0], {.silenced = !team.leads()});
-  if (arguments.has("html")) check_page_path(arguments.value("html"), folder);
+  if (arguments.has("html")) check_page_path(arguments, folder);
   trace::Recording recording = trace::open_recording(folder);
   if (all_agree(team, std::to_string(analysis::fingerprint(recording)))) {
     write_report(arguments, recording, team);
@@ -87,6 +92,7 @@ int report(Words words) {
       "Under `mpirun -n K`, K processes share the work.",
       {{"json", '\0', "", "print every figure as JSON"},
        {"html", '\0', "FILE", "also write the report as one page that works offline"},
+       {"force", '\0', "", "let the page replace a file that is no earlier report"},
        {"no-findings", '\0', "", "only add up time and traffic, which is much faster"},
        {"mpi-library", '\0', "FILE", "share the work through this MPI library, whatever the launcher"},
        {"no-mpi", '\0', "", "work alone, even under mpirun"}});

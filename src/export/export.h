@@ -28,8 +28,9 @@ void write_perfetto(const Source& source, const fs::path& path);
 // of different ranks in step.
 void write_rocpd(const Source& source, const fs::path& path, bool anchored);
 
-// `anchor` is NAME.otf2. NAME.def and the folder NAME are written beside it.
-void write_otf2(const Source& source, const fs::path& anchor);
+// `anchor` is NAME.otf2. NAME.def and the folder NAME are written beside it. Without `force`, they replace
+// only an earlier export.
+void write_otf2(const Source& source, const fs::path& anchor, bool force = false);
 
 struct ProfileRequest {
   std::vector<std::string> components;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/samples.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 namespace strait::exports {
@@ -18,7 +19,7 @@ void write_folded(const Source& source, const fs::path& path) {
     const int64_t microseconds = std::max<int64_t>(stack.weight.time_ns / 1000, 1);
     text += printable(join(stack.functions, ";")) + ' ' + std::to_string(microseconds) + '\n';
   }
-  write_file(path, text);
+  write_output(path, text);
 }
 
 }  // namespace strait::exports

@@ -1,12 +1,12 @@
 // Turns calls, which readers deliver as they end, into OTF2's entries and exits in order of time.
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <queue>
 
 #include "analysis/profile.h"
 #include "base/error.h"
+#include "export/otf2_files.h"
 #include "export/otf2_records.h"
 #include "parallel/for_each.h"
 #include "trace/thread_reader.h"
@@ -189,13 +189,10 @@ class ProcessPass {
       enter(next);
       if (next.depth < call.depth && next.is_on_timeline()) records_.add_parent(next);
     }
-    const int64_t end_ns = call.state == trace::CallState::kOpen
-                               ? analysis::process_end_ns(source_.recording, process_, call.end_ns)
-                               : call.end_ns;
-    write_entries(end_ns);
+    write_entries(call.end_ns);
     for (const trace::Event& note : call.notes) records_.add_start(note, call);
     records_.add_end(call);
-    leave(end_ns, &call);
+    leave(call.end_ns, &call);
   }
 
   const Source& source_;
@@ -225,44 +222,12 @@ void write_archive(const Source& source, const fs::path& folder, const std::stri
   archive.finish();
 }
 
-struct Scratch {
-  fs::path folder;
-  ~Scratch() {
-    std::error_code ignored;
-    fs::remove_all(folder, ignored);
-  }
-};
-
 }  // namespace
 
-void write_otf2(const Source& source, const fs::path& anchor) {
-  const fs::path events = fs::path(anchor).replace_extension();
-  const fs::path definitions = fs::path(anchor).replace_extension(".def");
-  const auto is_otf2s = [](const fs::path& file) {
-    return fs::is_regular_file(file) && (file.extension() == ".evt" || file.extension() == ".def");
-  };
-  const bool replaces = fs::is_regular_file(anchor) && fs::is_directory(events) &&
-                        std::ranges::all_of(list_folder(events), is_otf2s);
-  for (const fs::path& path : {events, definitions}) {
-    if (replaces || !path_exists(path)) continue;
-    throw Error(fmt::format("{} is in the way of {}, and is no earlier export. Name another place with -o.",
-                            display_path(path), display_path(anchor)));
-  }
+void write_otf2(const Source& source, const fs::path& anchor, bool force) {
   if (source.processes.empty()) throw Error("no call was recorded, and OTF2 has no form for an empty trace.");
-  std::string pattern = anchor.parent_path() / ".partial-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr) throw_errno("write", anchor);
-  const Scratch scratch{pattern};
-  try {
-    write_archive(source, scratch.folder, events.filename());
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot write {}: {}", display_path(anchor), error.what()));
-  }
-  // Without its anchor, an archive is not there.
-  fs::remove(anchor);
-  fs::remove_all(events);
-  for (const fs::path& path : {events, definitions, anchor}) {
-    fs::rename(scratch.folder / path.filename(), path);
-  }
+  replace_archive(anchor, force,
+                  [&](const fs::path& folder) { write_archive(source, folder, anchor.stem()); });
 }
 
 }  // namespace strait::exports

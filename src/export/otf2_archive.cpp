@@ -16,12 +16,12 @@ constexpr size_t kLongestText = 65'536;  // a definition must fit in a chunk
 constexpr uint32_t kUndefined = OTF2_UNDEFINED_UINT32;
 constexpr OTF2_AttributeRef kSiteAttribute = kExtraNames.size();
 
-// The library reports some failures, such as a full disk at the last flush, only to its callback.
-std::string first_failure;
-
-OTF2_ErrorCode note_failure(void* /*data*/, const char* /*file*/, uint64_t /*line*/, const char* /*function*/,
-                            OTF2_ErrorCode code, const char* /*format*/, va_list /*arguments*/) {
-  if (code > OTF2_SUCCESS && first_failure.empty()) first_failure = OTF2_Error_GetDescription(code);
+// The library must not go on after a failure: when a write fails it frees the file's buffer, and then writes
+// that again as it closes the file. It also reports some failures only here.
+OTF2_ErrorCode throw_failure(void* /*data*/, const char* /*file*/, uint64_t /*line*/,
+                             const char* /*function*/, OTF2_ErrorCode code, const char* /*format*/,
+                             va_list /*arguments*/) {
+  if (code > OTF2_SUCCESS) check(code);
   return code;
 }
 
@@ -85,8 +85,7 @@ std::set<OTF2_Paradigm> paradigms_of(const Job& job) {
 }  // namespace
 
 void check(OTF2_ErrorCode code) {
-  if (code == OTF2_SUCCESS && first_failure.empty()) return;
-  throw Error(first_failure.empty() ? OTF2_Error_GetDescription(code) : first_failure);
+  if (code != OTF2_SUCCESS) throw Error(OTF2_Error_GetDescription(code));
 }
 
 Archive::Archive(const Source& source, const Job& job, const fs::path& folder, const std::string& name,
@@ -96,22 +95,20 @@ Archive::Archive(const Source& source, const Job& job, const fs::path& folder, c
       sites_(source.locations.size(), kUndefined),
       regions_(source.recording.functions.size(), kUndefined) {
   static constexpr OTF2_FlushCallbacks kFlush{always_flush, nullptr};
-  first_failure.clear();
-  OTF2_Error_RegisterCallback(note_failure, nullptr);
+  OTF2_Error_RegisterCallback(throw_failure, nullptr);
   // Every location clears a chunk of each kind, so they are as small as a group of all ranks allows.
   const uint64_t definition_bytes =
       std::clamp<uint64_t>(16 * job.ranks, OTF2_CHUNK_SIZE_MIN, OTF2_CHUNK_SIZE_MAX);
-  archive_.reset(
-      checked(OTF2_Archive_Open(folder.c_str(), name.c_str(), OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
-                                definition_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE)));
-  check(OTF2_Archive_SetFlushCallbacks(archive_.get(), &kFlush, nullptr));
-  check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_.get()));
-  check(OTF2_Archive_SetCreator(archive_.get(), "Strait"));
+  archive_ = checked(OTF2_Archive_Open(folder.c_str(), name.c_str(), OTF2_FILEMODE_WRITE, OTF2_CHUNK_SIZE_MIN,
+                                       definition_bytes, OTF2_SUBSTRATE_POSIX, OTF2_COMPRESSION_NONE));
+  check(OTF2_Archive_SetFlushCallbacks(archive_, &kFlush, nullptr));
+  check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_));
+  check(OTF2_Archive_SetCreator(archive_, "Strait"));
   // Tools that replay the messages ask for this, and otf2_matching.h keeps the promise.
-  check(OTF2_Archive_SetBoolProperty(archive_.get(), "OTF2::MPI_COMMUNICATION_COMPLETE", true, false));
-  check(OTF2_Archive_OpenEvtFiles(archive_.get()));
-  check(OTF2_Archive_OpenDefFiles(archive_.get()));
-  definitions_ = checked(OTF2_Archive_GetGlobalDefWriter(archive_.get()));
+  check(OTF2_Archive_SetBoolProperty(archive_, "OTF2::MPI_COMMUNICATION_COMPLETE", true, false));
+  check(OTF2_Archive_OpenEvtFiles(archive_));
+  check(OTF2_Archive_OpenDefFiles(archive_));
+  definitions_ = checked(OTF2_Archive_GetGlobalDefWriter(archive_));
   check(OTF2_GlobalDefWriter_WriteClockProperties(definitions_, 1'000'000'000, extent.start_ns,
                                                   extent.end_ns - extent.start_ns,
                                                   source.recording.origin_unix_ns + extent.start_ns));
@@ -186,16 +183,15 @@ OTF2_RmaWinRef Archive::window(uint32_t communicator) {
 Location Archive::open(OTF2_LocationGroupRef group, uint64_t number, std::string name,
                        OTF2_LocationType type) {
   const OTF2_LocationRef id = number << 32U | group;
-  return {id, checked(OTF2_Archive_GetEvtWriter(archive_.get(), id)), std::move(name), type};
+  return {id, checked(OTF2_Archive_GetEvtWriter(archive_, id)), std::move(name), type};
 }
 
 // Readers open a file of definitions for every location, though it has none.
 void Archive::close(const Location& location) {
   uint64_t events = 0;
   check(OTF2_EvtWriter_GetNumberOfEvents(location.events, &events));
-  check(OTF2_Archive_CloseEvtWriter(archive_.get(), location.events));
-  check(OTF2_Archive_CloseDefWriter(archive_.get(),
-                                    checked(OTF2_Archive_GetDefWriter(archive_.get(), location.id))));
+  check(OTF2_Archive_CloseEvtWriter(archive_, location.events));
+  check(OTF2_Archive_CloseDefWriter(archive_, checked(OTF2_Archive_GetDefWriter(archive_, location.id))));
   check(OTF2_GlobalDefWriter_WriteLocation(definitions_, location.id, string(location.name), location.type,
                                            events, static_cast<OTF2_LocationGroupRef>(location.id)));
 }
@@ -254,9 +250,9 @@ void Archive::define_communicators() {
 
 void Archive::finish() {
   if (job_.ranks != 0) define_communicators();
-  check(OTF2_Archive_CloseEvtFiles(archive_.get()));
-  check(OTF2_Archive_CloseDefFiles(archive_.get()));
-  check(OTF2_Archive_Close(archive_.release()));
+  check(OTF2_Archive_CloseEvtFiles(archive_));
+  check(OTF2_Archive_CloseDefFiles(archive_));
+  check(OTF2_Archive_Close(archive_));
 }
 
 }  // namespace strait::exports::otf2

@@ -52,7 +52,8 @@ class Archive {
 
   const Source& source_;
   const Job& job_;
-  std::unique_ptr<OTF2_Archive, decltype(&OTF2_Archive_Close)> archive_{nullptr, OTF2_Archive_Close};
+  // Only finish closes it, because closing writes, which is unsafe after a failure.
+  OTF2_Archive* archive_ = nullptr;
   std::unique_ptr<OTF2_AttributeList, decltype(&OTF2_AttributeList_Delete)> attributes_{
       OTF2_AttributeList_New(), OTF2_AttributeList_Delete};
   OTF2_GlobalDefWriter* definitions_ = nullptr;

@@ -6,6 +6,8 @@
 #include "analysis/gpu.h"
 #include "analysis/messages.h"
 #include "analysis/sample_timeline.h"
+#include "base/error.h"
+#include "base/output_file.h"
 #include "export/batch_names.h"
 #include "export/folded.h"
 #include "export/perfetto_declarations.h"
@@ -19,10 +21,22 @@ namespace {
 using namespace perfetto;
 
 constexpr size_t kBlockBytes = size_t{1} << 20U;
+constexpr size_t kFewNotes = 8;
+
 struct SharedFile {
-  AtomicFile out;
+  OutputFile out;
   std::mutex mutex;
 };
+
+// A wait may have millions of notes, and there a loose bound would be most of the export's memory.
+size_t most_bytes_of(const trace::Call& call) {
+  if (call.notes.size() <= kFewNotes) return (1 + call.notes.size()) * kEventBytes;
+  size_t bytes = kEventBytes;
+  for (const trace::Event& note : call.notes) {
+    bytes += (note.function->fields.size() + kOtherArgumentsOfNote) * kArgumentBytes;
+  }
+  return bytes;
+}
 
 class ProcessWriter {
  public:
@@ -41,7 +55,7 @@ class ProcessWriter {
         source_.recording, process_, source_.locations, [&](const auto& slice) { begin_frame(slice); },
         [&](const auto& slice) { end_frame(slice); });
     while (const trace::Call* call = reader.next()) {
-      events_.ensure((1 + call->notes.size()) * kEventBytes);
+      events_.ensure(most_bytes_of(*call));
       messages.identify(*call);
       if (!source_.window.overlaps(*call)) {
         volumes_.add(*call, [](auto&&... /*unused*/) {});
@@ -114,7 +128,8 @@ class ProcessWriter {
   // An arrow leaves where a send begins and arrives where the receive completes, which is the order in time.
   void write_slice(const trace::Call& call, const analysis::MessageIds& messages) {
     const uint64_t track = declared_.track_of(call);
-    const bool is_short = call.notes.size() <= 8;
+    const bool is_short = call.notes.size() <= kFewNotes;
+    const size_t size_before = events_.size();
     write_event(call.start_ns, event::kBegin, track, is_short ? 2 : Protobuf::kAnyLength, [&] {
       write_name(*call.function);
       write_arguments(event::kAnnotation, call);
@@ -129,7 +144,10 @@ class ProcessWriter {
       if (const uint64_t id = launch_link(process_, call)) events_.fixed64(event::kFlow, id);
       for (const uint64_t id : messages.sent()) events_.fixed64(event::kFlow, id);
     });
-    if (call.state == trace::CallState::kOpen) return;
+    if (!is_short && events_.size() - size_before > Protobuf::kLongestMessage) {
+      throw Error("a call has " + std::to_string(call.notes.size()) +
+                  " results, which is more than a Perfetto event can hold. Export to rocpd or OTF2.");
+    }
     write_event(call.end_ns, event::kEnd, track, is_short ? 1 : Protobuf::kAnyLength, [&] {
       for (const uint64_t id : messages.received()) events_.fixed64(event::kFlow, id);
     });
@@ -216,7 +234,7 @@ std::string opening_packet(size_t processes) {
 }  // namespace
 
 void write_perfetto(const Source& source, const fs::path& path) {
-  SharedFile file{AtomicFile(path)};
+  SharedFile file{OutputFile(path)};
   file.out.file().write(opening_packet(source.processes.size()));
   parallel::for_each(source.processes.size(),
                      [&](size_t index) { ProcessWriter(source, index, file).write(); });

@@ -32,5 +32,9 @@ enum class Table : uint8_t { kCategories = 1, kEventNames = 2, kArgumentNames = 
 
 // An upper bound on what a call, or one of its notes, turns into.
 inline constexpr size_t kEventBytes = 1024;
+// The same for an argument. Beyond its fields, a note has room for this many more: its name, the further
+// sides of a block, and its arrows.
+inline constexpr size_t kArgumentBytes = 20;
+inline constexpr size_t kOtherArgumentsOfNote = 4;
 
 }  // namespace strait::exports::perfetto

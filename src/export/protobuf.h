@@ -3,6 +3,7 @@
 // each.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <string_view>
@@ -33,12 +34,13 @@ class Protobuf {
   };
 
   static constexpr unsigned kAnyLength = 4;
+  static constexpr size_t kLongestMessage = (size_t{1} << 7 * kAnyLength) - 1;
 
   // Not while a submessage is open.
   void ensure(size_t bytes) {
     const size_t used = size();
     if (used + bytes <= buffer_.size()) return;
-    buffer_.resize(2 * (used + bytes));
+    buffer_.resize(std::max(2 * buffer_.size(), used + bytes));
     end_ = buffer_.data() + used;
   }
 

@@ -6,10 +6,11 @@
 #include <charconv>
 #include <random>
 
+#include "analysis/gpu.h"
 #include "analysis/messages.h"
-#include "analysis/profile.h"
 #include "analysis/sample_timeline.h"
 #include "base/error.h"
+#include "base/output_file.h"
 #include "export/folded.h"
 #include "export/rocpd_catalogue.h"
 #include "export/sqlite_pages.h"
@@ -237,9 +238,8 @@ class RowWriter {
     event_ = add_event(ids_.string(call.function->category),
                        links.empty() ? launch_link(*process_, call) : links.front());
     position_ = 0;
-    const int64_t end_ns = call.state == trace::CallState::kOpen
-                               ? analysis::process_end_ns(source_.recording, *process_, call.end_ns + 1)
-                               : call.end_ns;
+    // Nothing may be known of a killed rank after it entered the call, which must still have a length.
+    const int64_t end_ns = std::max(call.end_ns, call.start_ns + (call.returned() ? 0 : 1));
     add_region(process_->threads[call.thread].unique_tid, call.start_ns, end_ns,
                ids_.string(call.function->name), event_);
     add_arguments(call);
@@ -276,12 +276,12 @@ class RowWriter {
 }  // namespace
 
 void write_rocpd(const Source& source, const fs::path& path, bool anchored) {
-  AtomicFile out(path);
-  if (out.temporary_path().empty()) {
+  OutputFile out(path);
+  if (out.is_stream()) {
     throw Error(fmt::format("cannot write {}: a database needs a regular file", path.string()));
   }
   const std::string guid = make_guid(source.recording.origin_unix_ns);
-  RocpdDatabase database(out.temporary_path(), path, guid);
+  RocpdDatabase database(out.file(), path, guid);
   RootPages roots{};
   for (size_t i = 0; i < roots.size(); ++i) roots[i] = database.root_page(kLargeTables[i]);
   database.close();

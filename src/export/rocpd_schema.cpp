@@ -1,7 +1,6 @@
 #include "export/rocpd_schema.h"
 
 #include <fmt/core.h>
-#include <sqlite3.h>
 
 #include <algorithm>
 #include <array>
@@ -102,10 +101,10 @@ std::string column_definition(const std::string& column) {
 
 }  // namespace
 
-RocpdDatabase::RocpdDatabase(const fs::path& file, fs::path shown_as, std::string guid)
-    : handle_(nullptr, sqlite3_close),
+RocpdDatabase::RocpdDatabase(const File& file, fs::path shown_as, std::string guid)
+    : file_(file),
+      handle_(nullptr, sqlite3_close),
       last_statement_(nullptr, sqlite3_finalize),
-      file_(fs::absolute(file)),
       shown_as_(std::move(shown_as)),
       guid_(std::move(guid)),
       suffix_("_" + guid_) {
@@ -128,8 +127,7 @@ RocpdDatabase::RocpdDatabase(const fs::path& file, fs::path shown_as, std::strin
 
 void RocpdDatabase::reopen() {
   sqlite3* opened = nullptr;
-  // Nobody else knows the file yet, and cluster filesystems often have no locks.
-  const int status = sqlite3_open_v2(file_.c_str(), &opened, SQLITE_OPEN_READWRITE, "unix-none");
+  const int status = file_.open(&opened);
   handle_.reset(opened);
   if (status != SQLITE_OK) fail();
   run(fmt::format("PRAGMA page_size = {}", kSqlitePageBytes));
@@ -144,9 +142,8 @@ std::string RocpdDatabase::full_name(std::string_view table) const {
 }
 
 void RocpdDatabase::fail() const {
-  const int cause = sqlite3_system_errno(handle_.get());
-  throw Error(fmt::format("cannot write {}: {}", shown_as_.string(),
-                          cause != 0 ? std::strerror(cause) : sqlite3_errmsg(handle_.get())));
+  file_.rethrow_failure();
+  throw Error(fmt::format("cannot write {}: {}", shown_as_.string(), sqlite3_errmsg(handle_.get())));
 }
 
 int64_t RocpdDatabase::run(const std::string& sql, const std::vector<Value>& values) {

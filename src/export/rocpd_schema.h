@@ -8,10 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/files.h"
-
-struct sqlite3;
-struct sqlite3_stmt;
+#include "export/sqlite_file.h"
 
 namespace strait::exports {
 
@@ -20,7 +17,7 @@ class RocpdDatabase {
   using Value = std::variant<int64_t, std::string>;
 
   // `file` is empty. Errors name `shown_as`.
-  RocpdDatabase(const fs::path& file, fs::path shown_as, std::string guid);
+  RocpdDatabase(const File& file, fs::path shown_as, std::string guid);
 
   // `table` is without "rocpd_" and the suffix; `columns` are separated by commas.
   void insert(std::string_view table, std::string_view columns, const std::vector<Value>& values);
@@ -35,9 +32,9 @@ class RocpdDatabase {
   [[nodiscard]] std::string full_name(std::string_view table) const;
   [[noreturn]] void fail() const;
 
+  SqliteFile file_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> last_statement_;
-  fs::path file_;
   fs::path shown_as_;
   std::string guid_;
   std::string suffix_;

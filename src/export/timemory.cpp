@@ -9,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/call_tree.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "export/folded.h"
 
@@ -105,7 +106,7 @@ using Row = std::array<std::string, 12>;
 Row row_of(const Component& component, const Entry& entry, bool with_rank) {
   const auto number = [&](double value) { return fmt::format("{:.6f}", value / component.unit_value); };
   const Statistics& s = (*entry.node)[component.metric];
-  return {label_of(entry, with_rank),
+  return {label_of(entry, with_rank) + (entry.node->open_calls != 0 ? " [open]" : ""),
           std::to_string(s.count),
           std::to_string(entry.depth),
           std::string(component.name),
@@ -168,6 +169,10 @@ void write_measurement(Output& out, const Component& component, const Statistics
             real(std::sqrt(s.variance()) * scale));
 }
 
+void write_open_calls(Output& out, const Entry& entry) {
+  if (entry.node->open_calls != 0) out.print(R"("open":{},)", entry.node->open_calls);
+}
+
 void write_list(Output& out, const Component& component, std::span<const Entry> entries, bool with_rank) {
   const char* separator = "";
   for (const Entry& entry : entries) {
@@ -175,6 +180,7 @@ void write_list(Output& out, const Component& component, std::span<const Entry> 
     out.print(R"({}{{"hash":{},"prefix":{},"depth":{},"rolling_hash":{},)", std::exchange(separator, ","),
               std::hash<std::string>()(entry.node->name), json_string(label_of(entry, with_rank)),
               entry.depth, entry.path_hash);
+    write_open_calls(out, entry);
     write_measurement(out, component, s, s.sum);
     out.print("}}");
   }
@@ -195,6 +201,7 @@ void write_subtree(Output& out, const Component& component, const Statistics& s,
     out.print(R"({}{{"node":{{"hash":{},"prefix":{},"tid":[{}],"pid":[{}],"depth":{},"is_dummy":false,)",
               separator, std::hash<std::string>()(entry.node->name), json_string(entry.node->name),
               entry.thread, entry.tree->process->pid, depth);
+    write_open_calls(out, entry);
     write_subtree(out, component, (*entry.node)[component.metric], rest, depth + 1);
   }
   out.print("]}}");
@@ -248,7 +255,7 @@ void write_timemory(const Source& source, bool flat, std::span<const ProfileRequ
   const std::vector<ThreadTree> sample_trees =
       analysis::make_sample_trees(source.recording, source.processes, source.locations, flat, source.window);
   for (const ProfileRequest& request : requests) {
-    AtomicFile file(request.path);
+    OutputFile file(request.path);
     Output out(file.file());
     if (request.json) out.print("{{\"timemory\":{{\n");
     const char* separator = "";

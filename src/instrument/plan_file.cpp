@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/text.h"
 
 namespace strait::instrument {
@@ -51,15 +52,18 @@ void write_instrumented_copy(const fs::path& program, std::string_view plan, con
     bytes->resize(earlier.program_bytes);
   }
   bytes->resize((bytes->size() + 7) / 8 * 8);
-  AtomicFile file(copy);
-  file.file().write(*bytes);
-  file.file().write(plan);
+  // A new copy is as private as the program.
+  const mode_t allowed =
+      path_exists(copy) ? ACCESSPERMS : static_cast<mode_t>(fs::status(program).permissions()) | S_IRWXU;
+  OutputFile file(copy);
   // Whoever may read it may run it.
   struct stat status {};
-  if (fstat(file.file().fd(), &status) == 0 && S_ISREG(status.st_mode) &&
-      fchmod(file.file().fd(), status.st_mode | (status.st_mode & 0444U) >> 2U) != 0) {
+  if (!file.is_stream() && fstat(file.file().fd(), &status) == 0 &&
+      fchmod(file.file().fd(), (status.st_mode | (status.st_mode & 0444U) >> 2U) & allowed) != 0) {
     throw_errno("make executable", copy);
   }
+  file.file().write(*bytes);
+  file.file().write(plan);
   file.commit();
 }
 

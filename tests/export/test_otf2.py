@@ -144,7 +144,7 @@ def test_only_an_earlier_export_is_replaced():
     shutil.copytree(FIXTURES / "version-1", "copy")
     export = (STRAIT, "export", "copy", "--format", "otf2")
     run(*export)
-    run(*export, "--ranks", "1")
+    run(*export, "--ranks", "1", "-o", "copy/traces.otf2")
     assert sorted(path.name for path in Path("copy/traces").iterdir()) == ["0.def", "0.evt"]
     assert Archive("copy/traces.otf2").groups == {"0": "MPI Rank 1"}
     assert "copy/recording is in the way" in run(*export, "-o", "copy/recording.otf2", status=1).stderr

@@ -82,12 +82,16 @@ def test_arrows_and_counters_follow_the_messages(ring):
     ]
 
 
-def test_a_call_that_was_open_at_a_kill_never_ends():
-    run(STRAIT, "export", ROOT / "tests/fixtures/version-1-killed", "-o", "killed.pftrace")
+def test_a_call_that_was_open_at_a_kill_ends_with_its_rank():
+    folder = ROOT / "tests/fixtures/version-1-killed"
+    run(STRAIT, "export", folder, "-o", "killed.pftrace")
     [rows] = query_perfetto(
-        "killed.pftrace", f"select name, {argument('open')} from slice s where dur = -1 order by 1"
+        "killed.pftrace", f"select name, ts + dur from slice s where {argument('open')} = 1"
     )
-    assert rows == [("MPI_Barrier", 1), ("MPI_Wait", 1)]
+    report = Report(folder)
+    ends_ns = {rank["rank"]: rank["start_ns"] + rank["wall_ns"] for rank in report["recorded"]}
+    assert dict(rows) == {call["name"]: ends_ns[call["rank"]] for call in report["open_calls"]}
+    assert dict(rows).keys() == {"MPI_Barrier", "MPI_Wait"}
 
 
 def test_a_run_without_mpi_gives_a_valid_empty_trace():

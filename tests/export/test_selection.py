@@ -37,13 +37,21 @@ def flags_of(window):
     return "--from", f"{window[0]}ns", "--to", f"{window[1] / 1e9:.9f}"
 
 
-@pytest.mark.parametrize("part", [("--ranks", "1"), ("--to", "1ms")])
-def test_a_part_that_replaces_the_folders_trace_says_so(part):
+@pytest.mark.parametrize("kind, whole", [("perfetto", "perfetto-trace.pftrace"), ("otf2", "traces.otf2")])
+def test_a_part_gets_a_name_of_its_own(kind, whole):
     shutil.copytree(RECORDING, "copy")
-    Path("copy/perfetto-trace.pftrace").unlink(missing_ok=True)
-    for flags in (part, (), (*part, "-o", "copy/perfetto-trace.pftrace")):
-        assert "replaced" not in run(STRAIT, "export", "copy", *flags).stderr
-    assert "replaced copy/perfetto-trace.pftrace with a part" in run(STRAIT, "export", "copy", *part).stderr
+    path = Path("copy", whole)
+    command = (STRAIT, "export", "copy", "--format", kind)
+    assert f"wrote {path}" in run(*command, "--ranks", "0-2").stderr
+    before = path.read_bytes()
+    for flags, name in {
+        "--ranks 0,2": "ranks-0,2",
+        "--to 1ms -o copy": "to-1ms",
+        "--ranks 1 --from 0.0025 --to 1min": "ranks-1-from-2500us-to-60s",
+    }.items():
+        part = path.with_stem(f"{path.stem}-{name}")
+        assert f"wrote {part}" in run(*command, *flags.split()).stderr and part.exists()
+    assert path.read_bytes() == before
 
 
 def test_timelines_keep_whole_calls(waits, window):

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analysis/problems.h"
+#include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "report/html/parts.h"
@@ -139,7 +140,7 @@ void write_html(const Subject& subject, const fs::path& path) {
   const analysis::Overview overview = read_overview(subject, path);
   const Run run{subject, overview, analysis::grid_of(subject.profile)};
   const int64_t total_ns = time_of_all_ranks_ns(subject);
-  write_file(
+  write_output(
       path, page(heading_of(run), draw_findings(run, total_ns) + draw_rank_times(run) +
                                       side_by_side(draw_traffic(run), draw_sizes(run)) + draw_timeline(run) +
                                       draw_flames(run) + draw_functions(run, total_ns) + draw_processes(run) +
