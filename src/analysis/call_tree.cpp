@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/profile.h"
+#include "format/varint.h"
 #include "parallel/for_each.h"
 #include "trace/process_reader.h"
 
@@ -18,17 +19,26 @@ class TreeBuilder {
       : recording_(recording), tree_{&process, {TreeNode{std::move(root)}}} {}
 
   void add(const trace::Call& call, bool flat, const trace::Window& window) {
+    const uint32_t name = call.function->name;
     uint32_t parent = 0;
+    const trace::Call* same_outside = nullptr;
     for (const trace::Call& ancestor : call.ancestors()) {
-      if (!ancestor.function->hidden) parent = child_of(flat ? 0 : parent, *ancestor.function);
+      if (ancestor.function->hidden) continue;
+      parent = child_of(flat ? 0 : parent, *ancestor.function);
+      if (flat && ancestor.function->name == name) same_outside = &ancestor;
     }
-    add(child_of(flat ? 0 : parent, *call.function), parent, call.count,
-        {window.time_ns(call), call.cpu_ns, call.peak_rss_bytes},
-        tree_.process->measured_usage && !call.function->is_span ? kMetricCount : 1);
+    const uint32_t node = child_of(flat ? 0 : parent, *call.function);
+    const Amounts amounts{window.time_ns(call), call.cpu_ns, call.peak_rss_bytes};
+    const bool has_usage = tree_.process->measured_usage && !call.function->is_span && call.returned();
+    add(node, parent, call.count, amounts, take_recurred(call), has_usage ? kMetricCount : 1);
+    if (call.state == trace::CallState::kOpen) ++tree_.nodes[node].open_calls;
+    if (same_outside == nullptr) return;
+    Amounts& recurred = recurred_[{same_outside->depth, same_outside->start_ns}];
+    for (size_t i = 0; i < kMetricCount; ++i) recurred[i] = format::wrapping_add(recurred[i], amounts[i]);
   }
 
   void add(const trace::Function& function, uint64_t count, int64_t time_ns) {
-    add(child_of(0, function), 0, count, {time_ns}, 1);
+    add(child_of(0, function), 0, count, {time_ns}, {}, 1);
   }
 
   void set_root(Metric metric, int64_t amount) {
@@ -38,11 +48,21 @@ class TreeBuilder {
   ThreadTree take() { return std::move(tree_); }
 
  private:
-  void add(uint32_t node, uint32_t parent, uint64_t count, const Amounts& amounts, size_t measured) {
+  // `recurred` is the part of `amounts` that the node has already.
+  void add(uint32_t node, uint32_t parent, uint64_t count, const Amounts& amounts, const Amounts& recurred,
+           size_t measured) {
     for (size_t i = 0; i < measured; ++i) {
-      tree_.nodes[node].metrics[i].add(count, static_cast<double>(amounts[i]));
+      Statistics& own = tree_.nodes[node].metrics[i];
+      own.add(count, static_cast<double>(amounts[i]) - static_cast<double>(recurred[i]));
+      own.children -= static_cast<double>(recurred[i]);
       tree_.nodes[parent].metrics[i].children += static_cast<double>(amounts[i]);
     }
+  }
+
+  Amounts take_recurred(const trace::Call& call) {
+    if (recurred_.empty() || call.function->is_span) return {};
+    const auto entry = recurred_.extract({call.depth, call.start_ns});
+    return entry.empty() ? Amounts{} : entry.mapped();
   }
 
   uint32_t child_of(uint32_t parent, const trace::Function& function) {
@@ -58,6 +78,9 @@ class TreeBuilder {
   const trace::Recording& recording_;
   ThreadTree tree_;
   std::unordered_map<uint64_t, uint32_t> children_;
+  // For a flat profile: what the same function took inside each call that is still to come, by depth and
+  // start.
+  std::map<std::pair<uint32_t, int64_t>, Amounts> recurred_;
 };
 
 void add_process_totals(const trace::Recording& recording, trace::ReadState& state, TreeBuilder& builder) {
@@ -85,7 +108,7 @@ struct Lane {
   int64_t last_ns = 0;
 
   void add(const trace::Call& call, bool flat, const trace::Window& window) {
-    if (call.returned()) builder.add(call, flat, window);
+    if (call.is_on_timeline()) builder.add(call, flat, window);
     first_ns = std::min(first_ns, call.start_ns);
     last_ns = std::max(last_ns, call.end_ns);
   }
@@ -132,48 +155,6 @@ std::vector<ThreadTree> trees_of(const trace::Recording& recording, const trace:
   return trees;
 }
 
-class SampleTreeBuilder {
- public:
-  SampleTreeBuilder(const trace::Process& process, const std::string& root)
-      : tree_{&process, {TreeNode{root}}} {}
-
-  void add(const trace::Call& sample, std::span<const trace::Frame* const> frames, bool flat) {
-    std::vector<uint32_t> path{0};
-    for (const trace::Frame* frame : frames) {
-      path.push_back(child_of(flat ? 0 : path.back(), frame->function));
-    }
-    const uint32_t innermost = path.back();
-    // In a flat profile, a function that recurs counts once.
-    std::sort(path.begin(), path.end());
-    path.erase(std::unique(path.begin(), path.end()), path.end());
-    for (const auto& [metric, field] : {std::pair{Metric::kWallNs, format::FieldKind::kSample},
-                                        std::pair{Metric::kCpuNs, format::FieldKind::kCpuNs}}) {
-      const auto amount = static_cast<double>(sample.get(field));
-      for (const uint32_t node : amount > 0 ? std::span(path) : std::span<uint32_t>()) {
-        Statistics& statistics = tree_.nodes[node].metrics[static_cast<size_t>(metric)];
-        statistics.add(1, amount);
-        statistics.children += node != innermost ? amount : 0;
-      }
-    }
-  }
-
-  ThreadTree take() { return std::move(tree_); }
-
- private:
-  uint32_t child_of(uint32_t parent, const std::string& name) {
-    const auto [entry, is_new] =
-        children_.try_emplace({parent, name}, static_cast<uint32_t>(tree_.nodes.size()));
-    if (is_new) {
-      tree_.nodes[parent].children.push_back(entry->second);
-      tree_.nodes.push_back({name});
-    }
-    return entry->second;
-  }
-
-  ThreadTree tree_;
-  std::map<std::pair<uint32_t, std::string_view>, uint32_t> children_;
-};
-
 }  // namespace
 
 void Statistics::add(uint64_t calls, double total) {
@@ -200,27 +181,6 @@ std::vector<ThreadTree> make_call_trees(const trace::Recording& recording,
   std::vector<ThreadTree> trees;
   for (std::vector<ThreadTree>& some : by_process) {
     std::move(some.begin(), some.end(), std::back_inserter(trees));
-  }
-  return trees;
-}
-
-std::vector<ThreadTree> make_sample_trees(const trace::Recording& recording,
-                                          std::span<const trace::Process> processes,
-                                          std::span<const trace::Location> locations, bool flat,
-                                          const trace::Window& window) {
-  std::vector<ThreadTree> trees;
-  for (const trace::Process& process : processes) {
-    // The main thread comes first.
-    std::map<std::pair<bool, uint64_t>, SampleTreeBuilder> threads;
-    for_each_sample(process, window, [&](const trace::Call& sample) {
-      const auto id = static_cast<uint64_t>(sample.get(format::FieldKind::kSampledThread));
-      if (id >= process.sampled_threads.size()) return;
-      const trace::SampledThread& thread = process.sampled_threads[id];
-      const uint32_t stack = process.stack(sample.get(format::FieldKind::kStack));
-      threads.try_emplace({thread.tid != process.pid, id}, process, thread.name)
-          .first->second.add(sample, frames_of(recording, locations, stack), flat);
-    });
-    for (auto& [order, builder] : threads) trees.push_back(builder.take());
   }
   return trees;
 }

@@ -33,6 +33,7 @@ struct TreeNode {
   std::string name;
   std::vector<uint32_t> children;                // indexes into ThreadTree::nodes
   std::array<Statistics, kMetricCount> metrics;  // the count is 0 where a metric was not measured
+  uint32_t open_calls = 0;  // they never returned, and their elapsed time counts like any other's
 
   [[nodiscard]] const Statistics& operator[](Metric metric) const {
     return metrics[static_cast<size_t>(metric)];
@@ -45,12 +46,16 @@ struct ThreadTree {
 };
 
 // By process, then by thread, with a tree for each GPU after the threads. With `flat`, every function is a
-// child of the first node.
+// child of the first node, and a call leaves out the calls of its own function inside it, so that recursion
+// counts once.
 std::vector<ThreadTree> make_call_trees(const trace::Recording& recording,
                                         std::span<const trace::Process> processes, bool flat,
                                         Progress* progress, const trace::Window& window = {});
 
-// The same for sampled threads. A count is of samples, and the peak resident set is not measured.
+inline constexpr std::string_view kRareCalls = "[rarely sampled calls]";
+
+// The same for sampled threads. A count is of samples, and the peak resident set is not measured. Where a
+// process has far more paths than samples, a node kRareCalls stands for the middle of the rarest.
 std::vector<ThreadTree> make_sample_trees(const trace::Recording& recording,
                                           std::span<const trace::Process> processes,
                                           std::span<const trace::Location> locations, bool flat,

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from support.logs import Job
+from support.native import build_program, record
 from support.tools import ROOT, STRAIT, Report, run
 
 HEADER = [
@@ -63,6 +65,35 @@ def test_flat_text_merges_the_paths(ring):
     table = read_table("flat.txt")
     assert table["|2|0>>> MPI_Barrier"]["COUNT"] == "2"
     assert {row["DEPTH"] for row in table.values()} == {"0"}
+
+
+def test_recursion_counts_once_in_a_flat_profile():
+    record("out", build_program(Path(__file__).parent / "programs/recursion.c", f"-I{ROOT}/include"))
+    run(STRAIT, "export", "out", "--format", "text", "-o", "tree.txt")
+    run(STRAIT, "export", "out", "--format", "json", "--flat", "-o", "flat.json")
+    graph = json.loads(Path("flat.json").read_text())["timemory"]["wall_clock"]["graph"][0]
+    solve, split = (find(graph, "", name) for name in ("solve", "split"))
+    outermost_s = float(read_table("tree.txt")["|0>>> |_solve"]["SUM"])
+    assert solve["inclusive"]["stats"]["count"] == 15
+    assert solve["inclusive"]["stats"]["sum"] == pytest.approx(outermost_s, abs=1e-6)
+    assert split["inclusive"]["stats"]["sum"] < outermost_s
+    own_s = [node["exclusive"]["stats"]["sum"] for node in (solve, split)]
+    assert sum(own_s) == pytest.approx(outermost_s, abs=1e-6) and own_s[0] > 0.015
+
+
+def test_a_call_that_never_returned_lasts_until_its_ranks_end():
+    job = Job(1)
+    job[0].recv(0, until=1099)
+    job[0].recv(0, until=None)
+    job[0].work(9000)
+    job.write("out", finish=False)
+    for kind in "text", "json":
+        run(STRAIT, "export", "out", "--format", kind, "-o", kind)
+    row = read_table("text")["|0>>> |_MPI_Recv [open]"]
+    assert (row["COUNT"], row["SUM"]) == ("2", "0.010000")
+    profile = json.loads(Path("json").read_text())["timemory"]["wall_clock"]
+    assert find(profile["graph"][0], "", "app", "MPI_Recv")["open"] == 1
+    assert [item.get("open") for item in profile["ranks"][0]["graph"]] == [None, None, 1]
 
 
 def test_json_has_the_list_and_the_tree(ring):
