@@ -77,9 +77,10 @@ std::string draw_counters(const Run& run, std::string_view layers, std::string_v
     if (!is_listed(layers, key.layer) || count == kMostPlots) continue;
     std::array curve{Curve{{colour, ""}, {}}};
     for (size_t i = 0; i < series.sums.size(); ++i) {
-      const double scale = static_cast<double>(series.samples[i]) * static_cast<double>(key.divisor);
-      curve[0].values.push_back(scale > 0 ? std::optional(static_cast<double>(series.sums[i]) / scale)
-                                          : std::nullopt);
+      const double scale = static_cast<double>(series.tracks[i]) * static_cast<double>(key.divisor);
+      curve[0].values.push_back(series.samples[i] != 0 && scale > 0
+                                    ? std::optional(static_cast<double>(series.sums[i]) / scale)
+                                    : std::nullopt);
     }
     const std::string drawn = plot(key.name, key.unit, curve, run.grid);
     markup += drawn;
