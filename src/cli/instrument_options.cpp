@@ -155,7 +155,10 @@ class Reader {
     const bool is_required = flag.takes == kOne || flag.takes == kSeveral;
     if (is_required && !value_follows()) throw Error("a value is missing.");
     const bool may_be_program = !has_separator_ && !is_required && flag.name != "--output";
-    if (flag.takes != kNothing && !may_be_program && value_follows()) values.push_back(take());
+    if (value_follows() &&
+        (flag.takes == kNothing ? settings::parse_bool(rest_[0]).has_value() : !may_be_program)) {
+      values.push_back(take());
+    }
     while ((flag.takes == kSeveral || flag.takes == kAnyNumber) && has_separator_ && value_follows()) {
       values.push_back(take());
     }

@@ -158,6 +158,8 @@ constexpr auto kRows = std::to_array<Row>({
    "How long to wait for a process that is alive and compiling the same kernel."},
   {kCachePublishInterval, "CACHE_PUBLISH_INTERVAL", T::kSeconds, "30", "cache",
    "Time between a node's writes to the shared store, while it has new kernels."},
+  {kLibrarySkipUnsupported, "LIBRARY_SKIP_UNSUPPORTED", T::kBool, "false", "cache",
+   "Build a kernel library without the logic that cannot be built, such as that for 8-bit floats."},
 
   {kConfigFile, "CONFIG_FILE", T::kPath, "", "general",
    "Config files, separated by colons. Later ones win.", "config", 'c'},

@@ -77,6 +77,7 @@ enum class Key : uint8_t {
   kCacheMaxSize,
   kCacheTimeout,
   kCachePublishInterval,
+  kLibrarySkipUnsupported,
   kConfigFile,
   kVerbose,
 };
