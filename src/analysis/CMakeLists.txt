@@ -1,5 +1,5 @@
 strait_library(analysis
-  batches.cpp call_tree.cpp cancelled_sends.cpp
+  batches.cpp call_tree.cpp cancelled_sends.cpp counter_track.cpp sample_tree.cpp
   collectives.cpp compiles.cpp cpu_starved.cpp diagnosis.cpp diff.cpp gpu.cpp messages.cpp
   mpi_role.cpp overview.cpp problems.cpp process_sums.cpp profile.cpp
   requests.cpp sample_timeline.cpp samples.cpp shares.cpp

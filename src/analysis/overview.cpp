@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "analysis/counter_track.h"
 #include "analysis/mpi_role.h"
 #include "base/text.h"
 #include "format/ccl_functions.h"
@@ -90,6 +91,8 @@ class ProcessOverview {
   void add(const trace::Process& process, Progress* progress) {
     trace::for_each_call(process, progress, [&](const Call& call) { add_call(call); });
     add_frames();
+    const size_t last_slice = slice_at(grid_, process_end_ns(evidence_.recording, process, 0));
+    for (const auto& [function, track] : tracks_) track.finish(slice_at(grid_, process.start_ns), last_slice);
   }
 
  private:
@@ -175,14 +178,14 @@ class ProcessOverview {
 
   void add_sample(const Call& sample, const trace::Counter& counter) {
     const std::vector<std::string>& strings = evidence_.recording.strings;
-    CounterSeries*& series = series_[sample.function];
-    if (series == nullptr) {
-      series = &overview_.counters[{strings[sample.function->layer], strings[sample.function->symbol],
-                                    strings[counter.unit], counter.divisor}];
+    auto track = tracks_.find(sample.function);
+    if (track == tracks_.end()) {
+      CounterSeries& series =
+          overview_.counters[{strings[sample.function->layer], strings[sample.function->symbol],
+                              strings[counter.unit], counter.divisor}];
+      track = tracks_.try_emplace(sample.function, series, strings[counter.key], strings[counter.unit]).first;
     }
-    const size_t slice = slice_at(grid_, sample.end_ns);
-    series->sums[slice] = wrapping_add(series->sums[slice], sample.get(kSample));
-    ++series->samples[slice];
+    track->second.add(slice_at(grid_, sample.end_ns), sample.get(kSample));
   }
 
   // An outermost call hangs under the line that made it.
@@ -215,7 +218,7 @@ class ProcessOverview {
   std::vector<Node> nodes_{{}};  // a parent comes before its children
   std::unordered_map<uint64_t, uint32_t> children_;
   std::vector<Recent> recent_;  // by Call::point
-  std::unordered_map<const trace::Function*, CounterSeries*> series_;
+  std::unordered_map<const trace::Function*, CounterTrack> tracks_;
 };
 
 Overview overview_of_rank(const Evidence& evidence, const Grid& grid, size_t index, Progress* progress) {
@@ -256,6 +259,7 @@ Overview& Overview::operator+=(const Overview& other) {
   add_slices(bytes_written, other.bytes_written);
   for (const auto& [key, more] : other.counters) {
     add_slices(counters[key].sums, more.sums);
+    add_slices(counters[key].tracks, more.tracks);
     add_slices(counters[key].samples, more.samples);
   }
   for (const auto& [path, frame] : other.calls) calls[path] += frame;

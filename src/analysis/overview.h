@@ -60,9 +60,10 @@ struct CounterKey {
   auto operator<=>(const CounterKey&) const = default;
 };
 
-// Over all GPUs.
+// Over all processes and GPUs.
 struct CounterSeries {
-  Slices sums{};
+  Slices sums{};  // of the latest value of each track
+  Slices tracks{};
   Slices samples{};
 };
 

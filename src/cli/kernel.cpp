@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/kernel_options.h"
 #include "cli/kernel_profile.h"
+#include "cli/output_kinds.h"
 #include "report/html/kernel.h"
 
 namespace strait::cli {
@@ -29,8 +30,17 @@ void warn_of_other_kernels(const counters::Analysis& baseline, counters::Analysi
   }
 }
 
+void check_outputs(const KernelOptions& options) {
+  constexpr std::array kKinds{&kKernelText, &kKernelCsv, &kKernelJson};
+  check_replaceable(options.output, *kKinds.at(static_cast<size_t>(options.format)), options.force);
+  check_replaceable(options.html, kKernelPage, options.force);
+}
+
 std::string render(const KernelOptions& options) {
-  if (!options.list_metrics_of.empty()) return report::render_catalogue(options.list_metrics_of);
+  if (!options.list_metrics_of.empty()) {
+    check_outputs(options);
+    return report::render_catalogue(options.list_metrics_of);
+  }
   std::vector<counters::Analysis> analyses;
   std::vector<std::string> architectures;
   for (const counters::Question& question : options.questions) {
@@ -48,7 +58,8 @@ std::string render(const KernelOptions& options) {
       throw Error(display_path(output) + " belongs to the recording. Write to another file.");
     }
   }
-  if (!options.html.empty()) write_file(options.html, report::render_kernel_html(analyses));
+  check_outputs(options);
+  if (!options.html.empty()) write_output(options.html, report::render_kernel_html(analyses));
   if (options.format == KernelFormat::kJson) return report::render_kernel_json(analyses);
   if (options.format == KernelFormat::kCsv) return report::render_kernel_csv(analyses);
   return report::render_kernel_text(analyses, options.view);
@@ -60,7 +71,7 @@ int analyze(Words words, settings::Flavour flavour) {
   if (options.output.empty()) {
     print(text);
   } else {
-    write_file(options.output, text);
+    write_output(options.output, text);
   }
   return 0;
 }

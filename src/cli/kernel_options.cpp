@@ -40,6 +40,7 @@ Arguments read_arguments(Words words) {
            {"output", 'o', "FILE", "write to a file"},
            {"output-name", '\0', "NAME", "write to NAME.txt, NAME.csv or NAME.json"},
            {"html", '\0', "FILE", "also write the chart and the diagnosis as one offline page"},
+           {"force", '\0', "", "replace files that are no earlier analysis in the same format"},
            {"columns", '\0', "N", "the width to draw in, instead of COLUMNS or the terminal's"},
            {"ascii", '\0', "", "draw in ASCII, as is done when the locale is not UTF-8"},
            {"color", '\0', "WHEN", "auto (default: on a terminal, without NO_COLOR), always or never"}}};
@@ -176,6 +177,7 @@ KernelOptions parse_kernel_options(Words all_words, settings::Flavour flavour) {
   }
   options.view = read_view(arguments, !options.output.empty());
   options.html = arguments.value("html");
+  options.force = arguments.has("force");
   if (arguments.has("html") && (arguments.has("list-metrics") || arguments.has("list-stats"))) {
     throw UsageError("--html shows an analysis, not the lists of --list-metrics or --list-stats.");
   }

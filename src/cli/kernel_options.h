@@ -17,6 +17,7 @@ struct KernelOptions {
   report::KernelView view;
   std::string output;           // empty for standard output
   std::string html;             // empty for no page
+  bool force = false;           // they replace any file
   std::string list_metrics_of;  // an architecture
 };
 

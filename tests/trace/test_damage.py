@@ -131,9 +131,7 @@ def test_random_damage_to_an_unsealed_log_never_crashes_a_reader():
             damaged[offset] = generator.randrange(256)
         log.write_bytes(damaged)
         assert "MPI_Init" in Report("out").calls(1)
-        run(
-            STRAIT, "export", "out", "--format", ("perfetto", "rocpd", "json")[attempt % 3], "-o", "converted"
-        )
+        run(STRAIT, "export", "out", "--format", ("perfetto", "rocpd", "json")[attempt % 3], "-o", ".")
 
 
 def test_a_newer_format_is_refused_by_name(log):
