@@ -9,7 +9,7 @@ target_link_libraries(record_script PRIVATE strait_record)
 
 add_executable(unit_tests
   analysis/coverage_test.cpp base/text_test.cpp export/sqlite_pages_test.cpp findings/habits_test.cpp
-  format/varint_test.cpp probes/gpu/masks_test.cpp
+  format/secrets_test.cpp format/varint_test.cpp probes/gpu/masks_test.cpp
   record/round_trip_test.cpp trace/demangle_test.cpp ../src/probes/gpu/identity.cpp ../src/probes/gpu/masks.cpp)
 target_link_libraries(unit_tests PRIVATE strait_export strait_launch GTest::gtest_main rapidcheck)
 target_compile_definitions(unit_tests PRIVATE RECORD_SCRIPT="$<TARGET_FILE:record_script>")

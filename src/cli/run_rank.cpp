@@ -10,6 +10,7 @@
 #include "cli/instrument.h"
 #include "cli/job_outputs.h"
 #include "cli/run_roles.h"
+#include "format/masked_command.h"
 #include "format/probe_environment.h"
 #include "launch/rank.h"
 
@@ -32,7 +33,7 @@ class RankRun {
     plan_.command = command;
     plan_.placement = find_placement();
     plan_.layers = launch::set_up_layers(settings);
-    tokens_ = {.command = command,
+    tokens_ = {.command = format::masked_words(command),
                .size = std::max<int64_t>(placement().size, 1),
                .pid = getpid(),
                .launch_unix_ns = unix_time_ns()};

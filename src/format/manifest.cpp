@@ -3,6 +3,8 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "format/masked_command.h"
+
 namespace strait::format {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(JobManifest, version, id, start_unix_ns, command)
@@ -73,7 +75,13 @@ std::string to_json(const JobManifest& job) { return dump(job); }
 std::string to_json(const RankStart& start) { return dump(start); }
 std::string to_json(const RankEnd& end) { return dump(end); }
 
-std::optional<JobManifest> parse_job(std::string_view json) { return parse<JobManifest>(json); }
+std::optional<JobManifest> parse_job(std::string_view json) {
+  std::optional<JobManifest> job = parse<JobManifest>(json);
+  // An older recording may hold secrets.
+  if (job) job->command = masked_words(job->command);
+  return job;
+}
+
 std::optional<RankStart> parse_rank_start(std::string_view json) { return parse<RankStart>(json); }
 std::optional<RankEnd> parse_rank_end(std::string_view json) { return parse<RankEnd>(json); }
 

@@ -12,6 +12,7 @@
 #include "base/console.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "format/masked_command.h"
 
 namespace strait::launch {
 
@@ -48,7 +49,7 @@ void replace_process(const Command& command) {
   arguments.push_back(nullptr);
   execvp(arguments[0], arguments.data());
   const int error = errno;
-  Console().error(fmt::format("cannot run {}: {}", command[0], std::strerror(error)));
+  Console().error(fmt::format("cannot run {}: {}", format::masked_words(command)[0], std::strerror(error)));
   _exit(error == ENOENT ? 127 : 126);
 }
 

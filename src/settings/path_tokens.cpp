@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "format/masked_command.h"
 
 namespace strait::settings {
 namespace {
@@ -30,6 +31,11 @@ std::string format_time(int64_t unix_ns, const std::string& format) {
 size_t count_siblings() {
   const std::string parent = std::to_string(getppid());
   return split(read_file("/proc/" + parent + "/task/" + parent + "/children").value_or("self"), " ").size();
+}
+
+std::string masked_variable(const std::string& name) {
+  const std::string assignment = format::masked_words(std::array{name + "=" + environment(name)})[0];
+  return assignment.substr(assignment.find('=') + 1);
 }
 
 class Expander {
@@ -74,7 +80,7 @@ class Expander {
     const std::string name(token.substr(4, token.size() - 5));
     if (token.starts_with("env")) {
       if (name.find("RANK") != std::string::npos || name == "SLURM_PROCID") note_rank();
-      return environment(name);
+      return masked_variable(name);
     }
     const Row* row =
         token.starts_with("cfg") ? find_row(strip_prefix(name).value_or(to_upper(name))) : nullptr;

@@ -12,7 +12,7 @@
 namespace strait::settings {
 
 struct TokenContext {
-  std::vector<std::string> command;
+  std::vector<std::string> command;  // with its secrets masked
   std::optional<int64_t> rank;
   int64_t size = 1;
   int64_t pid = 0;
