@@ -1,5 +1,6 @@
 #include "launch/rank.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -19,15 +20,40 @@ namespace {
 
 using settings::Key;
 
+fs::path file_of(const RankPlan& plan, const fs::path& recording, std::string_view suffix) {
+  return recording / format::rank_file(plan.placement.slot, suffix);
+}
+
 void write_start(const RankPlan& plan, const fs::path& recording, const std::string& log_folder) {
   const format::RankStart start{host_name(), log_folder, unix_time_ns(), plan.placement.size,
                                 plan.recorded.ranges};
-  write_file(recording / format::rank_file(plan.placement.slot, format::kStartSuffix),
-             format::to_json(start));
+  write_file(file_of(plan, recording, format::kStartSuffix), format::to_json(start));
 }
 
 void write_end(const RankPlan& plan, const fs::path& recording, const format::RankEnd& end) {
-  write_file(recording / format::rank_file(plan.placement.slot, format::kEndSuffix), format::to_json(end));
+  write_file(file_of(plan, recording, format::kEndSuffix), format::to_json(end));
+}
+
+// Without its end, a rank reads as killed and the job gets no summary, so the logs must not take this room.
+void reserve_end(const RankPlan& plan, const fs::path& recording) {
+  constexpr size_t kRoomBytes = 512;
+  File room(file_of(plan, recording, kEndRoomSuffix), O_WRONLY | O_CREAT);
+  room.write(std::string(kRoomBytes, ' '));
+  room.close();
+}
+
+// Writes the end over another of the rank's files and renames that, which needs no new block of the disk.
+void write_end_over(const RankPlan& plan, const fs::path& recording, std::string_view suffix,
+                    const format::RankEnd& end) {
+  const fs::path path = file_of(plan, recording, suffix);
+  const fs::path end_path = file_of(plan, recording, format::kEndSuffix);
+  const std::string text = format::to_json(end);
+  File file(path, O_WRONLY | O_CREAT);
+  file.report_errors_as(end_path);
+  file.write(text);
+  if (ftruncate(file.fd(), std::ssize(text)) != 0) throw_errno("write", end_path);
+  file.close();
+  if (rename(path.c_str(), end_path.c_str()) != 0) throw_errno("write", end_path);
 }
 
 Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Settings& settings,
@@ -36,6 +62,7 @@ Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Sett
     if (plan.budget_bytes != 0) spool.set_budget(plan.budget_bytes);
     Variables variables = probe_variables(settings, plan.layers, spool, console);
     write_start(plan, spool.recording(), spool.is_in_recording() ? spool.path().filename() : spool.path());
+    reserve_end(plan, spool.recording());
     return variables;
   } catch (const Error&) {
     spool.remove();
@@ -85,7 +112,7 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
   end.logs = std::ssize(packer.log_ids());
-  if (!attempt([&] { write_end(plan, recording, end); })) {
+  if (!attempt([&] { write_end_over(plan, recording, kEndRoomSuffix, end); })) {
     // `strait collect` delivers it with the logs.
     attempt([&] { write_file(spool.end_file(), format::to_json(end)); });
   } else if (moved) {
@@ -102,12 +129,22 @@ RankResult skip_rank(const RankPlan& plan, const fs::path& recording) {
 }
 
 void give_up_rank(const RankPlan& plan, const fs::path& recording) {
-  try {
+  constexpr format::RankEnd kEnd{.logs = 1};
+  unlink(file_of(plan, recording, kEndRoomSuffix).c_str());
+  const auto succeeds = [](const auto& step) {
+    try {
+      step();
+      return true;
+    } catch (const Error&) {
+      return false;  // the user has been told why
+    }
+  };
+  const bool had_room = succeeds([&] {
     write_start(plan, recording, "");
-    write_end(plan, recording, {.logs = 1});
-  } catch (const Error&) {
-    // The user has been told why, and readers report a rank without an end.
-    return;
+    write_end(plan, recording, kEnd);
+  });
+  if (!had_room && path_exists(file_of(plan, recording, format::kStartSuffix))) {
+    succeeds([&] { write_end_over(plan, recording, format::kStartSuffix, kEnd); });
   }
 }
 

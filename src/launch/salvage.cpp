@@ -22,6 +22,7 @@ void forget_spool(const fs::path& start_file) {
 // False if a process is still writing to the spool.
 bool salvage(const Spool& spool, const fs::path& recording) {
   if (!Packer(spool, recording).finish()) return false;
+  unlink((recording / format::rank_file(spool.slot(), kEndRoomSuffix)).c_str());
   if (const std::optional<std::string> end = read_file(spool.end_file())) {
     write_file(recording / format::rank_file(spool.slot(), format::kEndSuffix), *end);
   }

@@ -10,6 +10,9 @@
 
 namespace strait::launch {
 
+// Of the file in the recording that holds disk space while the rank runs, and then becomes its end file.
+inline constexpr const char* kEndRoomSuffix = ".room";
+
 // The launcher holds a lock on the spool for as long as it lives, which is how an abandoned one is
 // recognised.
 class Spool {

@@ -27,7 +27,7 @@ NODE_LOCAL = (STRAIT, "run", "-o", "out", "--tmpdir", "spool")
 FILL = "cat /dev/zero > out/filler 2>/dev/null"
 
 
-def on_small_disk(size, command, before=":", after=":"):
+def on_small_disk(size, command, before=":", after=":", status=3):
     """Runs the command with a tmpfs as ./out, and keeps a copy of that as ./kept."""
     require(can_unshare("--mount"), "mount namespaces")
     Path("out").mkdir()
@@ -35,7 +35,7 @@ def on_small_disk(size, command, before=":", after=":"):
         f'mount -t tmpfs -o size={size} small out || exit; {before}; "$@"; status=$?; {after}; '
         "cp -r out kept; exit $status"
     )
-    return run("unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *command, status=3)
+    return run("unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh", *command, status=status)
 
 
 def check_one_message(result, cause):
@@ -59,15 +59,30 @@ def test_disk_full_from_the_start(placement):
 def test_disk_fills_at_each_step_of_the_start(pages):
     result = on_small_disk(f"{4 * pages}k", [STRAIT, "run", "-o", "out", "--", ring(), 20_000, "fail"])
     check_one_message(result, "No space left")
+    assert "killed" not in str(Report("kept")["problems"])
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_disk_fills_during_the_run_and_totals_stay_exact(placement):
     result = on_small_disk("600k", job(OPEN_MPI_4, placement, [], 100_000, "fail"))
     check_one_message(result, "No space left")
+    assert summaries(result.stderr) == 1
     report = Report("kept")
-    assert report["dropped"] > 0
+    assert report["dropped"] > 0 and "killed" not in str(report["problems"])
     assert report.traffic() == {(0, 1): (100_000, 800_000), (1, 0): (100_000, 800_000)}
+
+
+@pytest.mark.parametrize("placement", PLACEMENTS)
+@pytest.mark.parametrize("flags", [[], ["--tmpdir", "spool"]], ids=["logs in the folder", "logs on the node"])
+def test_job_that_ends_well_on_a_full_disk_has_its_summary_and_reads_so(flags, placement):
+    # Each rank takes the last of the room when its program has ended.
+    *launchers, program = job(MPICH_4, placement, flags)
+    script = '"$@" && { cat /dev/zero >> out/filler 2>/dev/null; true; }'
+    result = on_small_disk("600k", [*launchers, "sh", "-c", script, "sh", program, 1000], status=0)
+    assert summaries(result.stderr) == 1
+    report = Report("kept")
+    assert (report["problems"], report["complete"], report["hang"]) == ([], True, None)
+    assert report.traffic() == {(0, 1): (1000, 8000), (1, 0): (1000, 8000)}
 
 
 def test_output_folder_fills_while_the_spool_has_room():
