@@ -22,9 +22,11 @@ void warn_about_settings(const Settings& settings, const launch::LayerSetup& lay
 }
 
 void say_unrecorded(const Error& error, const Console& console) {
-  const char* cure = dynamic_cast<const InstallationError*>(&error) != nullptr
-                         ? "install Strait again, whole and at a path without a colon"
-                         : "name another folder with -o or STRAIT_TMPDIR";
+  const char* cure =
+      dynamic_cast<const InstallationError*>(&error) != nullptr
+          ? "install Strait again, whole and at a path without a colon. If srun or mpirun copied "
+            "it there, put `strait run --` before that command"
+          : "name another folder with -o or STRAIT_TMPDIR";
   console.error(fmt::format("{}. The program runs without being recorded; {}.", error.what(), cure));
 }
 
@@ -49,8 +51,9 @@ int run(Words words, Flavour flavour, std::string_view command_name) {
     throw UsageError(fmt::format("no program was given. Usage: {} [flags] -- PROGRAM", command_name));
   }
   if (const std::optional<size_t> launcher = launch::find_job_launcher(line.command)) {
-    const std::vector<size_t> programs = launch::find_programs(line.command, *launcher);
-    if (!programs.empty()) run_job(settings, line.command, programs);
+    if (launch::can_reach_ranks(line.command, *launcher)) {
+      run_job(settings, line.command, launch::find_programs(line.command, *launcher));
+    }
     console_for(settings).warning(
         fmt::format("cannot tell which program {} starts, so only ranks on this host are recorded. "
                     "Put `{} --` before the program instead.",

@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 #include "cli/job_outputs.h"
 #include "cli/run_roles.h"
+#include "format/masked_command.h"
 #include "launch/job_launcher.h"
 #include "launch/placement.h"
 #include "launch/probe_setup.h"
@@ -52,37 +53,39 @@ void run_job(const Settings& settings, const Command& command, const std::vector
   const Console console = console_for(settings);
   warn_about_settings(settings, launch::set_up_layers(settings), console);
   if (launch::check_runnable(command[0]) != 0) launch::replace_process(command);
-  if (is_strait(command[programs[0]])) {
+  if (!programs.empty() && is_strait(command[programs[0]])) {
     console.warning(fmt::format(
         "Strait is on both sides of {}, so the one before it is ignored, with its flags.", command[0]));
     launch::replace_process(command);
   }
 
-  const settings::TokenContext tokens{.command = launch::program_at(command, programs[0]),
-                                      .size = launch::requested_ranks(command, programs),
+  const Command shown = programs.empty() ? command : launch::program_at(command, programs[0]);
+  const settings::TokenContext tokens{.command = format::masked_words(shown),
+                                      .size = launch::requested_ranks(command),
                                       .pid = getpid(),
                                       .launch_unix_ns = unix_time_ns()};
   const JobFolder::Request request{launch::unique_job_id(), tokens};
   const auto with_launchers = [&](const std::string& folder) {
-    Command whole = launch::insert_before(command, programs,
-                                          rank_launcher(settings, first_words, request.job_id, folder));
-    console.info(1, "running " + shell_command(whole));
-    return whole;
+    Command changed = launch::insert_before(command, programs,
+                                            rank_launcher(settings, first_words, request.job_id, folder));
+    console.info(1, "running " + shell_command(format::masked_words(changed)));
+    return changed;
   };
-  if (expand_tokens(settings.text(settings::Key::kOutputPath), tokens, settings).varies_by_rank) {
-    launch::replace_process(with_launchers(kNoSharedFolder));
-  }
-
   JobFolder folder;
+  Command whole;
   try {
+    if (expand_tokens(settings.text(settings::Key::kOutputPath), tokens, settings).varies_by_rank) {
+      launch::replace_process(with_launchers(kNoSharedFolder));
+    }
     folder = JobFolder::claim(request, settings, console);
+    whole = with_launchers(folder.path());
   } catch (const Error& error) {
     say_unrecorded(error, console);
     launch::replace_process(command);
   }
-  const format::RankEnd end = launch::Supervisor(with_launchers(folder.path()), {}).wait();
+  const format::RankEnd end = launch::Supervisor(whole, {}).wait();
   launch::allow_interrupt();
-  if (folder.release_if_unused()) {
+  if (folder.release_if_unused() || !folder.holds_recorded_rank()) {
     console.info(0, fmt::format("no rank was recorded in {}", display_path(folder.path())));
     launch::exit_like(end);
   }

@@ -25,8 +25,8 @@ inline constexpr const char* kNoSharedFolder = "none";
 
 [[noreturn]] void run_rank(const settings::Settings& settings, const launch::Command& command,
                            const std::optional<OuterRun>& outer);
-// `programs` are the indices of the programs in the launcher's command. `first_words` are a command of
-// Strait's that each rank goes through before it becomes a launcher.
+// `programs` are the indices of the programs in the launcher's command, or none if a file lists them.
+// `first_words` are a command of Strait's that each rank goes through before it becomes a launcher.
 [[noreturn]] void run_job(const settings::Settings& settings, const launch::Command& command,
                           const std::vector<size_t>& programs, const launch::Command& first_words = {});
 

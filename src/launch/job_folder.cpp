@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "format/chunk_file.h"
 #include "format/layout.h"
 #include "format/probe_environment.h"
 #include "launch/placement.h"
@@ -124,6 +125,14 @@ std::optional<int64_t> JobFolder::find_unended(const settings::RankList& ranks, 
     }
   }
   return std::nullopt;
+}
+
+bool JobFolder::holds_recorded_rank() const {
+  return std::ranges::any_of(list_folder(recording()), [](const fs::path& file) {
+    if (file.extension() != format::kStartSuffix) return file.extension() == format::kPackedSuffix;
+    const auto start = format::parse_rank_start(read_file(file).value_or(""));
+    return start && !start->log_folder.empty();
+  });
 }
 
 bool JobFolder::release_if_unused() const {

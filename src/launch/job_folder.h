@@ -39,6 +39,8 @@ class JobFolder {
   // Some rank of `ranks` below `size` that has not ended, if there is one.
   [[nodiscard]] std::optional<int64_t> find_unended(const settings::RankList& ranks, int64_t size,
                                                     int64_t own_slot) const;
+  // False if every rank that came had to run without being recorded.
+  [[nodiscard]] bool holds_recorded_rank() const;
   // Gives the folder up for the next run, if no rank has come to it.
   [[nodiscard]] bool release_if_unused() const;
   // Removes the file through which the ranks agreed on a launch time. Call it once all have started.

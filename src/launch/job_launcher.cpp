@@ -1,99 +1,116 @@
 #include "launch/job_launcher.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <optional>
+#include <cctype>
+#include <cstdlib>
+#include <ranges>
 
 #include "base/files.h"
 #include "base/text.h"
+#include "launch/launcher_options.h"
+#include "launch/probe_setup.h"
+#include "launch/start_hook/protocol.h"
 
 namespace strait::launch {
 namespace {
 
-// Options are listed without their dashes. One that is missing here is taken to have a value unless the next
-// word names an executable.
-struct Dialect {
-  std::string_view no_value;
-  std::string_view one_value;
-  std::string_view two_values;
-  std::string_view programs_in_file;
-};
-
-constexpr Dialect kMpirun{
-    .no_value =
-        "oversubscribe nooversubscribe allow-run-as-root use-hwthread-cpus report-bindings display-map "
-        "display-allocation tag-output timestamp-output merge-stderr-to-stdout nolocal pernode bynode "
-        "byslot q quiet v verbose l prepend-rank genvall genvnone envall envnone print-all-exitcodes "
-        "disable-auto-cleanup",
-    .one_value =
-        "n np c N H host hosts hostfile machinefile machine f default-hostfile rankfile rf x wdir wd path "
-        "prefix map-by rank-by bind-to npernode npersocket ppn perhost grr cpus-per-proc cpus-per-rank "
-        "cpu-set cpu-list slot-list ppr timeout stdin output output-filename xml-file xterm tune am "
-        "launch-agent debugger preload-files report-pid report-uri ompi-server personality "
-        "runtime-options display with-ft launcher launcher-exec bootstrap bootstrap-exec rmk iface demux "
-        "genvlist envlist genvexcl envexcl outfile errfile outfile-pattern errfile-pattern "
-        "prepend-pattern membind topolib localhost nameserver usize pmi-port gpus-per-proc depth cpu-bind "
-        "mem-bind pmi arch soft",
-    .two_values = "mca gmca omca prtemca pmixmca gpmixmca env genv",
-    .programs_in_file = "app configfile"};
-
-constexpr Dialect kSrun{
-    .no_value =
-        "l label u unbuffered v verbose Q quiet K kill-on-bad-exit k no-kill O overcommit s oversubscribe "
-        "E preserve-env exclusive exact overlap pty contiguous",
-    .one_value =
-        "A account B b begin C constraint c cpus-per-task D chdir d dependency e error F nodefile G gpus "
-        "gres gpus-per-node gpus-per-task gpu-bind cpu-bind mem-bind hint i input J job-name jobid L "
-        "licenses M clusters m distribution mem mem-per-cpu mem-per-gpu mpi N nodes n ntasks "
-        "ntasks-per-node ntasks-per-socket o output p partition q qos r relative reservation S signal T "
-        "threads t time W wait w nodelist x exclude export prolog epilog task-prolog task-epilog comment "
-        "container het-group network",
-    .programs_in_file = "multi-prog"};
-
-const Dialect* dialect_of(const std::string& program) {
-  // Distributions add a suffix: mpirun.openmpi, mpiexec.hydra, mpiexec-mpich.
-  const std::string file = fs::path(program).filename();
-  const std::string name = file.substr(0, file.find_first_of(".-"));
-  if (file.ends_with(".sh") || file.ends_with(".py")) return nullptr;
-  if (name == "srun") return &kSrun;
-  for (const char* known : {"mpirun", "mpiexec", "orterun", "prterun", "oshrun"}) {
-    if (name == known) return &kMpirun;
+// As the launcher will see it, since `env NAME=VALUE` may come first.
+std::optional<std::string> launcher_variable(const Command& command, const std::string& name) {
+  for (size_t at = find_job_launcher(command).value_or(0); at-- > 0;) {
+    if (command[at].starts_with(name + "=")) return command[at].substr(name.size() + 1);
   }
-  return nullptr;
+  const char* value = std::getenv(name.c_str());
+  return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
 }
 
-// Launchers also look in the working directory, which a shell does not.
-bool could_be_program(const std::string& word) {
-  return check_runnable(word) == 0 || check_runnable("./" + word) == 0 || word.starts_with("./");
+bool has_option(const std::vector<Segment>& segments, std::string_view names) {
+  return std::ranges::any_of(segments,
+                             [&](const Segment& segment) { return segment.find(names) != nullptr; });
 }
 
-size_t count_values(const Dialect& dialect, const std::string& option, const std::string& next) {
-  if (option.find('=') != std::string::npos) return 0;
-  const std::string name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
-  // Hydra takes `-env NAME VALUE` and `-env NAME=VALUE`.
-  if (is_listed(dialect.two_values, name)) {
-    return name.ends_with("env") && next.find('=') != std::string::npos ? 1 : 2;
+bool lists_programs_in_file(const std::vector<Segment>& segments) {
+  return has_option(segments, "multi-prog app configfile");
+}
+
+// A launcher of Strait's in the program's place would be copied instead of it.
+bool copies_programs(const Command& command, LauncherKind kind, const std::vector<Segment>& segments) {
+  if (kind == LauncherKind::kSrun) {
+    return has_option(segments, "bcast") || launcher_variable(command, "SLURM_BCAST").has_value();
   }
-  if (is_listed(dialect.one_value, name)) return 1;
-  const bool value_attached = name.size() > 1 && parse_integer(name.substr(1));  // -n4
-  if (value_attached || is_listed(dialect.no_value, name)) return 0;
-  return next.starts_with('-') || could_be_program(next) ? 0 : 1;
+  return std::ranges::any_of(segments, [](const Segment& segment) {
+    // With a value, -s is Intel MPI's option for standard input.
+    const LauncherOption* option = segment.find("preload-binary s");
+    return option != nullptr && !option->value;
+  });
 }
 
-std::optional<size_t> next_program(const Dialect& dialect, const Command& command, size_t at) {
-  while (at < command.size() && command[at].starts_with('-')) {
-    const std::string& option = command[at++];
-    if (option == "--" || at == command.size()) break;
-    if (is_listed(dialect.programs_in_file, split(option, "=")[0].substr(option.starts_with("--") ? 2 : 1))) {
-      return {};
+// Launchers split a variable's value at commas, semicolons, quotes or spaces.
+std::string encode_words(const Command& words) {
+  std::string text;
+  for (const std::string& word : words) {
+    for (const char c : word) {
+      const auto byte = static_cast<unsigned char>(c);
+      const bool is_plain =
+          std::isalnum(byte) != 0 || std::string_view("/_-.=:@").find(c) != std::string_view::npos;
+      text += is_plain ? std::string(1, c) : fmt::format("%{:02X}", byte);
     }
-    at += count_values(dialect, option, command[at]);
+    text += start_hook::kWordEnd;
   }
-  return at < command.size() ? std::optional(at) : std::nullopt;
+  return text;
 }
 
-size_t end_of_segment(const Command& command, size_t start) {
-  return static_cast<size_t>(std::find(command.begin() + static_cast<ptrdiff_t>(start), command.end(), ":") -
-                             command.begin());
+// srun obeys only the last --export, so this one repeats what the user chose.
+std::string srun_export(const Command& command, const Segment& segment,
+                        std::vector<std::string> assignments) {
+  std::string chosen = "ALL";
+  for (const char* variable : {"SLURM_EXPORT_ENV", "SRUN_EXPORT_ENV"}) {
+    chosen = launcher_variable(command, variable).value_or(chosen);
+  }
+  const LauncherOption* option = segment.find("exp expo expor export");
+  if (option != nullptr) chosen = option->value.value_or("");
+  assignments.push_back(fmt::format("{}=1", start_hook::kOnlySlurmTask));
+  if (!is_listed("NONE NIL", to_upper(chosen))) assignments.push_back(chosen);
+  return "--export=" + join(assignments, ",");
+}
+
+void insert_at(Command& command, size_t index, const Command& words) {
+  command.insert(command.begin() + static_cast<ptrdiff_t>(index), words.begin(), words.end());
+}
+
+// Through options, so that the ranks get the variables and the launcher and its daemons do not.
+void add_start_hook(Command& command, size_t launcher, const std::vector<Segment>& segments,
+                    const Command& prefix) {
+  const LauncherKind kind = launcher_kind(command[launcher]);
+  const std::string auditors = launcher_variable(command, "LD_AUDIT").value_or("");
+  const std::vector<std::string> assignments{
+      "LD_AUDIT=" + installed_probe(start_hook::kLibrary).string() + (auditors.empty() ? "" : ":" + auditors),
+      fmt::format("{}={}", start_hook::kLauncher, encode_words(prefix))};
+  for (const Segment& segment : std::views::reverse(segments)) {
+    if (kind == LauncherKind::kSrun) {
+      insert_at(command, segment.options_end, {srun_export(command, segment, assignments)});
+    } else {
+      const char* option = segment.find("configfile") != nullptr ? "-genv" : "-x";
+      insert_at(command, segment.options_begin, {option, assignments[0], option, assignments[1]});
+    }
+  }
+  // Open MPI 4 ignores -x beside --app. This parameter is how it reads the -x of a --tune file.
+  if (has_option(segments, "app") && !has_option(segments, "tune")) {
+    insert_at(command, launcher + 1, {"--mca", "mca_base_env_list_internal", join(assignments, ";")});
+  }
+  // Under srun, an inherited value would win over the option's.
+  if (!auditors.empty()) insert_at(command, launcher, {"env", "-u", "LD_AUDIT"});
+}
+
+// mpirun would search its --path for Strait's launcher, and no longer for the program.
+std::string find_in_path_option(const Segment& segment, const std::string& program) {
+  const LauncherOption* option = segment.find("path");
+  if (option == nullptr || program.find('/') != std::string::npos) return program;
+  for (const std::string& folder : split(option->value.value_or(""), ":")) {
+    if (check_runnable(fs::path(folder) / program) == 0) return fs::path(folder) / program;
+  }
+  return program;
 }
 
 }  // namespace
@@ -102,21 +119,27 @@ std::optional<size_t> find_job_launcher(const Command& command) {
   const bool wrapped =
       is_listed("env time timeout nice nohup stdbuf", fs::path(command[0]).filename().string());
   for (size_t at = 0; at < (wrapped ? command.size() : 1); ++at) {
-    if (dialect_of(command[at]) != nullptr && command[at].find('=') == std::string::npos) return at;
+    if (launcher_kind(command[at]) != LauncherKind::kNone && command[at].find('=') == std::string::npos) {
+      return at;
+    }
   }
   return std::nullopt;
 }
 
 std::vector<size_t> find_programs(const Command& command, size_t launcher) {
-  const Dialect* dialect = dialect_of(command[launcher]);
+  const std::vector<Segment> segments = read_segments(command, launcher);
+  if (lists_programs_in_file(segments)) return {};
   std::vector<size_t> programs;
-  for (size_t at = launcher + 1; dialect != nullptr && at < command.size();) {
-    const std::optional<size_t> program = next_program(*dialect, command, at);
-    if (!program) return {};
-    programs.push_back(*program);
-    at = end_of_segment(command, *program) + 1;
+  for (const Segment& segment : segments) {
+    if (segment.program == command.size()) return {};
+    programs.push_back(segment.program);
   }
   return programs;
+}
+
+bool can_reach_ranks(const Command& command, size_t launcher) {
+  return !find_programs(command, launcher).empty() ||
+         lists_programs_in_file(read_segments(command, launcher));
 }
 
 Command program_at(const Command& command, size_t index) {
@@ -124,29 +147,34 @@ Command program_at(const Command& command, size_t index) {
           command.begin() + static_cast<ptrdiff_t>(end_of_segment(command, index))};
 }
 
-int64_t requested_ranks(const Command& command, const std::vector<size_t>& programs) {
+int64_t requested_ranks(const Command& command) {
   int64_t ranks = 0;
-  size_t at = find_job_launcher(command).value_or(0) + 1;
-  for (const size_t program : programs) {
-    for (; at < program; ++at) {
-      const std::string& word = command[at];
-      const size_t digits = std::min(word.find_first_of("=0123456789"), word.size());
-      if (!is_listed("-n --n -np --np --ntasks", word.substr(0, digits))) continue;
-      const std::string value =
-          digits < word.size() ? word.substr(digits + (word[digits] == '=' ? 1 : 0)) : command[at + 1];
-      ranks += parse_integer(value).value_or(0);
+  for (const Segment& segment : read_segments(command, find_job_launcher(command).value_or(0))) {
+    for (const auto& [name, value] : segment.options) {
+      const size_t digits = std::min(name.find_first_of("0123456789"), name.size());
+      if (!is_listed("n np ntasks", name.substr(0, digits))) continue;
+      ranks += parse_integer(digits < name.size() ? name.substr(digits) : value.value_or("")).value_or(0);
     }
-    at = end_of_segment(command, program);
   }
   return std::max<int64_t>(ranks, 1);
 }
 
 Command insert_before(Command command, const std::vector<size_t>& programs, const Command& prefix) {
-  size_t inserted = 0;
-  for (const size_t program : programs) {
-    command.insert(command.begin() + static_cast<ptrdiff_t>(program + inserted), prefix.begin(),
-                   prefix.end());
-    inserted += prefix.size();
+  const size_t launcher = find_job_launcher(command).value_or(0);
+  const LauncherKind kind = launcher_kind(command[launcher]);
+  const std::vector<Segment> segments = read_segments(command, launcher);
+  if (programs.empty() || copies_programs(command, kind, segments)) {
+    add_start_hook(command, launcher, segments, prefix);
+    return command;
+  }
+  const std::string name = fs::path(command[programs[0]]).filename();
+  for (const Segment& segment : std::views::reverse(segments)) {
+    command[segment.program] = find_in_path_option(segment, command[segment.program]);
+    insert_at(command, segment.program, prefix);
+  }
+  // srun names a job after its program, for squeue, scancel and %x. A later -J wins.
+  if (kind == LauncherKind::kSrun && !launcher_variable(command, "SLURM_JOB_NAME")) {
+    insert_at(command, launcher + 1, {"--job-name=" + name});
   }
   return command;
 }

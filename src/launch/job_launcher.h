@@ -16,12 +16,18 @@ std::optional<size_t> find_job_launcher(const Command& command);
 // they are listed in a file.
 std::vector<size_t> find_programs(const Command& command, size_t launcher);
 
+// Whether insert_before can put a launcher into each rank.
+bool can_reach_ranks(const Command& command, size_t launcher);
+
 // The program at `index` with its arguments.
 Command program_at(const Command& command, size_t index);
 
 // The sum of the -n options, or 1 if there is none.
-int64_t requested_ranks(const Command& command, const std::vector<size_t>& programs);
+int64_t requested_ranks(const Command& command);
 
+// The command with which each rank starts as `prefix` followed by its program. If the launcher copies the
+// programs to the nodes or reads them from a file, they stay as they are, and start_hook/ adds the prefix.
+// Throws InstallationError.
 Command insert_before(Command command, const std::vector<size_t>& programs, const Command& prefix);
 
 }  // namespace strait::launch

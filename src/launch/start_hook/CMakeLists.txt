@@ -1,0 +1,2 @@
+_strait_loaded_library(strait_start_hook MODULE start start_hook.cpp)
+target_link_libraries(strait_start_hook PRIVATE strait_options)
