@@ -7,7 +7,7 @@ import signal
 from pathlib import Path
 
 from support.stacks import MPICH_4
-from support.tools import ROOT, STRAIT, finish, run, start, wait_until
+from support.tools import ROOT, STRAIT, Report, finish, run, start, wait_until
 
 PROGRAMS = Path(__file__).with_name("programs")
 DOUBLES = ROOT / "tests/doubles"
@@ -109,6 +109,16 @@ def summaries(text):
 
 def errors(text):
     return [line for line in text.splitlines() if line.startswith("strait") and "error:" in line]
+
+
+def check_whole_job(result, folder="out"):
+    assert result.stdout == "finished\n"
+    assert summaries(result.stderr) == 1
+    assert "warning" not in result.stderr
+    assert names(folder) == ["perfetto-trace.pftrace", "recording"]
+    report = Report(folder)
+    assert report["complete"]
+    assert report.traffic() == {(0, 1): (10, 80), (1, 0): (10, 80)}
 
 
 def recorded_ranks(folder="out"):

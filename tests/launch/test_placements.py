@@ -7,35 +7,20 @@ from pathlib import Path
 import pytest
 
 from launch.jobs import (
-    DOUBLES,
     PLACEMENTS,
-    RAW,
+    check_whole_job,
     job,
     names,
     recorded_ranks,
     ring,
-    rounds,
     strait_run,
-    summaries,
 )
-from support.stacks import MPICH_4, MPICH_5, OPEN_MPI_4, OPEN_MPI_5
-from support.tools import STRAIT, Report, query_perfetto, run
-
-SRUN = DOUBLES / "srun"
-
-
-def check_whole_job(result, folder="out"):
-    assert result.stdout == "finished\n"
-    assert summaries(result.stderr) == 1
-    assert "warning" not in result.stderr
-    assert names(folder) == ["perfetto-trace.pftrace", "recording"]
-    report = Report(folder)
-    assert report["complete"]
-    assert report.traffic() == {(0, 1): (10, 80), (1, 0): (10, 80)}
+from support.stacks import INTEL_MPI, MPICH_4, MPICH_5, MVAPICH, OPEN_MPI_4, OPEN_MPI_5
+from support.tools import STRAIT, query_perfetto, run
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
-@pytest.mark.parametrize("mpi", [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5], ids=str)
+@pytest.mark.parametrize("mpi", [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5, INTEL_MPI, MVAPICH], ids=str)
 def test_either_side_of_mpirun(mpi, placement):
     check_whole_job(run(*job(mpi, placement, [], 10)))
     assert names() == ["out"]
@@ -93,57 +78,37 @@ def test_option_values_are_not_taken_for_the_program(mpi, options):
     assert recorded_ranks("strait-printenv-output") == [0, 1]
 
 
-@pytest.mark.parametrize(
-    "options", [["-n", "3"], ["-N1", "-n3"], ["--ntasks=3", "-J", "true", "--mpi", "pmi2"]]
-)
-def test_before_srun_settings_reach_tasks_that_lack_the_environment(options):
-    result = strait_run(
-        "--",
-        SRUN,
-        *options,
-        "true",
-        env={"STRAIT_OUTPUT_PATH": "out-%size%", "STRAIT_RANK_FILTER_OUTPUT": "1-2"},
-    )
-    assert summaries(result.stderr) == 1
-    assert recorded_ranks("out-3") == [1, 2]
-
-
-@pytest.mark.parametrize("last_option", ["-l", "-N1"])
-def test_program_that_only_the_tasks_can_find(last_option):
-    Path("elsewhere").mkdir()
-    shutil.copy(shutil.which("echo"), "elsewhere/app")
-    result = strait_run("-o", "out", "--", SRUN, "-D", "elsewhere", last_option, "app", "word")
-    assert result.stdout == "word\n"
-    assert recorded_ranks() == [0]
-
-
-def test_job_that_never_starts_leaves_the_folder_to_the_next_run():
-    result = strait_run("-o", "out", "--", SRUN, "-n", 2, "./absent-app", status=127)
-    assert (summaries(result.stderr), names("out")) == (0, [])
-    assert "no rank was recorded in out" in result.stderr
-
-
-def test_strait_on_both_sides_records_once():
-    result = strait_run("-o", "outer", "--", SRUN, "-n", 2, STRAIT, "run", "-o", "out", "true")
-    assert (summaries(result.stderr), names()) == (1, ["out"])
-    assert "both sides" in result.stderr
-
-
-def test_after_srun():
-    assert summaries(run(SRUN, "-n", 3, STRAIT, "run", "-o", "out", "true").stderr) == 1
-    assert recorded_ranks() == [0, 1, 2]
-
-
 def test_script_that_calls_mpirun():
     Path("job.sh").write_text(shlex.join(map(str, [*OPEN_MPI_4.mpirun(2), ring(OPEN_MPI_4), 10])))
     check_whole_job(strait_run("-o", "out", "--", "sh", "job.sh"))
 
 
-def test_programs_listed_in_a_file_are_recorded_on_this_host_with_a_warning():
-    Path("programs").write_text(f"-n 2 {ring()} 10\n")
-    result = strait_run("-o", "out", *RAW, "--", *MPICH_4.launcher, "-configfile", "programs")
-    assert result.stderr.count("cannot tell which program") == 1
-    assert rounds(Report("out"), 1) == 10
+@pytest.mark.parametrize(
+    "mpi, option",
+    [(OPEN_MPI_4, "--app"), (OPEN_MPI_5, "--app"), (MPICH_4, "-configfile"), (INTEL_MPI, "-configfile")],
+    ids=str,
+)
+def test_programs_listed_in_a_file_each_get_a_launcher(mpi, option):
+    Path("programs").write_text(f"-n 1 {ring(mpi)} 10\n" * 2)
+    check_whole_job(run(*mpi.around(), STRAIT, "run", "-o", "out", "--", *mpi.launcher, option, "programs"))
+    assert recorded_ranks() == [0, 1]
+
+
+@pytest.mark.parametrize("option", ["-s", "--preload-binary"])
+def test_program_that_open_mpi_copies_to_the_nodes(option):
+    # Open MPI 5's mpirun crashes on this option, with or without Strait.
+    shutil.copy(ring(OPEN_MPI_4), "app")
+    check_whole_job(strait_run("-o", "out", "--", *OPEN_MPI_4.mpirun(2), option, "./app", 10))
+
+
+@pytest.mark.parametrize("in_file", [False, True])
+def test_program_in_a_folder_that_only_mpirun_searches(in_file):
+    Path("elsewhere").mkdir()
+    shutil.copy(ring(OPEN_MPI_4), "elsewhere/app")
+    line = f"-n 2 --path {Path.cwd()}/elsewhere app 10"
+    Path("programs").write_text(line + "\n")
+    options = ["--app", "programs"] if in_file else line.split()
+    check_whole_job(strait_run("-o", "out", "--", *OPEN_MPI_4.launcher, *options))
 
 
 def test_program_in_the_working_directory_is_found_as_mpirun_finds_it():

@@ -6,7 +6,6 @@ import os
 import pytest
 
 from launch.jobs import (
-    DOUBLES,
     PLACEMENTS,
     job,
     names,
@@ -97,8 +96,8 @@ def test_path_tokens(pattern, expected):
 
 @pytest.mark.parametrize("placement", PLACEMENTS)
 def test_folder_for_each_rank(placement):
-    srun, strait = [DOUBLES / "srun", "-n", 2], [STRAIT, "run", "-o", "out-%rank%", "--"]
-    run(*(srun + strait if placement == "inside" else strait + srun), "true")
+    mpirun, strait = MPICH_4.mpirun(2), [STRAIT, "run", "-o", "out-%rank%", "--"]
+    run(*(mpirun + strait if placement == "inside" else strait + mpirun), "true")
     assert [recorded_ranks(folder) for folder in names()] == [[0], [1]]
     assert all(Report(folder)["complete"] and TRACE in names(folder) for folder in names())
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from launch.jobs import (
-    DOUBLES,
     PLACEMENTS,
     RAW,
     errors,
@@ -202,7 +201,7 @@ def test_custom_variable_and_job_id_describe_an_unknown_launcher():
 
 def test_custom_variable_needs_a_filter():
     assert "--rank-filter-output" in strait_run("--rank-filter-id", "MINE", "true", status=2).stderr
-    result = strait_run("-o", "out", DOUBLES / "srun", "-n", 2, "true", env={"STRAIT_RANK_FILTER_ID": "MINE"})
+    result = strait_run("-o", "out", *MPICH_4.mpirun(2), "true", env={"STRAIT_RANK_FILTER_ID": "MINE"})
     assert (result.stderr.count("does nothing without"), recorded_ranks()) == (1, [0, 1])
 
 

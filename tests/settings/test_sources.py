@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import DOUBLES, errors, names, run_together, settings, slurm, strait_run, summaries
+from launch.jobs import errors, names, run_together, settings, slurm, strait_run, summaries
 from support.stacks import MPICH_4
 from support.tools import COMPAT, ROOT, STRAIT, query_perfetto, run
 
@@ -163,7 +163,7 @@ def test_what_we_lack_gets_one_warning_for_the_job():
             [slurm(rank, 4) | lacking for rank in range(4)], STRAIT, "run", "--cpus", "0", "1", "--", "true"
         )
     )
-    outside = strait_run("--cpus", "0", "1", "--", DOUBLES / "srun", "-n", 4, "true", env=lacking).stderr
+    outside = strait_run("--cpus", "0", "1", "--", *MPICH_4.mpirun(4), "true", env=lacking).stderr
     for said in (inside, outside):
         [warning] = [line for line in said.splitlines() if "warning" in line]
         assert all(name in warning for name in [*lacking, "--cpus"])

@@ -1,4 +1,4 @@
-"""The five real MPI stacks, each kept to loopback and shared memory."""
+"""The real MPI stacks, each kept to loopback and shared memory."""
 
 import dataclasses
 import functools
@@ -35,6 +35,7 @@ class Stack:
     library_folder: Path = None
     # Open MPI 5 cannot be told to use loopback alone, so it gets a network that has nothing else.
     isolated: bool = False
+    link_flags: tuple = ()
 
     def __str__(self):
         return self.name
@@ -49,6 +50,7 @@ class Stack:
         """Returns the executable of a C, C++ or Fortran file."""
         compiler = self.compiler({".c": "mpicc", ".cpp": "mpicxx"}.get(source.suffix, "mpifort"))
         program = Path(tempfile.mkdtemp(dir=program_folder().name)) / source.stem
+        require(not self.library_folder or self.library_folder.exists(), self.library_folder)
         rpath = [f"-Wl,-rpath,{self.library_folder}"] if self.library_folder else []
         run(
             compiler,
@@ -61,6 +63,7 @@ class Stack:
             "-o",
             program,
             *rpath,
+            *self.link_flags,
             *flags,
             env=COMPILERS,
             cwd=program.parent,
@@ -120,3 +123,29 @@ MPICH_5 = Stack(
 )
 STANDARD_ABI = dataclasses.replace(MPICH_5, name="mpi5abi", wrapper=f"{CONDA}/mpich5/bin/{{}}_abi")
 STACKS = [OPEN_MPI_4, OPEN_MPI_5, MPICH_4, MPICH_5, STANDARD_ABI]
+
+# These two keep MPICH's ABI, so they have a few tests of their own and are not among STACKS.
+MVAPICH = Stack(
+    "mvapich",
+    f"{CONDA}/mvapich/bin/{{}}",
+    (CONDA / "mvapich/bin/mpiexec", *HYDRA_FLAGS),
+    CONDA / "mvapich/lib",
+)
+# Its package has no headers or wrappers. Its library comes before MPICH's, which the linker then drops.
+INTEL_MPI = Stack(
+    "intelmpi",
+    MPICH_4.wrapper,
+    (
+        CONDA / "intelmpi/bin/mpiexec",
+        "-bootstrap",
+        "fork",
+        "-hosts",
+        "127.0.0.1",
+        "-genv",
+        "I_MPI_FABRICS",
+        "shm",
+    ),
+    CONDA / "intelmpi/lib",
+    isolated=True,
+    link_flags=("-Wl,--as-needed", CONDA / "intelmpi/lib/libmpi.so.12"),
+)
