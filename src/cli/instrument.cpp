@@ -238,7 +238,7 @@ int instrument(Words words, settings::Flavour flavour, std::string_view command_
     }
     return 0;
   }
-  if (!programs.empty()) {
+  if (launcher && launch::can_reach_ranks(line.command, *launcher)) {
     // Each rank makes its own plan, from the files and libraries of its node.
     Command first_words{"instrument"};
     first_words.insert(first_words.end(), options.own_words.begin(), options.own_words.end());

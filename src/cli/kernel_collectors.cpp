@@ -15,6 +15,7 @@
 #include "counters/collect/plan.h"
 #include "counters/metrics.h"
 #include "format/kernel_counters.h"
+#include "format/masked_command.h"
 #include "launch/placement.h"
 #include "launch/probe_setup.h"
 
@@ -109,7 +110,7 @@ RunResult collect_amd(const Collector& collector, const counters::Workload& gpu,
   // It is removed afterwards, so its name must be none that the user's hidden files have.
   const fs::path scratch = folder / fmt::format(".strait-rocprofv3-{}", run);
   const launch::Command command = under_rocprof(collector, run, options, scratch);
-  if (options.is_verbose) Console().info(0, "running " + shell_command(command));
+  if (options.is_verbose) Console().info(0, "running " + shell_command(format::masked_words(command)));
   RunResult result = supervise(command, {});
   const std::vector<fs::path> files = counter_files(scratch);
   for (size_t process = 0; process < files.size(); ++process) {

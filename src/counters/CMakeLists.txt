@@ -6,4 +6,4 @@ strait_library(counters compile.cpp formula.cpp measure.cpp pool.cpp shares.cpp 
   read/nsight.cpp read/passes.cpp read/read.cpp read/rocpd.cpp read/wide.cpp
   rules/analysis.cpp rules/causes.cpp rules/noise.cpp rules/ranking.cpp rules/reference_tree.cpp
   rules/signals.cpp rules/verdict.cpp
-  USES strait_base SQLite::SQLite3 ZLIB::ZLIB)
+  USES strait_base strait_format_files SQLite::SQLite3 ZLIB::ZLIB)

@@ -7,6 +7,7 @@
 #include <atomic>
 
 #include "format/checksum.h"
+#include "format/secrets.h"
 #include "format/varint.h"
 #include "record/clock.h"
 #include "record/configuration.h"
@@ -79,8 +80,11 @@ void describe_process() {
   uname(&system);
   std::array<char, 64> boot_id{};
   read_small_file("/proc/sys/kernel/random/boot_id", boot_id);
+  std::array<char, 1024> unmasked{};
+  const size_t unmasked_length = read_small_file("/proc/self/cmdline", unmasked);
   std::array<char, 1024> command{};
-  const size_t command_length = read_small_file("/proc/self/cmdline", command);
+  const size_t command_length =
+      std::min(format::mask_command({unmasked.data(), unmasked_length}, command), command.size());
 
   format::ClockPair start = configuration().loaded_at;
   if (clock_kind == format::ClockKind::kSystem) start.ticks = start.boot_ns;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "format/masked_command.h"
 #include "trace/symbols.h"
 
 namespace strait::trace {
@@ -133,7 +134,7 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.measured_usage = entry.number(7) != 0;
       process.host = valid_utf8(entry.text(0));
       process.boot_id = valid_utf8(trim(entry.text(1)));
-      process.command = split(valid_utf8(entry.text(2)), std::string_view("\0", 1));
+      process.command = split(valid_utf8(format::masked_command(entry.text(2))), std::string_view("\0", 1));
       process.kernel = valid_utf8(entry.text(3));
       process.machine = valid_utf8(entry.text(4));
       break;

@@ -322,3 +322,9 @@ def test_jitter_flips_none_of_the_167_kernels_of_mixbench():
     for factor in 0.98, 1.02:
         for name, found in retimed(source, lambda _: factor).items():
             assert_no_flip(found, expected[name])
+
+
+def test_a_secret_in_the_profiled_command_is_not_shown():
+    folder = amd(lasting(1_000_000, 80), command="./app --api-key=hunter2 --size 4")
+    shown = analyze(folder, "--json").stdout
+    assert "--size 4" in shown and "hunter2" not in shown

@@ -7,6 +7,7 @@
 #include "counters/metrics.h"
 #include "counters/read/csv.h"
 #include "counters/read/read.h"
+#include "format/masked_command.h"
 
 namespace strait::counters {
 namespace {
@@ -37,7 +38,8 @@ void read_system(const fs::path& path, Workload& workload) {
   for (size_t column = 0; column < csv.header().size(); ++column) {
     const std::string name = to_lower(csv.header()[column]);
     if (name.empty()) continue;
-    workload.system.emplace_back(name, csv.text(column));
+    const std::array text{csv.text(column)};
+    workload.system.emplace_back(name, name == "command" ? format::masked_words(text)[0] : text[0]);
     if (is_listed(kNumericColumns, name) && csv.number(column) > 0) workload.facts[name] = csv.number(column);
   }
 }
