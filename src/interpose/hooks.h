@@ -1,11 +1,10 @@
-// Functions that a probe replaces however the program reaches them: by linking, or through dlsym.
-//
-// A preloaded definition wins over a linked library's. Frameworks that open the library themselves ask its
-// handle, which the preloaded one is no part of, so the library that uses hooks also defines dlsym.
+// Wrappers for libraries of which a process may have several copies.
 #pragma once
 
 #include <cstdint>
 #include <span>
+
+#include "interpose/wrappers.h"
 
 namespace strait::interpose {
 
@@ -13,7 +12,7 @@ namespace strait::interpose {
 struct Binding {
   uintptr_t page;
   void* real;
-  const Binding* next;
+  Binding* next;
 };
 
 // The linker lays these end to end, so the size is the alignment.
@@ -21,13 +20,17 @@ struct alignas(32) Hook {
   const char* name;
   void* wrapper;
   void* real;  // for callers that link no copy of the library; null until it is found
-  const Binding* bindings;
+  Binding* bindings;
 };
 
 // Of the library that asks.
 std::span<Hook> all_hooks();
 
-inline uintptr_t code_page_of(const void* address) { return reinterpret_cast<uintptr_t>(address) >> 12U; }
+inline constexpr unsigned kCodePageBits = 12;
+
+inline uintptr_t code_page_of(const void* address) {
+  return reinterpret_cast<uintptr_t>(address) >> kCodePageBits;
+}
 
 void* bind_caller(Hook& hook, const void* caller);
 
@@ -37,9 +40,19 @@ void* bind_caller(Hook& hook, const void* caller);
 template <class Function>
 Function* real_function(Hook& hook, const void* caller) {
   const Binding* binding = __atomic_load_n(&hook.bindings, __ATOMIC_ACQUIRE);
-  while (binding != nullptr && binding->page != code_page_of(caller)) binding = binding->next;
+  while (binding != nullptr && __atomic_load_n(&binding->page, __ATOMIC_ACQUIRE) != code_page_of(caller)) {
+    binding = binding->next;
+  }
   return reinterpret_cast<Function*>(binding != nullptr ? binding->real : bind_caller(hook, caller));
 }
+
+void* hook_wrapper_named(const char* name);
+void* substitute_hook(const char* name, void* real, const void* caller);
+void forget_hook_callers(Segment code);
+
+// For a probe whose wrappers are all hooks.
+inline constexpr Wrappers kHookWrappers{
+    .named = hook_wrapper_named, .substitute = substitute_hook, .forget_callers = forget_hook_callers};
 
 }  // namespace strait::interpose
 

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-#include <span>
+#include <cstring>
 
 namespace strait::interpose {
 namespace {
@@ -49,20 +49,35 @@ uint64_t count_loads() {
 }
 
 Segment segment_at(const void* address) {
-  Segment found{.start = reinterpret_cast<uintptr_t>(address)};
-  for_each_library(
-      [](dl_phdr_info* library, size_t /*size*/, void* data) {
-        auto& wanted = *static_cast<Segment*>(data);
-        for (const auto& header : std::span(library->dlpi_phdr, library->dlpi_phnum)) {
-          const Segment segment{library->dlpi_addr + header.p_vaddr, header.p_memsz, library->dlpi_name};
-          if (header.p_type != PT_LOAD || !segment.holds(wanted.start)) continue;
-          wanted = segment;
-          return 1;
-        }
-        return 0;
-      },
-      &found);
+  Segment found;
+  find_library([&](const Library& library) {
+    for (const auto& header : library.segments) {
+      const Segment segment{library.base + header.p_vaddr, header.p_memsz, library.path};
+      if (header.p_type == PT_LOAD && segment.holds(reinterpret_cast<uintptr_t>(address))) found = segment;
+    }
+    return found.bytes != 0;
+  });
   return found;
+}
+
+Segment Library::extent() const {
+  Segment whole{.library = path};
+  for (const auto& header : segments) {
+    if (header.p_type != PT_LOAD) continue;
+    if (whole.bytes == 0) whole.start = base + header.p_vaddr;
+    whole.bytes = base + header.p_vaddr + header.p_memsz - whole.start;
+  }
+  return whole;
+}
+
+Library library_at(const void* address) {
+  return find_library(
+      [&](const Library& library) { return library.extent().holds(reinterpret_cast<uintptr_t>(address)); });
+}
+
+const char* file_name_of(const char* path) {
+  const char* slash = std::strrchr(path, '/');
+  return slash != nullptr ? slash + 1 : path;
 }
 
 }  // namespace strait::interpose

@@ -2,47 +2,41 @@
 
 #include "interpose/libraries.h"
 #include "interpose/own_code.h"
+#include "interpose/symbol_tables.h"
 
 #include <dlfcn.h>
 
 #include <array>
 #include <climits>
 #include <cstdio>
-#include <cstring>
 #include <string_view>
 
 namespace strait::interpose {
 namespace {
 
-struct NthLibrary {
-  int remaining;
-  std::array<char, PATH_MAX> path;
-};
-
-int copy_nth_path(dl_phdr_info* info, size_t /*size*/, void* data) {
-  auto& wanted = *static_cast<NthLibrary*>(data);
-  if (wanted.remaining-- > 0) return 0;
-  std::snprintf(wanted.path.data(), wanted.path.size(), "%s", info->dlpi_name);
-  return 1;
-}
+#if defined(__aarch64__)
+constexpr const char* kFirstGlibc = "GLIBC_2.17";
+#else
+constexpr const char* kFirstGlibc = "GLIBC_2.2.5";
+#endif
 
 // The library that answered last time is asked first, since a probe wants many symbols from one library.
 void* last_library = nullptr;
 
-const char* file_name_of(const char* path) {
-  const char* slash = std::strrchr(path, '/');
-  return slash != nullptr ? slash + 1 : path;
-}
-
 // The handle of the library that answers stays open, so that the address stays valid.
-void* search_libraries(const char* prefix, const char* name, void** answered) {
-  // One path per pass: dlopen inside the callback would take the loader's two locks in the wrong order.
-  for (int index = 1;; ++index) {
-    NthLibrary nth{index, {}};
-    if (for_each_library(copy_nth_path, &nth) == 0) return nullptr;
-    const bool is_candidate =
-        nth.path[0] != '\0' && std::string_view(file_name_of(nth.path.data())).starts_with(prefix);
-    void* library = is_candidate ? dlopen(nth.path.data(), RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+template <class IsCandidate>
+void* search_libraries(IsCandidate is_candidate, const char* name, void** answered) {
+  // One path per pass: dlopen inside the listing would take the loader's two locks in the wrong order.
+  for (int tried = 0;; ++tried) {
+    std::array<char, PATH_MAX> path{};
+    int skipped = 0;
+    find_library([&](const Library& library) {
+      if (library.path[0] == '\0' || !is_candidate(library) || skipped++ < tried) return false;
+      std::snprintf(path.data(), path.size(), "%s", library.path);
+      return true;
+    });
+    if (path[0] == '\0') return nullptr;
+    void* library = dlopen(path.data(), RTLD_LAZY | RTLD_NOLOAD);
     if (library == nullptr) continue;
     void* symbol = dlsym(library, name);
     if (symbol != nullptr && !is_ours(symbol)) {
@@ -53,21 +47,55 @@ void* search_libraries(const char* prefix, const char* name, void** answered) {
   }
 }
 
-void* search_loaded_libraries(const char* name) {
-  if (void* library = __atomic_load_n(&last_library, __ATOMIC_ACQUIRE)) {
-    if (void* symbol = dlsym(library, name)) return symbol;
-  }
-  return search_libraries("", name, &last_library);
+void* ask_last_library(const char* name) {
+  void* library = __atomic_load_n(&last_library, __ATOMIC_ACQUIRE);
+  return library != nullptr ? dlsym(library, name) : nullptr;
+}
+
+void* definition_in(const Library& library, const char* name) {
+  void* symbol = library.path[0] != '\0' ? SymbolTables(library).definition_of(name) : nullptr;
+  return is_ours(symbol) ? nullptr : symbol;
 }
 
 void* find(void* first_scope, const char* name) {
   void* symbol = dlsym(first_scope, name);
-  if (symbol == nullptr) symbol = search_loaded_libraries(name);
+  if (symbol != nullptr) pin_library_at(symbol);
+  if (symbol == nullptr) symbol = ask_last_library(name);
+  // Opening a library that is still being loaded would run its constructors early, so no other is opened.
+  const auto defines_it = [&](const Library& library) { return definition_in(library, name) != nullptr; };
+  if (symbol == nullptr) symbol = search_libraries(defines_it, name, &last_library);
   dlerror();  // a miss of ours is not the program's error
   return symbol;
 }
 
 }  // namespace
+
+Dlsym* libc_dlsym() {
+  static Dlsym* known = nullptr;
+  if (__atomic_load_n(&known, __ATOMIC_RELAXED) == nullptr) {
+    __atomic_store_n(&known, reinterpret_cast<Dlsym*>(dlvsym(RTLD_NEXT, "dlsym", kFirstGlibc)),
+                     __ATOMIC_RELAXED);
+  }
+  return __atomic_load_n(&known, __ATOMIC_RELAXED);
+}
+
+void pin_library_at(const void* address) {
+  Dl_info info;
+  if (dladdr(address, &info) != 0) dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+  dlerror();
+}
+
+void* foresee_real_function(const char* name) {
+  void* symbol = dlsym(RTLD_NEXT, name);
+  if (symbol == nullptr) symbol = ask_last_library(name);
+  dlerror();
+  if (symbol != nullptr) return symbol;
+  find_library([&](const Library& library) {
+    symbol = definition_in(library, name);
+    return symbol != nullptr;
+  });
+  return symbol;
+}
 
 void* find_real_function(const char* name) { return find(RTLD_NEXT, name); }
 
@@ -83,9 +111,17 @@ void* find_beside(const void* address, const char* name) {
 }
 
 void* find_in_loaded(const char* prefix, const char* name) {
-  void* symbol = search_libraries(prefix, name, nullptr);
+  const auto has_prefix = [&](const Library& library) {
+    return std::string_view(file_name_of(library.path)).starts_with(prefix);
+  };
+  void* symbol = search_libraries(has_prefix, name, nullptr);
   dlerror();
   return symbol;
+}
+
+bool binds_deeply(const void* address) {
+  const uintptr_t* slot = SymbolTables(library_at(address)).slot_of(kBindingWitness);
+  return slot != nullptr && *slot != reinterpret_cast<uintptr_t>(libc_dlsym()(RTLD_DEFAULT, kBindingWitness));
 }
 
 const char* library_name_at(const void* address) {

@@ -1,4 +1,4 @@
-// Exports that replace a linked function, and that dlsym does not find.
+// Exports that replace a linked function, and that the loader's dlsym does not find.
 //
 // A program that asks dlsym whether it has a library must get the answer that it would get without us. The
 // loader binds a reference that names no version to a library's oldest version, even one that is not the

@@ -42,7 +42,11 @@ std::atomic<int64_t> spare_name_bytes = kSpareNameBytes;
 std::atomic<int64_t> last_communicator_id = 0;
 WordMap shapes;
 WordMap texts_by_hash;
-WordMap modules_by_base;
+// A library that is opened again and again is defined once, with its sites.
+WordMap modules_by_hash;
+WordMap sites_by_hash;  // of the module's id and the offset
+// These two hold only until another library is loaded at the address.
+WordMap modules_by_start;
 WordMap sites;
 WordMap names_by_hash;
 
@@ -111,7 +115,10 @@ void forget_parent() {
   state = State::kUnopened;
   details = true;
   spare_name_bytes = kSpareNameBytes;
-  for (WordMap* map : {&shapes, &texts_by_hash, &modules_by_base, &sites, &names_by_hash}) map->abandon();
+  for (WordMap* map : {&shapes, &texts_by_hash, &modules_by_hash, &sites_by_hash, &modules_by_start, &sites,
+                       &names_by_hash}) {
+    map->abandon();
+  }
   abandon_totals();
   abandon_log_file();
 }
@@ -145,6 +152,19 @@ uintptr_t intern_name(const format::Shape& shape, std::string_view name, Write w
   if (!keeps_details() && spare_name_bytes.fetch_sub(bytes) < bytes) return kNoSite;
   define_shape(shape);
   return kNamedSite | intern(names_by_hash, key, write);
+}
+
+// A relative path may mean another file by the time of a later site, so the first answer is kept.
+uint32_t module_id(const Module& module) {
+  if (const uint64_t id = modules_by_start.get(module.start)) return static_cast<uint32_t>(id);
+  const std::string_view path = module.path.data();
+  const uint64_t hash = format::hash_bytes(
+      path.data(), path.size(), format::hash_bytes(module.build_id.data(), module.build_id.size()));
+  const uint32_t id = intern(modules_by_hash, hash | 1U, [&](uint32_t fresh) {
+    define(Definition::kModule, {fresh, static_cast<int64_t>(module.base)}, {path, module.build_id});
+  });
+  modules_by_start.set(module.start, id);
+  return id;
 }
 
 }  // namespace
@@ -215,13 +235,19 @@ uint32_t site_id(uintptr_t return_address) {
   if (const uint64_t id = sites.get(return_address)) return static_cast<uint32_t>(id);
   // The search takes the loader's lock, so it must not run under ours.
   const Module module = find_module(return_address);
-  const uint32_t module_id = intern(modules_by_base, module.base | 1U, [&](uint32_t id) {
-    define(Definition::kModule, {id, static_cast<int64_t>(module.base)},
-           {module.path.data(), module.build_id});
+  const uint32_t in_module = module_id(module);
+  const uintptr_t offset = return_address - module.base;
+  const uint32_t id = intern(sites_by_hash, format::hash_of({in_module, offset}), [&](uint32_t fresh) {
+    define(Definition::kSite, {fresh, in_module, static_cast<int64_t>(offset)});
   });
-  return intern(sites, return_address, [&](uint32_t id) {
-    define(Definition::kSite, {id, module_id, static_cast<int64_t>(return_address - module.base)});
-  });
+  sites.set(return_address, id);
+  return id;
+}
+
+void forget_sites(interpose::Segment code) {
+  const auto is_in_code = [&](uint64_t address) { return code.holds(address); };
+  modules_by_start.clear_where(is_in_code);
+  sites.clear_where(is_in_code);
 }
 
 void define_clock() {

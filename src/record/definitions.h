@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "format/shape.h"
+#include "interpose/libraries.h"
 
 namespace strait::record {
 
@@ -29,6 +30,8 @@ void define_shape(const format::Shape& shape);
 // Ids start at 1.
 uint32_t text_id(std::string_view text);
 uint32_t site_id(uintptr_t return_address);
+// For addresses that now belong to another library.
+void forget_sites(interpose::Segment code);
 // For a communicator definition. The layers of a process share one table of them.
 int64_t new_communicator_id();
 // These stand in for a return address, in events that have none.

@@ -33,6 +33,7 @@ int visit(dl_phdr_info* info, size_t /*size*/, void* data) {
   if (!contains) return 0;
   search.name = info->dlpi_name;
   search.module->base = info->dlpi_addr;
+  search.module->start = interpose::library_of(*info).extent().start;
   search.module->build_id = interpose::build_id_of(info->dlpi_addr, segments);
   return 1;
 }

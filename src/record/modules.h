@@ -9,8 +9,9 @@
 namespace strait::record {
 
 struct Module {
-  // Code that belongs to no module, such as a JIT's, keeps this base and an empty path.
+  // Code that belongs to no module, such as a JIT's, keeps these two and an empty path.
   uintptr_t base = 2;
+  uintptr_t start = 2;  // of its first segment
   std::array<char, PATH_MAX> path{};
   std::string_view build_id;  // raw bytes, in the module's own mapping
 };

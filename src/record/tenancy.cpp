@@ -51,7 +51,17 @@ Tenancy* begin_tenancy(void* held, void (*release)(void*)) {
 }
 
 void end_tenancy(Tenancy* tenancy) {
-  if (tenancy != nullptr) pthread_mutex_unlock(&tenancy->taken);
+  if (tenancy == nullptr) return;
+  const Locked lock(tenancies.mutex);
+  tenancy->held = nullptr;
+  pthread_mutex_unlock(&tenancy->taken);
+}
+
+void for_each_held(void (*visit)(void* held, const void* data), const void* data) {
+  const Locked lock(tenancies.mutex);
+  for (const Tenancy* tenancy = tenancies.first; tenancy != nullptr; tenancy = tenancy->next) {
+    if (tenancy->held != nullptr) visit(tenancy->held, data);
+  }
 }
 
 void abandon_tenancies() { tenancies = {}; }

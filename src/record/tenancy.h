@@ -10,6 +10,9 @@ struct Tenancy;
 Tenancy* begin_tenancy(void* held, void (*release)(void*));
 void end_tenancy(Tenancy* tenancy);
 
+// Nothing is released, and no tenancy ends, during its visit.
+void for_each_held(void (*visit)(void* held, const void* data), const void* data);
+
 // Only for the child of a fork.
 void abandon_tenancies();
 

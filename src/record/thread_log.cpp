@@ -9,6 +9,7 @@
 
 #include "record/configuration.h"
 #include "record/definitions.h"
+#include "record/detours.h"
 #include "record/log_file.h"
 #include "record/tenancy.h"
 #include "record/totals.h"
@@ -104,6 +105,23 @@ void ThreadLog::forget_parent() {
   pthread_setspecific(exit_key, nullptr);
   thread_count = 0;
   abandon_tenancies();
+}
+
+// The owner may be recording meanwhile, but not from that code, which has yet to run. A retired key matches
+// no call, and unlike 0 does not end a search.
+void ThreadLog::forget_slots(interpose::Segment code) {
+  constexpr uint64_t kRetiredKey = UINT64_MAX;
+  const auto retire = [](void* log, const void* retired) {
+    for (Slot& slot : static_cast<ThreadLog*>(log)->slots_) {
+      const std::atomic_ref key(slot.key);
+      uint64_t seen = key.load(std::memory_order_relaxed);
+      const uintptr_t site = original_return_address(seen % (uint64_t{1} << kSiteBits));
+      if (static_cast<const interpose::Segment*>(retired)->holds(site))
+        key.compare_exchange_strong(seen, kRetiredKey);
+    }
+  };
+  // Until a log has been opened, the child of a fork would not free the lock.
+  if (thread_count != 0) for_each_held(retire, &code);
 }
 
 // A range that the program left open stays so, unless it lies inside a function.

@@ -13,6 +13,7 @@
 
 #include "format/shape.h"
 #include "format/varint.h"
+#include "interpose/libraries.h"
 #include "record/clock.h"
 #include "record/pause.h"
 #include "record/word_map.h"
@@ -40,6 +41,9 @@ class ThreadLog {
 
   // Null until this thread's first call of current().
   [[gnu::always_inline]] static ThreadLog* existing() { return current_; }
+
+  // In the logs of all threads, for addresses that now belong to another library.
+  static void forget_slots(interpose::Segment code);
 
   [[nodiscard]] uint32_t depth() const { return depth_; }
   [[nodiscard]] bool has_room_to_nest() const { return depth_ < format::kMaxDepth; }
@@ -196,8 +200,10 @@ class ThreadLog {
     return element;
   }
 
+  static constexpr unsigned kSiteBits = 52;
+
   static constexpr uint64_t slot_key(const format::Shape& shape, uintptr_t site) {
-    return site ^ uint64_t { shape.id } << 52U;
+    return site ^ uint64_t { shape.id } << kSiteBits;
   }
 
   static constexpr uint8_t first_slot(uint64_t key) {

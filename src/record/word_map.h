@@ -26,6 +26,16 @@ class WordMap {
   void set(uint64_t key, uint64_t value);
   // Clears the value unless another thread has already replaced it.
   void clear_if(uint64_t key, uint64_t expected);
+  // Clears the value of each key that `accept` takes.
+  template <class Accept>
+  void clear_where(Accept accept) {
+    const Locked lock(mutex_);
+    const Table* table = table_.load(std::memory_order_relaxed);
+    for (uint64_t i = 0; table != nullptr && i <= table->mask; ++i) {
+      Entry& entry = table->entries()[i];
+      if (entry.value != 0 && accept(entry.key.load())) entry.value = 0;
+    }
+  }
   // Adds 1 to the value and returns the sum.
   uint64_t increment(uint64_t key);
   // Only for the child of a fork, where no other thread exists and the lock may be held by none.

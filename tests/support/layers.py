@@ -33,4 +33,5 @@ def exports_of(layer):
     assert [name for name in needed if not name.startswith(("ld-linux", "libstrait-"))] == ["libc.so.6"]
     assert "_GLOBAL__sub_I" not in run("nm", probe).stdout
     names = set(run("nm", "--dynamic", "--defined-only", "--just-symbols", probe).stdout.split()) - {"STRAIT"}
+    names = {name for name in names if not name.startswith("strait_wrappers_")}
     return {name.removesuffix("@STRAIT") for name in names}

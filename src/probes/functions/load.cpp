@@ -37,7 +37,7 @@ plans::Plan read_plan(const char* path) {
   return plan;
 }
 
-bool is_same_build(const plans::Plan& plan, const plans::Module& module, const Loaded& loaded) {
+bool is_same_build(const plans::Plan& plan, const plans::Module& module, const interpose::Library& loaded) {
   const auto code = std::find_if(loaded.segments.begin(), loaded.segments.end(), is_code);
   if (code == loaded.segments.end()) return false;
   const std::string_view build_id = record::find_module(loaded.base + code->p_vaddr).build_id;
@@ -52,26 +52,15 @@ bool is_same_build(const plans::Plan& plan, const plans::Module& module, const L
 }
 
 // The program itself for an empty name. The result has no segments if there is no such library.
-Loaded find_loaded(std::string_view name) {
-  struct Search {
-    std::string_view name;
-    Loaded found;
-  } search{name, {}};
-  interpose::for_each_library(
-      [](dl_phdr_info* info, size_t /*size*/, void* data) {
-        auto& wanted = *static_cast<Search*>(data);
-        const char* slash = std::strrchr(info->dlpi_name, '/');
-        if (!wanted.name.empty() && wanted.name != (slash != nullptr ? slash + 1 : info->dlpi_name)) return 0;
-        wanted.found = {info->dlpi_addr, {info->dlpi_phdr, info->dlpi_phnum}};
-        return 1;
-      },
-      &search);
-  return search.found;
+interpose::Library find_loaded(std::string_view name) {
+  return interpose::find_library([&](const interpose::Library& library) {
+    return name.empty() || name == interpose::file_name_of(library.path);
+  });
 }
 
 // A plan for this run is not for the other programs that it starts, and it beats one that the program
 // carries.
-plans::Plan choose_plan(const Loaded& program) {
+plans::Plan choose_plan(const interpose::Library& program) {
   const char* path = std::getenv(plans::kPathVariable);
   if (path == nullptr) return {};
   const plans::Plan given = read_plan(path);
@@ -104,7 +93,7 @@ const char* obstacle_to(const plans::Plan& plan) {
   return "libunwind.so.8 could not throw exceptions through them. Set LD_PRELOAD=libgcc_s.so.1 to have them";
 }
 
-void apply(const plans::Plan& plan, const Loaded& program) {
+void apply(const plans::Plan& plan, const interpose::Library& program) {
   auto* table = static_cast<Patched*>(record::allocate_pages(plan.functions.size() * sizeof(Patched)));
   if (table == nullptr) return;
   const std::span patched(table, plan.functions.size());
@@ -112,7 +101,7 @@ void apply(const plans::Plan& plan, const Loaded& program) {
   for (const plans::Module& module : plan.modules) {
     if (module.function_count == 0) continue;
     const std::string_view name = plan.text(module.name);
-    const Loaded loaded = &module == plan.modules.data() ? program : find_loaded(name);
+    const interpose::Library loaded = &module == plan.modules.data() ? program : find_loaded(name);
     if (is_same_build(plan, module, loaded)) {
       patch_module(plan, module, loaded, patched);
       continue;
@@ -131,7 +120,7 @@ void apply(const plans::Plan& plan, const Loaded& program) {
   // then.
   if (__tsan_init != nullptr) __tsan_init();
   const record::Undisturbed undisturbed;
-  const Loaded program = find_loaded("");
+  const interpose::Library program = find_loaded("");
   const plans::Plan plan = choose_plan(program);
   if (plan.status == plans::Status::kAbsent) return;
   if (const char* obstacle = obstacle_to(plan)) {

@@ -32,7 +32,7 @@ struct Range {
   uintptr_t end;
 };
 
-Range pages_of(const Loaded& loaded, const ElfW(Phdr) & segment) {
+Range pages_of(const interpose::Library& loaded, const ElfW(Phdr) & segment) {
   const auto page = static_cast<uintptr_t>(getpagesize());
   const uintptr_t start = loaded.base + segment.p_vaddr;
   return {start & -page, (start + segment.p_memsz + page - 1) & -page};
@@ -90,7 +90,8 @@ bool protect(Range pages, int protection) {
 
 // Returns how many it patched, or -1 with errno set.
 int64_t patch_segment(const plans::Plan& plan, std::span<const plans::Function> functions,
-                      const Loaded& loaded, const ElfW(Phdr) & segment, std::span<Patched> patched) {
+                      const interpose::Library& loaded, const ElfW(Phdr) & segment,
+                      std::span<Patched> patched) {
   const Range code = pages_of(loaded, segment);
   const size_t stub_bytes = functions.size() * sizeof(Stub) + sizeof(void*);
   Stub* const stubs = map_near(code, stub_bytes);
@@ -127,7 +128,7 @@ int64_t patch_segment(const plans::Plan& plan, std::span<const plans::Function> 
 
 }  // namespace
 
-void patch_module(const plans::Plan& plan, const plans::Module& module, const Loaded& loaded,
+void patch_module(const plans::Plan& plan, const plans::Module& module, const interpose::Library& loaded,
                   std::span<Patched> patched) {
   if (uint64_t{module.first_function} + module.function_count > plan.functions.size()) return;
   const auto functions = plan.functions.subspan(module.first_function, module.function_count);

@@ -6,14 +6,10 @@
 #include <span>
 
 #include "format/function_plan.h"
+#include "interpose/libraries.h"
 #include "probes/functions/calls.h"
 
 namespace strait::functions {
-
-struct Loaded {
-  uintptr_t base;
-  std::span<const ElfW(Phdr)> segments;
-};
 
 inline bool is_code(const ElfW(Phdr) & segment) {
   return segment.p_type == PT_LOAD && (segment.p_flags & PF_X) != 0;
@@ -21,6 +17,6 @@ inline bool is_code(const ElfW(Phdr) & segment) {
 
 // `patched` is by the functions' numbers in the plan. What cannot be patched is left alone, with a notice.
 void patch_module(const format::function_plan::Plan& plan, const format::function_plan::Module& module,
-                  const Loaded& loaded, std::span<Patched> patched);
+                  const interpose::Library& loaded, std::span<Patched> patched);
 
 }  // namespace strait::functions

@@ -9,7 +9,6 @@
 #include "format/probe_environment.h"
 #include "interpose/libraries.h"
 #include "interpose/real_symbol.h"
-#include "interpose/weak_references.h"
 #include "probes/mpi/call.h"
 #include "record/configuration.h"
 #include "record/detours.h"
@@ -42,7 +41,6 @@ void forget_parent() { site_owners.abandon(); }
 [[gnu::constructor]] void prepare() {
   pthread_once(&filters_read, read_filters);
   pthread_atfork(nullptr, nullptr, forget_parent);
-  interpose::hide_missing_functions();
 }
 
 void detect() {
@@ -51,14 +49,14 @@ void detect() {
   shmem_is_loaded = interpose::find_in_loaded("liboshmem", "pshmem_init") != nullptr;
   library_is_known = detect_library();
   if (library_is_known) return;
-  record::say_once(
-      record::Severity::kWarning, "abi",
+  record::give_notice(
+      "abi",
       "the MPI library %s has an unknown ABI, so its calls pass through unrecorded. Strait knows "
       "the ABIs of Open MPI, MPICH and MPI 5.",
       interpose::library_name_at(interpose::find_real_function("MPI_Init")));
 }
 
-// Our exports make a function look present to a program that tests for it with dlsym.
+// For a program that was built against a newer library, and that the loader would have ended.
 int missing_function() {
   constexpr int kAnyError = 16;
   return kAnyError;
@@ -116,14 +114,15 @@ bool is_in_shmem_library(uintptr_t site) {
   return !record::Locked::any_by_this_thread() && owner_of(site) == Owner::kShmem;
 }
 
+void forget_owners(interpose::Segment code) {
+  site_owners.clear_where([&](uint64_t site) { return code.holds(record::original_return_address(site)); });
+}
+
 Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t frame) {
   void*& known_real = routes[function_index].real[static_cast<size_t>(entry)];
   void* real = std::atomic_ref(known_real).load(std::memory_order_acquire);
   const record::Undisturbed undisturbed;
-  if (real == nullptr) {
-    interpose::hide_missing_functions();
-    real = find_real(format::mpi::kFunctions[function_index], entry);
-  }
+  if (real == nullptr) real = find_real(format::mpi::kFunctions[function_index], entry);
   if (real == nullptr) return {reinterpret_cast<void*>(&missing_function), nullptr};
   pthread_once(&library_detected, detect);
   std::atomic_ref(known_real).store(real, std::memory_order_release);
@@ -141,7 +140,6 @@ Admission admit(size_t function_index, Entry entry, uintptr_t site, uintptr_t fr
 
 int ask_if_initialised(size_t function_index, Entry entry, int* flag) {
   const std::atomic_ref known_real(routes[function_index].real[static_cast<size_t>(entry)]);
-  interpose::hide_missing_functions();
   std::atomic<uint64_t>& searched_loads = loads_without_mpi[static_cast<size_t>(entry)];
   if (const uint64_t loads = known_real.load() == nullptr ? interpose::count_loads() : 0;
       loads > searched_loads) {

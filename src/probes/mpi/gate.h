@@ -39,6 +39,7 @@ struct ThreadState {
 // Open MPI's OpenSHMEM is built on PMPI_ calls, which are not the program's.
 [[gnu::visibility("hidden")]] extern bool shmem_is_loaded;
 bool is_in_shmem_library(uintptr_t site);
+void forget_owners(interpose::Segment code);
 
 struct Admission {
   void* real;

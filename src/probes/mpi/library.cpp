@@ -1,6 +1,7 @@
 #include "probes/mpi/library.h"
 
 #include <array>
+#include <atomic>
 
 #include "interpose/real_symbol.h"
 #include "record/system.h"
@@ -18,6 +19,7 @@ constexpr std::array kQueryNames{STRAIT_MPI_QUERIES(STRAIT_MPI_NAME)};
 #undef STRAIT_MPI_NAME
 
 std::array<QueryFunction, kQueryNames.size()> queries;
+std::atomic<const void*> detected = nullptr;
 
 // Also Cray MPICH, Intel MPI and MVAPICH, which keep to MPICH's ABI.
 constexpr Abi kMpich{.name = "MPICH",
@@ -116,6 +118,7 @@ bool detect_library() {
   // Only the library that takes the calls decides: a process may have a second MPI loaded for another reason.
   const void* library = interpose::find_real_function("PMPI_Init");
   if (library == nullptr) return false;
+  detected = library;
   if (speaks_standard_abi(library)) {
     abi = kStandard;
   } else if (interpose::find_beside(library, "ompi_mpi_comm_world") != nullptr) {
@@ -129,6 +132,10 @@ bool detect_library() {
     queries[i] = reinterpret_cast<QueryFunction>(interpose::find_beside(library, kQueryNames[i]));
   }
   return true;
+}
+
+const void* served_library() {
+  return detected != nullptr ? detected.load() : interpose::foresee_real_function("PMPI_Init");
 }
 
 bool ask_with_words(Query query, Word a, Word b, Word c, Word d, Word e) {

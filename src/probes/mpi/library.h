@@ -53,6 +53,9 @@ inline constexpr int kUndefined = -32766;
 // Tells the ABI by its symbols, and fills in `abi`. False if it is unknown.
 bool detect_library();
 
+// The PMPI_Init of the library that takes the calls, or would take the first. Null if none is loaded.
+const void* served_library();
+
 // Checks abi.count_layout against the running library. Needs MPI to be initialised.
 void verify_status_layout();
 

@@ -2,6 +2,7 @@
 #include <cstdint>
 
 #include "interpose/real_symbol.h"
+#include "interpose/wrappers.h"
 #include "record/pause.h"
 #include "record/system.h"
 
@@ -22,6 +23,8 @@ int control(void*& known_real, const char* name, int level, Word first, Word sec
 }
 
 }  // namespace
+
+STRAIT_WRAPPERS(pcontrol){};
 
 extern "C" [[gnu::visibility("default")]] int MPI_Pcontrol(int level, Word first, Word second, Word third) {
   static void* real;

@@ -21,6 +21,8 @@ bool is_intercepted(const compiler::Library& library) {
 
 }  // namespace
 
+STRAIT_WRAPPERS(rtc) = interpose::kHookWrappers;
+
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define STRAIT_RTC(name, parameters, handler, ...)                                  \
   STRAIT_HOOK(int, name, parameters) {                                              \

@@ -5,4 +5,5 @@ add_custom_command(OUTPUT shmem_exports.inc COMMAND strait_list_shmem_exports sh
                    DEPENDS strait_list_shmem_exports)
 
 strait_probe(shmem call.cpp job.cpp routes.cpp wrappers.cpp shmem_exports.inc)
+target_link_libraries(strait_probe_shmem PRIVATE strait_wrappers)
 target_include_directories(strait_probe_shmem PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "interpose/real_symbol.h"
-#include "interpose/weak_references.h"
+#include "interpose/wrappers.h"
 #include "record/configuration.h"
 #include "record/messages.h"
 #include "record/system.h"
@@ -22,10 +22,7 @@ std::array<char, format::shmem::kFunctionCount + 1> skipped;
 
 void read_filter() { record::copy_variable(format::shmem::kSkippedVariable, skipped); }
 
-[[gnu::constructor]] void prepare() {
-  pthread_once(&filter_read, read_filter);
-  interpose::hide_missing_functions();
-}
+[[gnu::constructor]] void prepare() { pthread_once(&filter_read, read_filter); }
 
 bool is_traced(size_t index, const Function& function) {
   pthread_once(&filter_read, read_filter);
@@ -84,15 +81,22 @@ size_t add_fields(Route& route, const Function& function) {
   return count;
 }
 
-// Only a weak reference in a library that the program opened later can lead here.
+// For a program that was built against a newer library, and that the loader would have ended.
 Word missing_function() { return 0; }
 constinit Route missing_route;
 
+// Other libraries use some of these names too.
+void* substitute(const char* name, void* real, const void* caller) {
+  const bool is_openshmem = interpose::find_beside(real, "shmem_n_pes") != nullptr;
+  return is_openshmem ? interpose::substitute_export(name, real, caller) : real;
+}
+
 }  // namespace
+
+STRAIT_WRAPPERS(shmem){.substitute = substitute};
 
 const Route& find_route(size_t index) {
   const record::Undisturbed undisturbed;
-  interpose::hide_missing_functions();
   const Function function = format::shmem::function_at(index);
   const auto name = function.name();
   void* real = interpose::find_real_function(name.data());

@@ -6,8 +6,9 @@
 
 #include "interpose/own_code.h"
 #include "interpose/real_symbol.h"
-#include "interpose/weak_references.h"
+#include "interpose/wrappers.h"
 #include "probes/ucx/call.h"
+#include "record/detours.h"
 #include "record/messages.h"
 #include "record/word_map.h"
 
@@ -17,12 +18,17 @@ std::array<void*, format::ucx::kFunctions.size()> real_functions;
 
 namespace {
 
-std::atomic<void*> first_copy = nullptr;  // its ucp_init_version
+// A copy is known by this function.
+constexpr const char* kInit = "ucp_init_version";
+
+std::atomic<void*> first_copy = nullptr;
+std::atomic<void*> offered_copy = nullptr;  // the one for which wrappers have been given out as pointers
 std::atomic<bool> several_copies = false;
 std::atomic<bool> moved_data = false;
 
 // What the loader has said, by site and by the address of the name that was looked up.
 constinit record::WordMap answers;
+constinit record::WordMap sites_of_answers;
 constexpr Word kNo = 1;
 constexpr Word kYes = 2;
 
@@ -32,37 +38,71 @@ Word remember(uintptr_t site, const char* name, Ask ask) {
   if (const Word known = answers.get(key)) return known;
   const record::Undisturbed undisturbed;
   const Word answer = ask();
-  if (!record::Locked::any_by_this_thread()) answers.set(key, answer);
+  if (record::Locked::any_by_this_thread()) return answer;
+  sites_of_answers.set(key, site);
+  answers.set(key, answer);
   return answer;
+}
+
+void forget_answers(interpose::Segment code) {
+  answers.clear_where(
+      [&](uint64_t key) { return code.holds(record::original_return_address(sites_of_answers.get(key))); });
 }
 
 Word missing_function() { return static_cast<Word>(kUnsupported); }
 
-// As the loader would choose: a global definition, and else one among the caller's own dependencies. Its
-// library then stays loaded, since the address is kept.
-void* find_linked(const char* name, uintptr_t site) {
-  interpose::hide_missing_functions();
+// As the loader would choose: a global definition, and else one among the caller's own dependencies. Under
+// RTLD_DEEPBIND it is the other way round. Its library then stays loaded, since the address is kept.
+void* find_linked(const char* name, const void* caller) {
   void* real = dlsym(RTLD_NEXT, name);
-  if (real == nullptr) real = interpose::find_beside(reinterpret_cast<void*>(site), name);
-  if (real == nullptr) real = interpose::find_real_function(name);
-  if (real != nullptr) interpose::find_in_loaded(interpose::library_name_at(real), name);
+  void* own = interpose::find_beside(caller, name);
+  // A caller that links no copy got a pointer, perhaps before another copy became global.
+  if (own == nullptr && offered_copy != nullptr && offered_copy != dlsym(RTLD_NEXT, kInit)) {
+    real = interpose::find_beside(offered_copy, name);
+  }
+  if (own != nullptr && (real == nullptr || interpose::binds_deeply(caller))) real = own;
+  if (real == nullptr) return interpose::find_real_function(name);
+  interpose::pin_library_at(real);
   return real;
+}
+
+void note_copy(void* copy) {
+  void* first = nullptr;
+  if (first_copy.compare_exchange_strong(first, copy) || first == copy) return;
+  several_copies = true;
+  for (void*& known : real_functions) std::atomic_ref(known).store(nullptr);
+}
+
+// The wrapper may be called from anywhere, so it stands only for one copy.
+void* substitute(const char* name, void* real, const void* caller) {
+  void* copy = interpose::find_beside(real, kInit);
+  if (copy == nullptr) return real;
+  if (void* none = nullptr;
+      interpose::foresee_real_function(name) == real && offered_copy.compare_exchange_strong(none, copy)) {
+    interpose::pin_library_at(copy);
+    note_copy(copy);
+  }
+  return offered_copy == copy && find_linked(name, caller) == real ? interpose::own_export(name) : nullptr;
 }
 
 void* look_up(const char* name, uintptr_t site) {
   const Word found = remember(site, name, [&] {
-    void* real = find_linked(name, site);
+    void* real = find_linked(name, reinterpret_cast<const void*>(site));
     return real != nullptr ? reinterpret_cast<Word>(real) : kNo;
   });
   return found != kNo ? reinterpret_cast<void*>(found) : nullptr;
 }
 
 [[gnu::constructor]] void prepare() {
-  interpose::hide_missing_functions();
-  pthread_atfork(nullptr, nullptr, [] { answers.abandon(); });
+  pthread_atfork(nullptr, nullptr, [] {
+    answers.abandon();
+    sites_of_answers.abandon();
+  });
 }
 
 }  // namespace
+
+STRAIT_WRAPPERS(ucx){.substitute = substitute, .forget_callers = forget_answers};
 
 void* find_function(const char* name, uintptr_t site) {
   if (void* real = look_up(name, site)) return real;
@@ -106,12 +146,8 @@ bool has_moved_data() { return moved_data; }
 
 // Every use of a copy begins here.
 STRAIT_UCX_EXPORT(ucp_init_version, (Word major, Word minor, Word parameters, Word settings, Word context)) {
-  void* real = find_function("ucp_init_version", STRAIT_SITE);
-  void* first = nullptr;
-  if (!first_copy.compare_exchange_strong(first, real) && first != real) {
-    several_copies = true;
-    for (void*& known : real_functions) std::atomic_ref(known).store(nullptr);
-  }
+  void* real = find_function(kInit, STRAIT_SITE);
+  note_copy(real);
   return call_function(real, major, minor, parameters, settings, context);
 }
 

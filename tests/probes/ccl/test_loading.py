@@ -45,8 +45,11 @@ def test_calls_reach_their_own_copy_of_the_library(ways, recorded):
         else copy
         for way, copy in zip(ways.split(), copies)
     ]
-    record_unchanged(program("two_copies"), *libraries)
-    assert Report("out").calls(0)["ncclAllReduce"] == (recorded, 100 * recorded, 100 * recorded)
+    command = program("two_copies"), *libraries
+    assert record("out", *command).stdout == run(*command).stdout
+    report = Report("out")
+    assert report.calls(0)["ncclAllReduce"] == (recorded, 100 * recorded, 100 * recorded)
+    assert [f"{copies[1]} are not recorded" in line for line in report["warnings"]] == [True] * (2 - recorded)
 
 
 def test_the_library_of_a_plugin_stays_hidden_from_the_program():

@@ -31,7 +31,9 @@ def test_no_constructor_initialises_a_probes_data(name):
 def test_probe_exports_only_mpi_names():
     names = run("nm", "--dynamic", "--defined-only", "--just-symbols", PROBE).stdout.split()
     assert {"MPI_Send", "PMPI_Send", "mpi_send_", "mpi_send_f08_"} <= set(names)
-    assert [name for name in names if not name.startswith(("MPI_", "PMPI_", "mpi_"))] == []
+    assert [name for name in names if not name.startswith(("MPI_", "PMPI_", "mpi_"))] == [
+        "strait_wrappers_mpi"
+    ]
 
 
 def test_unknown_abi_passes_through_with_one_warning(tmp_path):
@@ -41,7 +43,8 @@ def test_unknown_abi_passes_through_with_one_warning(tmp_path):
     result = run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", "./program")
     assert result.stdout == "init\n" + 2 * "1 2 3 4 5 6 7 8 9 10 11 12\nreturned 77\n" + "finalize\n"
     assert result.stderr.count("libodd.so has an unknown ABI") == 1
-    assert Report("out")["calls"] == []
+    report = Report("out")
+    assert report["calls"] == [] and "libodd.so has an unknown ABI" in report["warnings"][0]
 
 
 @pytest.mark.parametrize("place", ["executable", "library"])

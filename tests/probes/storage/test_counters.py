@@ -9,7 +9,7 @@ from support.native import DOUBLES, build_library, build_program, record
 from support.stacks import OPEN_MPI_4
 from support.storage import ALL_METRICS, LINKING, ON_NVME, PROGRAMS, cufile, hipfile, pick
 from support.storage import cumulative, require_direct_io, tracks
-from support.tools import COMPAT, STRAIT, Report, query_perfetto, require, run
+from support.tools import COMPAT, ROOT, STRAIT, Report, query_perfetto, require, run
 
 ASKED = {"ROCPROFSYS_USE_HIPFILE": "ON"}
 OFTEN = {"ROCPROFSYS_PROCESS_SAMPLING_FREQ": "500"}
@@ -278,9 +278,11 @@ def test_a_program_that_only_links_the_library_gets_no_thread_and_no_log():
     ids=["hipfile", "late", "cufile"],
 )
 def test_counters_start_when_asked_for_although_no_call_is_seen(double, late):
-    libraries = (double.library(), double.runtime())
-    plug_in = build_library(PROGRAMS / "script.c", "libscript.so", *double.flags, *libraries)
-    host = build_program(PROGRAMS / "plug_in_host.c", *LINKING, *libraries[late:])
+    # The library calls its own functions, which no wrapper can come between.
+    inside = (*double.flags, DOUBLES / "direct_storage.c", "-Wl,-Bsymbolic", double.runtime())
+    plug_in = build_library(PROGRAMS / "script.c", double.library().name, *inside)
+    libraries = (plug_in, double.runtime())
+    host = build_program(ROOT / "tests/probes/loader/programs/deep_host.c", *LINKING, *libraries[late:])
     steps = [plug_in, "open", "await 3", *WRITE]
     _, report = double.record(*steps, program=host, env=ASKED | OFTEN)
     assert report["calls"] == [] and written(report) == {0: 4096}

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 int main(int argc, char** argv) {
-  int (*ask)(int*) = dlsym(RTLD_DEFAULT, "MPI_Initialized");
+  int (*ask)(int*) = dlsym(RTLD_NEXT, "MPI_Initialized");
   int before = 1;
   int after = 0;
   for (int i = atoi(argv[1]); i > 0; --i) ask(&before);

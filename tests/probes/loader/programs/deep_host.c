@@ -1,6 +1,5 @@
-/* Runs the main of a library that binds to its own dependencies first, and so to none of Strait's wrappers.
- */
-#define _GNU_SOURCE
+// deep_host LIBRARY [ARGUMENT]...: runs the main of a library that binds to its own dependencies first.
+#define _GNU_SOURCE  // NOLINT(bugprone-reserved-identifier)
 #include <dlfcn.h>
 #include <stddef.h>
 
