@@ -13,8 +13,9 @@ uintptr_t page_of(uintptr_t address) { return address & -static_cast<uintptr_t>(
 SymbolTables::SymbolTables(const Library& library) : library_(library) {
   const ElfW(Dyn)* entry = nullptr;
   for (const auto& segment : library.segments) {
-    if (segment.p_type == PT_DYNAMIC)
+    if (segment.p_type == PT_DYNAMIC) {
       entry = reinterpret_cast<const ElfW(Dyn)*>(library.base + segment.p_vaddr);
+    }
   }
   const ElfW(Rela)* at_load = nullptr;
   const ElfW(Rela)* of_calls = nullptr;
@@ -38,8 +39,9 @@ SymbolTables::SymbolTables(const Library& library) : library_(library) {
       default: break;
     }
   }
-  if (at_load != nullptr && without_symbol < count)
+  if (at_load != nullptr && without_symbol < count) {
     at_load_ = {at_load + without_symbol, count - without_symbol};
+  }
   if (of_calls != nullptr) of_calls_ = {of_calls, calls};
 }
 
@@ -83,8 +85,9 @@ const uintptr_t* SymbolTables::slot_of(const char* name) const {
   const auto compare = [&](const Reference& reference) {
     if (are_equal(reference.name, name)) slot = reference.slot;
   };
-  for (size_t i = 0; i < at_load_.size() && slot == nullptr; ++i)
+  for (size_t i = 0; i < at_load_.size() && slot == nullptr; ++i) {
     visit_if_reference(at_load_[i], false, compare);
+  }
   return slot;
 }
 

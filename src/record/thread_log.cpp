@@ -116,8 +116,9 @@ void ThreadLog::forget_slots(interpose::Segment code) {
       const std::atomic_ref key(slot.key);
       uint64_t seen = key.load(std::memory_order_relaxed);
       const uintptr_t site = original_return_address(seen % (uint64_t{1} << kSiteBits));
-      if (static_cast<const interpose::Segment*>(retired)->holds(site))
+      if (static_cast<const interpose::Segment*>(retired)->holds(site)) {
         key.compare_exchange_strong(seen, kRetiredKey);
+      }
     }
   };
   // Until a log has been opened, the child of a fork would not free the lock.

@@ -98,7 +98,10 @@ void meet_remaining_libraries() {
   if (loads <= seen || !loads_seen.compare_exchange_strong(seen, loads)) return;
   // New libraries are at the end of the list.
   uint64_t listed = 0;
-  interpose::find_library([&](const Library& /*library*/) { return ++listed == 0; });
+  interpose::find_library([&](const Library& /*library*/) {
+    ++listed;
+    return false;
+  });
   std::array<char, PATH_MAX> path{};
   for (uint64_t index = listed - std::min(listed, loads - seen);
        !next_silent(index, path).segments.empty();) {

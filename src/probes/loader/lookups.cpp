@@ -16,25 +16,24 @@
 // Both search from their caller's library, which they know by the return address. So each of ours asks
 // strait_route_NAME where to go and jumps there, leaving the stack as it found it. No compiler promises that
 // for a function in C++. The route gets three arguments and then the return address.
+// clang-format off
 #if defined(__x86_64__)
-#define STRAIT_ROUTE_AND_JUMP(route)                                     \
-  "endbr64; mov (%rsp), %rcx; sub $24, %rsp; .cfi_adjust_cfa_offset 24;" \
-  "mov %rdi, (%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); call " route \
-  ";"                                                                    \
-  "mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx;"             \
+#define STRAIT_ROUTE_AND_JUMP(route)                                         \
+  "endbr64; mov (%rsp), %rcx; sub $24, %rsp; .cfi_adjust_cfa_offset 24;"     \
+  "mov %rdi, (%rsp); mov %rsi, 8(%rsp); mov %rdx, 16(%rsp); call " route ";" \
+  "mov (%rsp), %rdi; mov 8(%rsp), %rsi; mov 16(%rsp), %rdx;"                 \
   "add $24, %rsp; .cfi_adjust_cfa_offset -24; jmp *%rax;"
 #elif defined(__aarch64__)
 #define STRAIT_ROUTE_AND_JUMP(route)                                         \
   "hint 34; mov x3, x30; stp x0, x1, [sp, -32]!; .cfi_adjust_cfa_offset 32;" \
-  "stp x2, x30, [sp, 16]; .cfi_offset 30, -8; bl " route                     \
-  "; mov x16, x0;"                                                           \
+  "stp x2, x30, [sp, 16]; .cfi_offset 30, -8; bl " route "; mov x16, x0;"    \
   "ldp x2, x30, [sp, 16]; .cfi_restore 30; ldp x0, x1, [sp], 32; .cfi_adjust_cfa_offset -32; br x16;"
 #endif
-#define STRAIT_ROUTED(name)                                                                       \
-  asm(".pushsection .text; .globl " #name "; .type " #name ", %function; .p2align 4; " #name      \
-      ": "                                                                                        \
-      ".cfi_startproc;" STRAIT_ROUTE_AND_JUMP("strait_route_" #name) ".cfi_endproc; .size " #name \
-                                                                     ", . - " #name "; .popsection")
+#define STRAIT_ROUTED(name)                                                                      \
+  asm(".pushsection .text; .globl " #name "; .type " #name ", %function; .p2align 4; " #name ":" \
+      ".cfi_startproc;" STRAIT_ROUTE_AND_JUMP("strait_route_" #name) ".cfi_endproc;"             \
+      ".size " #name ", . - " #name "; .popsection")
+// clang-format on
 
 #ifdef STRAIT_ROUTE_AND_JUMP
 namespace strait::loader {

@@ -23,8 +23,9 @@ void* substitute(const char* name, void* real, const void* caller) {
   std::array<char, 64> profiling_name{};
   std::snprintf(profiling_name.data(), profiling_name.size(), "P%s", name);
   void* profiling = interpose::find_beside(library, profiling_name.data());
-  if (profiling == nullptr || interpose::library_name_at(profiling) != interpose::library_name_at(real))
+  if (profiling == nullptr || interpose::library_name_at(profiling) != interpose::library_name_at(real)) {
     return real;
+  }
   return interpose::substitute_export(profiling_name.data(), profiling, caller);
 }
 

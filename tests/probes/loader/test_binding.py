@@ -208,7 +208,9 @@ def test_ucx_through_a_handle_keeps_its_copy_when_another_becomes_global():
 
 def test_openshmem_under_deepbind_and_through_a_handle():
     source = PROGRAMS / "shmem_user.c"
-    OPEN_SHMEM.record(2, "out", deep_host(), OPEN_SHMEM.compile(source, *SHARED, "-loshmem"))
+    # Open MPI's library is reliable only in a program that links it.
+    host = OPEN_SHMEM.compile(PROGRAMS / "deep_host.c", "-Wl,--no-as-needed", "-loshmem")
+    OPEN_SHMEM.record(2, "out", host, OPEN_SHMEM.compile(source, *SHARED, "-loshmem"))
     calls = Report("out").calls(0)
     assert (calls["shmem_putmem"], calls["shmem_getmem"]) == ((1, 8, 0), (1, 0, 4))
     assert [name for name in calls if not name.startswith("shmem_")] == []
