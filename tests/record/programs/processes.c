@@ -61,10 +61,12 @@ int dl_iterate_phdr(Visit* visit, void* data) {
   return real(visit, data);
 }
 
-// The probe lists the libraries when a function is first called.
+// Strait lists the libraries when a handle is asked for a symbol.
+#define THROUGH_HANDLE(name) ((__typeof__(&name))dlsym(dlopen(NULL, RTLD_NOW), #name))
+
 static void* call_a_new_function(void* unused) {
   lingers = 1;
-  MPI_Ssend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+  THROUGH_HANDLE(MPI_Ssend)(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
   return unused;
 }
 
@@ -76,7 +78,7 @@ static int fork_while_listing_libraries(void) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(60);
-    MPI_Rsend(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
+    THROUGH_HANDLE(MPI_Rsend)(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD);
     exit(0);
   }
   int status = 1;
