@@ -17,8 +17,8 @@ include(cmake/HipFile.cmake)
 
 foreach(folder base format interpose record probes/mpi probes/gpu probes/cuda probes/rocm probes/markers probes/ccl
                probes/gpu_shmem probes/storage probes/telemetry probes/kernel_counters probes/ucx probes/shmem
-               probes/sampling probes/functions probes/regions settings instrument launch trace parallel analysis
-               export counters report compiler cache probes/rtc library doctor cli)
+               probes/sampling probes/functions probes/regions probes/loader settings instrument launch trace parallel
+               analysis export counters report compiler cache probes/rtc library doctor cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -41,8 +41,9 @@ void preload(std::vector<fs::path> probes, Variables& variables) {
   // The loader would end the program if the probes' own dependency were missing.
   const fs::path recorder = installed_probe("libstrait-record.so");
   const fs::path folder = recorder.parent_path();
-  // It answers <strait/regions.h> even when every layer is off.
-  if (probes.empty()) probes.push_back(recorder);
+  // Last, since it takes the next library to be none of Strait's. It brings the recorder, which answers
+  // <strait/regions.h> even when every layer is off.
+  probes.push_back(installed_probe("libstrait-loader.so"));
   // LD_PRELOAD is split at spaces, and the search path is not.
   const bool has_space = folder.string().find(' ') != std::string::npos;
   if (has_space) variables.emplace_back("LD_LIBRARY_PATH", in_front_of("LD_LIBRARY_PATH", folder));

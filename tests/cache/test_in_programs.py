@@ -44,7 +44,10 @@ def test_broadcast_example_of_the_manual():
     assert [run(*MPICH_4.mpirun(3), job).stdout.count("compiled") for _ in range(2)] == [3, 0]
 
 
-@pytest.mark.parametrize("library", [LIBRARY, BUILD / "lib/strait/libstrait-rtc.so"], ids=["api", "probe"])
+PROBES = f"{BUILD}/lib/strait/libstrait-rtc.so:{BUILD}/lib/strait/libstrait-loader.so"
+
+
+@pytest.mark.parametrize("library", [LIBRARY, PROBES], ids=["api", "probe"])
 def test_loading_allocates_nothing(library):
     program = build_program(PROGRAMS / "idle.c")
     assert run(program, env={"LD_PRELOAD": str(library)}).stdout == run(program).stdout == "0 1 0\n"

@@ -43,7 +43,10 @@ def test_empty_code_is_an_entry():
 def test_libraries_export_and_need_nothing_else():
     for library, allowed in [
         (LIBRARY, ("strait_cache_",)),
-        (BUILD / "lib/strait/libstrait-rtc.so", ("nvrtc", "hiprtc", "dlsym", "strait_hook_compile_")),
+        (
+            BUILD / "lib/strait/libstrait-rtc.so",
+            ("nvrtc", "hiprtc", "strait_wrappers_", "strait_hook_compile_"),
+        ),
     ]:
         names = run("nm", "--dynamic", "--defined-only", "--just-symbols", library).stdout.split()
         assert names and [name for name in names if not name.startswith(allowed)] == []
