@@ -142,8 +142,9 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       break;
     case Definition::kText: store(process.texts, id, intern(entry.text(0))); break;
     case Definition::kModule: {
-      const Module module{std::string(entry.text(0)), std::string(entry.text(1))};
-      own_modules_[id] = intern_in(modules_, {module.path, module.build_id}, recording_.modules, module);
+      const Module module{
+          std::string(entry.text(0)), std::string(entry.text(1)), {entry.number(2), entry.number(3)}};
+      own_modules_[id] = intern_in(modules_, module, recording_.modules, module);
       break;
     }
     case Definition::kSite: {

@@ -47,7 +47,7 @@ class DefinitionReader {
   Recording& recording_;
   std::unordered_map<std::string, StringId> strings_;
   std::map<std::vector<int64_t>, const Function*> functions_;
-  std::map<std::pair<std::string, std::string>, uint32_t> modules_;
+  std::map<Module, uint32_t> modules_;
   std::map<std::pair<uint32_t, uint64_t>, uint32_t> sites_;
   std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and site
   std::vector<uint32_t> stack_frames_{0};          // by index into Recording::stacks

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "format/sampling.h"
 #include "format/unwind_index.h"
 
 namespace strait::trace {
@@ -40,17 +41,6 @@ void place_at_call(Dwarf_Die* unit, Dwarf_Die* inlined, Frame& caller) {
   caller.line = static_cast<int>(number_in(inlined, DW_AT_call_line));
 }
 
-// Replaces the scope with the one inside it that holds the address, if there is one.
-bool descend(Dwarf_Die& scope, Dwarf_Addr address) {
-  Dwarf_Die child;
-  for (int end = dwarf_child(&scope, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
-    if (dwarf_haspc(&child, address) <= 0) continue;
-    scope = child;
-    return true;
-  }
-  return false;
-}
-
 // Even a stripped file says where its functions start, for the sake of exceptions.
 std::optional<Dwarf_Addr> start_of_function(Dwfl_Module* module, Dwarf_Addr address) {
   Dwarf_Addr bias = 0;
@@ -71,22 +61,26 @@ std::optional<Dwarf_Addr> start_of_function(Dwfl_Module* module, Dwarf_Addr addr
 }  // namespace
 
 FrameFinder::FrameFinder(Dwfl_Module* module, const Module& described)
-    : module_(module), file_name_(valid_utf8(fs::path(described.path).filename().string())) {}
+    : module_(module),
+      file_name_(valid_utf8(fs::path(described.path).filename().string())),
+      is_straits_own_(is_straits_own(described)) {}
 
-// libdw's own look-up walks the whole unit for each address.
-const FrameFinder::Functions& FrameFinder::functions_of(Dwarf_Die* unit) {
-  const auto [entry, is_new] = units_.try_emplace(unit);
-  const auto add = [](Dwarf_Die* function, void* into) -> int {
-    Dwarf_Addr base = 0;
-    Dwarf_Addr start = 0;
-    Dwarf_Addr end = 0;
-    for (ptrdiff_t next = 0; (next = dwarf_ranges(function, next, &base, &start, &end)) > 0;) {
-      static_cast<Functions*>(into)->emplace(start, *function);
+CodeRanges& FrameFinder::parts_of(Dwarf_Die* entry, bool is_unit) {
+  const auto [found, is_new] = parts_.try_emplace(entry->addr);
+  CodeRanges& parts = found->second;
+  if (is_new && is_unit) {
+    const auto add = [](Dwarf_Die* function, void* into) -> int {
+      static_cast<CodeRanges*>(into)->add(*function);
+      return DWARF_CB_OK;
+    };
+    dwarf_getfuncs(entry, add, &parts, 0);
+  } else if (is_new) {
+    Dwarf_Die child;
+    for (int end = dwarf_child(entry, &child); end == 0; end = dwarf_siblingof(&child, &child)) {
+      parts.add(child);
     }
-    return DWARF_CB_OK;
-  };
-  if (is_new) dwarf_getfuncs(unit, add, &entry->second, 0);
-  return entry->second;
+  }
+  return parts;
 }
 
 std::string FrameFinder::name_by_start(Dwarf_Addr address) const {
@@ -98,17 +92,14 @@ std::string FrameFinder::name_by_start(Dwarf_Addr address) const {
 
 std::vector<Frame> FrameFinder::find(const Location& location, Dwarf_Addr address, Dwarf_Die* unit,
                                      Dwarf_Addr bias) {
-  if (file_name_.starts_with("libstrait-")) return {{kOwnCode}};
+  if (is_straits_own_) return {{kOwnCode}};
+  if (file_name_ == format::sampling::kNotSampled) return {{file_name_}};
   std::vector<Frame> frames{{location.function.empty() ? name_by_start(address) : location.function}};
-  if (unit != nullptr) {
-    const Functions& functions = functions_of(unit);
-    const auto after = functions.upper_bound(address - bias);
-    for (Dwarf_Die scope = after != functions.begin() ? std::prev(after)->second : *unit;
-         descend(scope, address - bias);) {
-      if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine) continue;
-      place_at_call(unit, &scope, frames.back());
-      frames.push_back({name_of(&scope)});
-    }
+  for (Dwarf_Die* scope = unit; scope != nullptr;
+       scope = parts_of(scope, scope == unit).find(address - bias)) {
+    if (dwarf_tag(scope) != DW_TAG_inlined_subroutine) continue;
+    place_at_call(unit, scope, frames.back());
+    frames.push_back({name_of(scope)});
   }
   frames.back().file = location.file;
   frames.back().line = location.line;

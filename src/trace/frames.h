@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "trace/code_ranges.h"
 #include "trace/symbols.h"
 
 namespace strait::trace {
@@ -23,15 +24,14 @@ class FrameFinder {
   std::vector<Frame> find(const Location& location, Dwarf_Addr address, Dwarf_Die* unit, Dwarf_Addr bias);
 
  private:
-  // By the start of each range of code.
-  using Functions = std::map<Dwarf_Addr, Dwarf_Die>;
-
-  const Functions& functions_of(Dwarf_Die* unit);
+  // The functions of a unit, or the scopes directly inside any other entry.
+  CodeRanges& parts_of(Dwarf_Die* entry, bool is_unit);
   [[nodiscard]] std::string name_by_start(Dwarf_Addr address) const;
 
   Dwfl_Module* module_;
   std::string file_name_;
-  std::map<Dwarf_Die*, Functions> units_;
+  bool is_straits_own_;
+  std::map<const void*, CodeRanges> parts_;  // by where the entry lies in the debug information
 };
 
 }  // namespace strait::trace

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "format/chunk_file.h"
+#include "format/file_stamp.h"
 #include "format/manifest.h"
 #include "format/shape.h"
 
@@ -77,6 +78,9 @@ inline std::string gpu_name(int64_t gpu) { return gpu >= 0 ? "GPU " + std::to_st
 struct Module {
   std::string path;
   std::string build_id;
+  format::FileStamp stamp;  // only without a build id
+
+  auto operator<=>(const Module&) const = default;
 };
 
 struct Site {

@@ -5,43 +5,19 @@
 #include <libiberty/demangle.h>
 
 #include <algorithm>
-#include <memory>
+#include <cstring>
+#include <optional>
 
 #include "base/text.h"
+#include "trace/code_ranges.h"
 #include "trace/frames.h"
+#include "trace/module_file.h"
+#include "trace/stored_locations.h"
 
 namespace strait::trace {
 namespace {
 
 struct NameTooLong : std::exception {};
-
-using Session = std::unique_ptr<Dwfl, decltype(&dwfl_end)>;
-
-// By build id, or beside the module. libdw's standard search goes on to ask debuginfod servers, which loads a
-// network stack and then waits, on a compute node that cannot reach them.
-int find_debug_file(Dwfl_Module* module, void** data, const char* name, Dwarf_Addr base, const char* file,
-                    const char* link, GElf_Word checksum, char** found) {
-  const int fd = dwfl_build_id_find_debuginfo(module, data, name, base, file, link, checksum, found);
-  if (fd >= 0 || file == nullptr || link == nullptr) return fd;
-  const fs::path folder = fs::path(file).parent_path();
-  if (!path_exists(folder / link) && !path_exists(folder / ".debug" / link)) return -1;
-  return dwfl_standard_find_debuginfo(module, data, name, base, file, link, checksum, found);
-}
-
-Dwfl_Module* open_module(Dwfl* session, const Module& module) {
-  std::error_code ignored;
-  if (session == nullptr || !fs::is_regular_file(module.path, ignored)) return nullptr;
-  Dwfl_Module* opened = dwfl_report_elf(session, "", module.path.c_str(), -1, 0, true);
-  dwfl_report_end(session, nullptr, nullptr);
-  if (opened == nullptr) return nullptr;
-  const unsigned char* bits = nullptr;
-  GElf_Addr address = 0;
-  const int length = std::max(0, dwfl_module_build_id(opened, &bits, &address));
-  const bool same_build =
-      module.build_id.empty() ||
-      module.build_id == std::string_view(reinterpret_cast<const char*>(bits), static_cast<size_t>(length));
-  return same_build ? opened : nullptr;
-}
 
 // libdw's own look-up walks the whole symbol table for each address.
 class FunctionTable {
@@ -79,15 +55,14 @@ class FunctionTable {
   std::vector<Function> functions_;
 };
 
-// Clang writes no .debug_aranges, which libdw's own look-up needs, so the units are searched instead.
-Dwarf_Die* find_unit(Dwfl_Module* module, Dwarf_Addr address, Dwarf_Addr& bias) {
-  Dwarf_Die* unit = dwfl_module_addrdie(module, address, &bias);
-  if (unit != nullptr && dwarf_haspc(unit, address - bias) <= 0) unit = nullptr;
-  for (Dwarf_Die* next = nullptr;
-       unit == nullptr && (next = dwfl_module_nextcu(module, next, &bias)) != nullptr;) {
-    if (dwarf_haspc(next, address - bias) > 0) unit = next;
+CodeRanges units_of(Dwarf* debug) {
+  CodeRanges units;
+  Dwarf_Die entry;
+  for (Dwarf_CU* unit = nullptr;
+       dwarf_get_units(debug, unit, &unit, nullptr, nullptr, &entry, nullptr) == 0;) {
+    if (entry.addr != nullptr) units.add(entry);
   }
-  return unit;
+  return units;
 }
 
 void find_line(Dwarf_Die* unit, Dwarf_Addr address, Location& location) {
@@ -98,23 +73,40 @@ void find_line(Dwarf_Die* unit, Dwarf_Addr address, Location& location) {
   dwarf_lineno(line, &location.line);
 }
 
-// `frames` is null unless the site is in a sampled stack.
-Location locate(Dwfl_Module* module, const FunctionTable& functions, const Module& described,
-                uint64_t return_address, FrameFinder* frames) {
-  Location location;
-  // The return address may already belong to the next line.
-  const Dwarf_Addr call = return_address - 1;
-  Dwarf_Addr bias = 0;
-  Dwarf_Die* unit = module != nullptr ? find_unit(module, call, bias) : nullptr;
-  location.function = functions.name_at(call);
-  find_line(unit, call - bias, location);
-  if (frames != nullptr) location.frames = frames->find(location, call, unit, bias);
-  location.label =
+// Looks up sites in one module's file.
+class Locator {
+ public:
+  Locator(const Recording& recording, const Module& module)
+      : file_(open_module_file(recording, module)), functions_(file_.module), frames_(file_.module, module) {
+    if (Dwarf* debug = file_.module != nullptr ? dwfl_module_getdwarf(file_.module, &bias_) : nullptr) {
+      units_ = units_of(debug);
+    }
+  }
+
+  Location locate(uint64_t return_address, bool is_sampled) {
+    // The return address may already belong to the next line.
+    const Dwarf_Addr call = return_address - 1;
+    Location location{.function = functions_.name_at(call), .file_state = file_.state};
+    Dwarf_Die* unit = units_.find(call - bias_);
+    find_line(unit, call - bias_, location);
+    if (is_sampled) location.frames = frames_.find(location, call, unit, bias_);
+    return location;
+  }
+
+ private:
+  ModuleFile file_;
+  FunctionTable functions_;
+  FrameFinder frames_;
+  Dwarf_Addr bias_ = 0;
+  CodeRanges units_;
+};
+
+std::string label_of(const Location& location, const Module& module, uint64_t return_address) {
+  const std::string place =
       location.file.empty()
-          ? fmt::format("{}+{:#x}", valid_utf8(fs::path(described.path).filename().string()), return_address)
+          ? fmt::format("{}+{:#x}", valid_utf8(fs::path(module.path).filename().string()), return_address)
           : fmt::format("{}:{}", fs::path(location.file).filename().string(), location.line);
-  if (!location.function.empty()) location.label += " (" + location.function + ")";
-  return location;
+  return location.function.empty() ? place : fmt::format("{} ({})", place, location.function);
 }
 
 }  // namespace
@@ -151,10 +143,14 @@ std::string function_name(const char* symbol) {
   return name;
 }
 
+bool is_straits_own(const Module& module) {
+  return fs::path(module.path).filename().string().starts_with("libstrait-");
+}
+
 std::vector<Location> symbolise(const Recording& recording) {
-  static constexpr Dwfl_Callbacks kCallbacks{.find_elf = dwfl_build_id_find_elf,
-                                             .find_debuginfo = find_debug_file,
-                                             .section_address = dwfl_offline_section_address};
+  std::vector<bool> is_sampled(recording.sites.size());
+  for (const Stack& stack : recording.stacks) is_sampled[stack.site] = true;
+  std::vector<std::optional<Location>> stored = read_stored_locations(recording).by_site;
   std::vector<std::vector<size_t>> sites_by_module(recording.modules.size());
   for (size_t site = 1; site < recording.sites.size(); ++site) {
     sites_by_module[recording.sites[site].module].push_back(site);
@@ -162,23 +158,23 @@ std::vector<Location> symbolise(const Recording& recording) {
 
   std::vector<Location> locations(recording.sites.size());
   locations[0] = {.label = "unknown", .frames = {{kUnknownCode}}};
-  std::vector<bool> is_sampled(recording.sites.size());
-  for (const Stack& stack : recording.stacks) is_sampled[stack.site] = true;
   for (size_t index = 0; index < recording.modules.size(); ++index) {
-    const Module& described = recording.modules[index];
-    Session session(dwfl_begin(&kCallbacks), dwfl_end);
-    Dwfl_Module* module = open_module(session.get(), described);
-    // A copy in the output folder is believed only for its build id.
-    if (module == nullptr && !described.build_id.empty()) {
-      session.reset(dwfl_begin(&kCallbacks));
-      module = open_module(session.get(),
-                           {recording.folder / fs::path(described.path).filename(), described.build_id});
-    }
-    const FunctionTable functions(module);
-    FrameFinder frames(module, described);
+    const Module& module = recording.modules[index];
+    // A module that had no line when it was stored may have been given its debug information since.
+    const bool has_stored_lines = std::ranges::any_of(
+        sites_by_module[index], [&](size_t site) { return stored[site] && !stored[site]->file.empty(); });
+    std::optional<Locator> locator;
     for (const size_t site : sites_by_module[index]) {
-      locations[site] = locate(module, functions, described, recording.sites[site].address,
-                               is_sampled[site] ? &frames : nullptr);
+      const uint64_t address = recording.sites[site].address;
+      Location& location = locations[site];
+      std::optional<Location>& known = stored[site];
+      const bool is_stored = known && (!is_sampled[site] || !known->frames.empty());
+      if (!is_stored || !has_stored_lines) {
+        if (!locator) locator.emplace(recording, module);
+        location = locator->locate(address, is_sampled[site]);
+      }
+      if (is_stored && location.file.empty()) location = std::move(*known);
+      location.label = label_of(location, module, address);
     }
   }
   return locations;
