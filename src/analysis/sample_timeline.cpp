@@ -23,6 +23,7 @@ void SampleTimeline::end_slices(Lane& lane, size_t kept) {
 
 void SampleTimeline::add(const trace::Call& sample) {
   if (static_cast<uint64_t>(sample.get(kSampledThread)) >= process_.sampled_threads.size()) return;
+  if (is_amount(process_, sample)) return;
   const auto thread = static_cast<uint32_t>(sample.get(kSampledThread));
   Lane& lane = lanes_[thread];
   if (sample.end_ns <= lane.end_ns) return;

@@ -10,8 +10,14 @@ namespace strait::analysis {
 
 using enum format::FieldKind;
 
+bool is_amount(const trace::Process& process, const trace::Call& sample) {
+  const auto thread = static_cast<uint64_t>(sample.get(kSampledThread));
+  return thread < process.sampled_threads.size() &&
+         process.sampled_threads[thread].tid == format::sampling::kNoThread;
+}
+
 void Samples::add(const trace::Process& process, const trace::Call& sample) {
-  stacks[process.stack(sample.get(kStack))] += {1, sample.get(kSample)};
+  stacks[process.stack(sample.get(kStack))] += {is_amount(process, sample) ? 0U : 1U, sample.get(kSample)};
   real_time |= process.function(format::sampling::kRealTimeSample.id) != nullptr;
 }
 

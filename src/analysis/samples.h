@@ -39,6 +39,8 @@ void for_each_sample(const trace::Process& process, const trace::Window& window,
 Samples find_samples(const trace::Process& process, const trace::Window& window);
 
 inline bool is_stack_sample(const trace::Event& event) { return event.has(format::FieldKind::kStack); }
+// Time that samples missed. It adds to its stack's time, but not to the count, and is on no timeline.
+bool is_amount(const trace::Process& process, const trace::Call& sample);
 inline bool has_samples(const trace::Recording& recording) { return recording.stacks.size() > 1; }
 
 // Outermost first, inlined functions included. Strait's own code is there only as the innermost frame.

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "format/sampling.h"
 #include "report/sections.h"
 #include "report/table.h"
 
@@ -14,7 +15,7 @@ constexpr size_t kMostFunctions = 12;
 bool lacks_symbol(const analysis::SampledFunction& function) {
   return function.name.find("+0x") != std::string::npos ||
          (function.name.starts_with('[') && function.name != trace::kOwnCode &&
-          function.name.find("vdso") == std::string::npos);
+          function.name != format::sampling::kNotSampled && function.name.find("vdso") == std::string::npos);
 }
 
 }  // namespace
@@ -29,12 +30,12 @@ std::string render_samples(const Subject& subject) {
     all += function.self;
     nameless_ns += lacks_symbol(function) ? function.self.time_ns : 0;
   }
-  if (all.count == 0) return "";
+  if (all.time_ns <= 0) return "";
 
   Table table(">>><");
   table.add({"own time", "share", "with calls"});
   for (const auto& function : std::span(functions).first(std::min(functions.size(), kMostFunctions))) {
-    if (function.self.count == 0) break;
+    if (function.self.time_ns == 0) break;
     const std::string file = shortened(fs::path(function.file).filename().string(), 32);
     table.add({format_duration(function.self.time_ns), percent(function.self.time_ns, all.time_ns),
                percent(function.total.time_ns, all.time_ns), shortened(function.name, 56),

@@ -14,6 +14,7 @@
 #include "probes/sampling/process_counters.h"
 #include "probes/sampling/stack_log.h"
 #include "probes/sampling/timer.h"
+#include "probes/sampling/unsampled.h"
 #include "probes/sampling/waiting.h"
 #include "probes/sampling/watchdog.h"
 #include "record/configuration.h"
@@ -99,12 +100,30 @@ void unlock() {
   is_collecting = false;
 }
 
-void log_thread(SampledThread& thread) { (options.real_time ? log_real_time : log_ring)(thread); }
+void log_thread(SampledThread& thread) {
+  (options.real_time ? log_real_time : log_ring)(thread);
+  take_unsampled(thread);
+}
 
 void log_threads() {
+  release_ended_threads([](SampledThread& thread) {
+    log_thread(thread);
+    note_ended_thread(thread);
+  });
   for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
     log_thread(*thread);
   }
+}
+
+void log_all_threads(Occasion occasion) {
+  const bool is_last = occasion != Occasion::kUnloading;
+  for (SampledThread* thread = sampled_threads(); is_last && thread != nullptr; thread = thread->next) {
+    if (!thread->is_replaced) thread->set_aside_rest();
+  }
+  log_threads();
+  if (is_last) count_time_outside_threads();
+  log_all_unsampled();
+  if (occasion == Occasion::kExec) hand_over_cpu_time();
 }
 
 // The files that the collector opens would otherwise take numbers that the program expects to get, or has
@@ -123,8 +142,9 @@ void do_what_is_due() {
     }
   }
   if (samples_stacks && collector.logging.is_due(now_ns, kLogPeriodNs)) {
-    release_ended_threads(log_thread);
     log_threads();
+    count_time_outside_threads();
+    log_due_unsampled();
     find_other_threads();
   }
   if (collector.counting.is_due(now_ns, options.process_period_ns)) sample_process_counters(true);
@@ -133,7 +153,7 @@ void do_what_is_due() {
 
 // Not an exit handler: registering one takes a lock that the child of a fork may have inherited.
 [[gnu::destructor]] void finish() {
-  const Collected collected(true);
+  const Collected collected(Occasion::kExit);
   if (collected.holds_lock()) collector.has_finished = true;
 }
 
@@ -200,6 +220,7 @@ void forget_parent() {
   is_collecting = false;
   forget_threads();
   forget_stacks();
+  forget_unsampled();
   forget_watchdog();
 }
 
@@ -218,7 +239,10 @@ bool start_once() {
   pthread_mutex_lock(&collector.mutex);
   start_process();
   samples_stacks = options.stack_period_ns != 0 && install_handler();
-  if (samples_stacks) start_sampling(own_tid());
+  if (samples_stacks) {
+    start_sampling(own_tid());
+    start_counting_unsampled();
+  }
   pthread_mutex_unlock(&collector.mutex);
   if (options.stack_period_ns != 0 && !samples_stacks) {
     record::give_notice("sampling", "call stacks are not sampled, because the C library is not glibc.");
@@ -235,15 +259,15 @@ void start_in_child() {
   start_process();
 }
 
-Collected::Collected(bool at_end) {
+Collected::Collected(Occasion occasion) {
   const record::Undisturbed undisturbed;
   // Logging needs more room than such a stack may have.
   holds_lock_ = !is_on_alternate_stack() && lock();
   if (!holds_lock_) return;
   const record::Uninterrupted uninterrupted;
-  log_threads();
+  if (samples_stacks) log_all_threads(occasion);
   const bool has_log = collector.has_log || record::ThreadLog::existing() != nullptr;
-  if (!at_end || !has_log) return;
+  if (occasion != Occasion::kExit || !has_log) return;
   if (options.process_period_ns != 0) sample_process_counters(false);
   record::define_clock();
 }
@@ -254,11 +278,13 @@ Collected::~Collected() {
 
 Unloading::Unloading() {
   ++std::atomic_ref(collector.unloading);
-  const Collected collected(false);
+  const Collected collected(Occasion::kUnloading);
 }
 
 Unloading::~Unloading() {
   ++code_generation;
+  // Samples in its destructors would otherwise wait in the rings for the next library at that address.
+  const Collected collected(Occasion::kUnloading);
   --std::atomic_ref(collector.unloading);
 }
 

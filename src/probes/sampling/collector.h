@@ -2,17 +2,20 @@
 // samples the process. A process that ends before it has a sample leaves no log.
 #pragma once
 
+#include <cstdint>
+
 namespace strait::sampling {
 
 // Reads the options and starts, the first time. True if stacks are sampled.
 bool start_once();
 void start_in_child();
 
+enum class Occasion : uint8_t { kUnloading, kExec, kExit };
+
 // Logs what has been sampled, and keeps the collector from writing more while it lasts.
 class Collected {
  public:
-  // With `at_end`, the process's counters get their last sample.
-  explicit Collected(bool at_end);
+  explicit Collected(Occasion occasion);
   ~Collected();
   Collected(const Collected&) = delete;
   Collected& operator=(const Collected&) = delete;
@@ -23,7 +26,8 @@ class Collected {
   bool holds_lock_;
 };
 
-// While it lasts a library may be unloaded. The addresses that were sampled in it have been logged.
+// While it lasts a library may be unloaded. The addresses that were sampled in it are logged before
+// another library can be taken for their owner.
 class Unloading {
  public:
   Unloading();

@@ -8,8 +8,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <bit>
 #include <csignal>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -21,6 +23,7 @@
 #include "record/clock.h"
 #include "record/messages.h"
 #include "record/system.h"
+#include "record/word_map.h"
 
 namespace strait::sampling {
 namespace {
@@ -42,6 +45,10 @@ Handler glibc_handler = nullptr;
 std::atomic<SampledThread*> arrivals = nullptr;
 SampledThread* threads = nullptr;
 int64_t unsampled_threads = 0;
+// Fresh pages would be most of what sampling costs a short thread.
+std::array<std::atomic<SampledThread*>, 256> spares{};
+pthread_key_t end_key;
+int64_t tick_ns = 1;
 
 clockid_t cpu_clock_of(pid_t tid) { return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3U | 6U); }
 
@@ -51,25 +58,30 @@ size_t read_task_file(pid_t tid, const char* file, std::span<char> into) {
   return record::read_small_file(path.data(), into);
 }
 
+// The time up to that reading of its clock which nobody has claimed yet.
+int64_t claim_time(SampledThread& thread, int64_t cpu_ns) {
+  return std::max<int64_t>(cpu_ns - thread.sampled_cpu_ns.exchange(cpu_ns), 0);
+}
+
 // A timer fires at most once in a tick of the kernel, so a sample stands for the time since the last.
 void take_sample(SampledThread& thread, const ucontext_t& context) {
   const int64_t cpu_ns = record::read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
   const format::ClockPair now = read_clocks();
   note_running(thread, cpu_ns - thread.sampled_cpu_ns, static_cast<int64_t>(now.boot_ns) - cpu_ns);
-  if (wants_stacks_at(now.boot_ns)) {
-    const Frames frames = thread.unwinder.walk_own(context);
-    const auto head =
-        std::bit_cast<EntryWords>(RingEntry{now, cpu_ns - thread.sampled_cpu_ns, frames.size()});
-    uint64_t at = thread.written_words;
-    // The next sample that fits then has this one's time too.
-    if (at + head.size() + frames.size() - thread.read_words > thread.ring.size()) return;
-    for (const uint64_t word : head) thread.ring[at++ % thread.ring.size()] = word;
-    for (const uint64_t word : frames) thread.ring[at++ % thread.ring.size()] = word;
-    syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
-    thread.written_words = at;
-    ++thread.written_entries;
+  if (!wants_stacks_at(now.boot_ns)) {
+    thread.sampled_cpu_ns = cpu_ns;
+    return;
   }
-  thread.sampled_cpu_ns = cpu_ns;
+  const Frames frames = thread.unwinder.walk_own(context);
+  uint64_t at = thread.written_words;
+  // The next sample that fits then has this one's time too.
+  if (at + EntryWords().size() + frames.size() - thread.read_words > thread.ring.size()) return;
+  const auto head = std::bit_cast<EntryWords>(RingEntry{now, claim_time(thread, cpu_ns), frames.size()});
+  for (const uint64_t word : head) thread.ring[at++ % thread.ring.size()] = word;
+  for (const uint64_t word : frames) thread.ring[at++ % thread.ring.size()] = word;
+  syscall(SYS_prctl, PR_GET_NAME, thread.name.data());
+  thread.written_words = at;
+  ++thread.written_entries;
 }
 
 void handle_signal(int signal, siginfo_t* info, void* context) {
@@ -80,11 +92,53 @@ void handle_signal(int signal, siginfo_t* info, void* context) {
   errno = error;
 }
 
+// A new thread's timer fires at any of the ticks in its first period, so no part of a short thread is more
+// likely to be sampled than another. The first thread waits a period, so a short process leaves no log.
+int64_t first_expiry_ns(const SampledThread& thread) {
+  if (thread.routine == 0) return options.stack_period_ns;
+  const auto random = static_cast<int64_t>(record::mix_bits(__builtin_ia32_rdtsc()) >> 16U);
+  return random % options.stack_period_ns / tick_ns * tick_ns + 1;
+}
+
 bool start_timer(SampledThread& thread) {
   thread.timer = make_timer(cpu_clock_of(thread.tid), thread.tid, &thread);
   if (thread.timer == kNoTimer) return false;
-  set_timer(thread.timer, options.stack_period_ns, options.stack_period_ns);
+  set_timer(thread.timer, first_expiry_ns(thread), options.stack_period_ns);
   return true;
+}
+
+SampledThread* allocate_thread() {
+  for (std::atomic<SampledThread*>& spare : spares) {
+    if (SampledThread* thread = spare != nullptr ? spare.exchange(nullptr) : nullptr) return thread;
+  }
+  return static_cast<SampledThread*>(record::allocate_pages(sizeof(SampledThread)));
+}
+
+// Frees the thread if it cannot be sampled.
+bool add_thread(SampledThread* thread) {
+  if (!start_timer(*thread)) {
+    const int error = errno;
+    const bool has_ended = thread->cpu_ns() < 0;
+    free_thread(thread);
+    static std::atomic<bool> said = false;
+    if (has_ended || said.exchange(true)) return false;
+    record::give_notice("sampling-timer",
+                        "cannot make a timer: %s. Some threads are not sampled; `ulimit -i` limits timers.",
+                        std::strerror(error));
+    return false;
+  }
+  thread->next = arrivals;
+  while (!arrivals.compare_exchange_weak(thread->next, thread)) {
+  }
+  note_new_thread();
+  return true;
+}
+
+void note_end(void* own) {
+  const record::Undisturbed undisturbed;
+  auto& thread = *static_cast<SampledThread*>(own);
+  thread.set_aside_rest();
+  if (const uint64_t now_ns = record::boot_time_ns(); wants_stacks_at(now_ns)) thread.end_boot_ns = now_ns;
 }
 
 SampledThread* find_thread(pid_t tid) {
@@ -104,6 +158,13 @@ bool is_straits_own(pid_t tid) {
 int64_t SampledThread::cpu_ns() const {
   timespec time{};
   return clock_gettime(cpu_clock_of(tid), &time) == 0 ? time.tv_sec * kSecondNs + time.tv_nsec : -1;
+}
+
+void SampledThread::set_aside_rest() {
+  const int64_t now_ns = cpu_ns();
+  if (now_ns < 0) return;
+  const int64_t rest_ns = claim_time(*this, now_ns);
+  if (wants_stacks_at(record::boot_time_ns())) unsampled_cpu_ns += rest_ns;
 }
 
 RingEntry SampledThread::take(std::span<uintptr_t, kMostFrames> frames) {
@@ -128,6 +189,8 @@ bool install_handler() {
   if (syscall(SYS_rt_sigaction, kSignal, nullptr, &action, sizeof action.mask) != 0) return false;
   if ((action.flags & SA_SIGINFO) == 0) return false;
   glibc_handler = action.handler;
+  pthread_key_create(&end_key, note_end);
+  if (timespec tick{}; clock_getres(CLOCK_MONOTONIC_COARSE, &tick) == 0) tick_ns = std::max(tick.tv_nsec, 1L);
   // Coroutines have small stacks. No handler of the program's may jump out of ours.
   action = {handle_signal, action.flags | SA_RESTART | SA_ONSTACK, action.restorer, ~uint64_t{0}};
   return syscall(SYS_rt_sigaction, kSignal, &action, nullptr, sizeof action.mask) == 0;
@@ -135,26 +198,42 @@ bool install_handler() {
 
 bool start_sampling(pid_t tid) {
   const record::Undisturbed undisturbed;
-  auto* thread = static_cast<SampledThread*>(record::allocate_pages(sizeof(SampledThread)));
+  SampledThread* thread = allocate_thread();
   if (thread == nullptr) return false;
   thread->tid = tid;
-  thread->sampled_cpu_ns = thread->cpu_ns();
-  if (!start_timer(*thread)) {
-    const int error = errno;
-    const bool has_ended = thread->cpu_ns() < 0;
-    munmap(thread, sizeof *thread);
-    static std::atomic<bool> said = false;
-    if (has_ended || said.exchange(true)) return false;
-    record::give_notice("sampling-timer",
-                        "cannot make a timer: %s. Some threads are not sampled; `ulimit -i` limits timers.",
-                        std::strerror(error));
-    return false;
+  thread->sampled_cpu_ns = thread->first_cpu_ns = thread->cpu_ns();
+  return add_thread(thread);
+}
+
+SampledThread* prepare_new_thread(uintptr_t routine, void* argument) {
+  const record::Undisturbed undisturbed;
+  SampledThread* thread = allocate_thread();
+  if (thread == nullptr) return nullptr;
+  thread->routine = routine;
+  thread->argument = argument;
+  const uint64_t now_ns = record::boot_time_ns();
+  if (options.real_time && wants_stacks_at(now_ns)) thread->waiting.seen_boot_ns = now_ns;
+  return thread;
+}
+
+void start_sampling_new_thread(SampledThread& thread) {
+  const record::Undisturbed undisturbed;
+  thread.tid = own_tid();
+  if (add_thread(&thread)) pthread_setspecific(end_key, &thread);
+}
+
+void free_thread(SampledThread* thread) {
+  // One that has filled more of its ring would keep those pages.
+  constexpr uint64_t kMostWordsOfSpare = 512;
+  if (thread->written_words <= kMostWordsOfSpare) {
+    std::memset(static_cast<void*>(thread), 0, offsetof(SampledThread, unwinder));
+    for (std::atomic<SampledThread*>& spare : spares) {
+      if (SampledThread* none = nullptr; spare == nullptr && spare.compare_exchange_strong(none, thread)) {
+        return;
+      }
+    }
   }
-  thread->next = arrivals;
-  while (!arrivals.compare_exchange_weak(thread->next, thread)) {
-  }
-  note_new_thread();
-  return true;
+  munmap(thread, sizeof *thread);
 }
 
 SampledThread* sampled_threads() {
@@ -162,8 +241,9 @@ SampledThread* sampled_threads() {
     SampledThread* const thread = std::exchange(arrived, arrived->next);
     // It was found before it could announce itself, or its id was used again.
     if (SampledThread* known = find_thread(thread->tid)) {
-      delete_timer(known->timer);
-      known->is_replaced = true;
+      SampledThread& replaced = thread->routine == 0 ? *thread : *known;
+      delete_timer(replaced.timer);
+      replaced.is_replaced = true;
     }
     thread->next = std::exchange(threads, thread);
   }
@@ -206,7 +286,7 @@ void release_ended_threads(void (*last_visit)(SampledThread&)) {
     last_visit(*thread);
     *link = thread->next;
     if (!thread->is_replaced) delete_timer(thread->timer);
-    munmap(thread, sizeof *thread);
+    free_thread(thread);
   }
 }
 

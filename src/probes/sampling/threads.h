@@ -39,19 +39,25 @@ struct Waiting {
   format::ClockPair last_asleep;
 };
 
-// Zeroed pages. They are unmapped only once the thread has ended.
+// It starts as zeros up to the unwinder, and is freed only once the thread has ended.
 struct SampledThread {
   pid_t tid;
   int timer;
   ThreadName name;
-  int64_t sampled_cpu_ns;
+  uintptr_t routine;  // where it starts, if it came from pthread_create
+  void* argument;
+  int64_t first_cpu_ns;  // its clock counts from this reading
+  // Up to this reading, its time is in the ring, or set aside, or not wanted.
+  std::atomic<int64_t> sampled_cpu_ns;
+  std::atomic<int64_t> unsampled_cpu_ns;  // set aside, until the collector takes it
+  std::atomic<uint64_t> end_boot_ns;      // 0 unless it has ended while samples were wanted
   std::atomic<uint64_t> written_words;
   std::atomic<uint64_t> written_entries;
   std::atomic<uint64_t> read_words;
 
   // Only the collector's.
   SampledThread* next;
-  bool is_replaced;  // by a later one with its tid
+  bool is_replaced;  // by another with its tid
   uint32_t id;       // in the log
   ThreadName logged_name;
   uint64_t read_entries;
@@ -62,6 +68,10 @@ struct SampledThread {
 
   // Negative once the thread has ended.
   [[nodiscard]] int64_t cpu_ns() const;
+  // It was found just before it announced itself, and the other one has its time.
+  [[nodiscard]] bool is_duplicate() const { return is_replaced && routine == 0; }
+  // Of the time since its last sample. Any thread may call this.
+  void set_aside_rest();
   // Takes the oldest entry, of which there must be one.
   RingEntry take(std::span<uintptr_t, kMostFrames> frames);
   // Reads /proc/self/task/TID/FILE.
@@ -75,6 +85,11 @@ bool install_handler();
 
 // Any thread may call this, for itself or another.
 bool start_sampling(pid_t tid);
+// For a thread that is about to be created, and then on that thread before its start routine.
+SampledThread* prepare_new_thread(uintptr_t routine, void* argument);
+void start_sampling_new_thread(SampledThread& thread);
+// For one that is in no list and has no timer.
+void free_thread(SampledThread* thread);
 
 // The rest is for whoever collects. The list has the threads that have started since the last call.
 SampledThread* sampled_threads();

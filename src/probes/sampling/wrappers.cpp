@@ -14,7 +14,6 @@
 
 #include "probes/sampling/collector.h"
 #include "probes/sampling/threads.h"
-#include "probes/sampling/timer.h"
 #include "record/clock.h"
 #include "record/system.h"
 
@@ -46,17 +45,13 @@ void* find_next(size_t index) {
   start_once();
 }
 
-struct ThreadStart {
-  void* (*run)(void*);
-  void* argument;
-};
-
 // It ends in a tail call, and so is in no stack.
-void* run_sampled(void* block) {
-  const ThreadStart start = *static_cast<ThreadStart*>(block);
-  std::free(block);
-  start_sampling(own_tid());
-  return start.run(start.argument);
+void* run_sampled(void* prepared) {
+  auto& thread = *static_cast<SampledThread*>(prepared);
+  const auto run = reinterpret_cast<void* (*)(void*)>(thread.routine);
+  void* const argument = thread.argument;
+  start_sampling_new_thread(thread);
+  return run(argument);
 }
 
 bool is_in_recorder(void* (*run)(void*)) {
@@ -82,7 +77,7 @@ int change_ids(int (*change)(Arguments...), Arguments... arguments) {
 
 template <class... Arguments>
 int replace_program(int (*exec)(Arguments...), Arguments... arguments) {
-  const Collected collected(false);
+  const Collected collected(Occasion::kExec);
   return exec(arguments...);
 }
 
@@ -112,11 +107,12 @@ extern "C" {
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
                    void* argument) noexcept {
   const auto create = NEXT(pthread_create);
-  void* block = start_once() && !is_in_recorder(run) ? std::malloc(sizeof(ThreadStart)) : nullptr;
-  if (block == nullptr) return create(thread, attributes, run, argument);
-  *static_cast<ThreadStart*>(block) = {run, argument};
-  const int error = create(thread, attributes, run_sampled, block);
-  if (error != 0) std::free(block);
+  const bool is_sampled = start_once() && !is_in_recorder(run);
+  SampledThread* sampled =
+      is_sampled ? prepare_new_thread(reinterpret_cast<uintptr_t>(run), argument) : nullptr;
+  if (sampled == nullptr) return create(thread, attributes, run, argument);
+  const int error = create(thread, attributes, run_sampled, sampled);
+  if (error != 0) free_thread(sampled);
   return error;
 }
 
@@ -128,7 +124,7 @@ pid_t fork() noexcept {
 }
 
 void _exit(int status) {
-  const Collected collected(true);
+  const Collected collected(Occasion::kExit);
   NEXT(_exit)(status);
   __builtin_unreachable();
 }

@@ -101,6 +101,16 @@ def test_malloc_the_loader_and_fork_do_not_deadlock(clock):
     assert all(seconds_in(stacks, "loader", name) > 0.05 for name in ("churn", "in_plugin", "in_other"))
 
 
+def test_a_library_at_a_closed_one_s_address_has_its_own_frames():
+    plugin = build_library(PROGRAMS / "plugin.c", "libplugin.so", "-DSLOW_TO_CLOSE")
+    other = build_library(PROGRAMS / "plugin.c", "libother.so", "-Din_plugin=in_other")
+    stacks = sample(cases(), "reloads", plugin, other)
+    for name in ("in_plugin", "in_other"):
+        assert (
+            seconds_in(stacks, name) == seconds_in(stacks, "reloads", name) == pytest.approx(0.12, abs=0.05)
+        )
+
+
 def test_fork_exit_and_exec_lose_nothing():
     stacks = sample(cases(), "forks", shares(), 0.2)
     assert [seconds_in(stacks, name) for name in ("first", "second", "work")] == [SPUN] * 3
@@ -110,6 +120,7 @@ def test_fork_exit_and_exec_lose_nothing():
 def test_awkward_stacks():
     stacks = sample(cases(), "stacks")
     assert seconds_in(stacks, "recurse", "recurse", "first") == SPUN
+    assert functions()["recurse"]["total_ns"] / 1e9 == SPUN
     assert seconds_in(stacks, "main", "stacks", "realigned", "second") == SPUN
     assert seconds_in(stacks, "in_coroutine") == SPUN
     assert seconds_in(stacks, "[unknown code]") == SPUN

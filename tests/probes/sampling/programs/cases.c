@@ -131,6 +131,23 @@ static void loader(void) {
   }
 }
 
+// Two libraries take turns at one address.
+static void reloads(void) {
+  void* last_base = NULL;
+  int reused = 0;
+  for (int round = 0; round < 12; ++round) {
+    void* library = dlopen(arguments[2 + round % 2], RTLD_NOW);
+    void* function = dlsym(library, round % 2 == 0 ? "in_plugin" : "in_other");
+    Dl_info loaded;
+    assert(dladdr(function, &loaded) != 0);
+    if (round % 2 == 1) reused += loaded.dli_fbase == last_base;
+    last_base = loaded.dli_fbase;
+    ((void (*)(double))function)(0.02);
+    dlclose(library);
+  }
+  assert(reused > 0);
+}
+
 static void forks(void) {
   if (fork() == 0) {
     first();
@@ -223,6 +240,7 @@ int main(int argc, char** argv) {
   CASE(naps);
   CASE(own_profiler);
   CASE(loader);
+  CASE(reloads);
   CASE(forks);
   CASE(stacks);
   CASE(pauses);
