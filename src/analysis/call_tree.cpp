@@ -147,7 +147,7 @@ std::vector<ThreadTree> trees_of(const trace::Recording& recording, const trace:
   if (threads.empty()) threads.push_back({{recording, process, process.program()}});
   if (window.is_whole()) add_process_totals(recording, state, threads[0].builder);
   threads[0].first_ns = process.start_ns;
-  threads[0].last_ns = process_end_ns(recording, process, threads[0].last_ns);
+  threads[0].last_ns = process.end_after(threads[0].last_ns);
   std::vector<ThreadTree> trees;
   trees.reserve(threads.size() + gpus.size());
   for (Lane& lane : threads) trees.push_back(lane.take(window));

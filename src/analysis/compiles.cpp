@@ -42,7 +42,7 @@ void add_process(const Evidence& evidence, const trace::Process& process, std::v
                       .function = call.function->name,
                       .subject = process.text(call.get(format::FieldKind::kText)),
                       .rank = process.rank,
-                      .run_ns = process_end_ns(evidence.recording, process, call.end_ns) - process.start_ns,
+                      .run_ns = process.end_after(call.end_ns) - process.start_ns,
                       .time_ns = call.time_ns(),
                       .count = 1};
     compiles.push_back(

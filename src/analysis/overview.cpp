@@ -91,7 +91,7 @@ class ProcessOverview {
   void add(const trace::Process& process, Progress* progress) {
     trace::for_each_call(process, progress, [&](const Call& call) { add_call(call); });
     add_frames();
-    const size_t last_slice = slice_at(grid_, process_end_ns(evidence_.recording, process, 0));
+    const size_t last_slice = slice_at(grid_, process.end_after(0));
     for (const auto& [function, track] : tracks_) track.finish(slice_at(grid_, process.start_ns), last_slice);
   }
 

@@ -289,9 +289,9 @@ void ProcessSums::merge_into(Profile& profile, RankProfile& rank) {
 
   if (rank.process == nullptr || process_.must_finish) rank.process = &process_;
   rank.start_ns = std::min(rank.start_ns, process_.start_ns);
-  rank.end_ns = std::max(rank.end_ns, process_end_ns(recording_, process_, last_ns_));
+  rank.end_ns = std::max(rank.end_ns, process_.end_after(last_ns_));
   if (process_.must_finish) {
-    rank.in_jobs_ns += process_end_ns(recording_, process_, last_ns_) - process_.start_ns;
+    rank.in_jobs_ns += process_.end_after(last_ns_) - process_.start_ns;
   }
   rank.traced_ns += traced_ns_;
   rank.threads += threads_;

@@ -78,11 +78,6 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
 
 }  // namespace
 
-int64_t process_end_ns(const trace::Recording& /*recording*/, const trace::Process& process,
-                       int64_t last_call_ns) {
-  return std::max({process.start_ns, last_call_ns, process.last_reading_ns});
-}
-
 Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team) {
   return sum_processes(recording, Depth::kCalls, progress, team);
 }

@@ -109,8 +109,4 @@ Profile make_profile(const trace::Recording& recording, Progress* progress = nul
 // Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
 Profile check_recording(const trace::Recording& recording);
 
-// When the process was last known to run, given the end of its last call.
-int64_t process_end_ns(const trace::Recording& recording, const trace::Process& process,
-                       int64_t last_call_ns);
-
 }  // namespace strait::analysis

@@ -16,6 +16,7 @@
 #include "export/folded.h"
 #include "format/probe_environment.h"
 #include "report/report.h"
+#include "trace/stored_locations.h"
 
 namespace strait::cli {
 namespace {
@@ -252,18 +253,21 @@ void JobOutputs::write_merged(const trace::Recording& recording,
 }
 
 void JobOutputs::write_for_job(Parts parts) const {
-  if (!outputs_.summary && !wants_files(outputs_)) {
-    if (parts.summary) console_.info(0, "recorded " + display_path(folder_.path()));
-    return;
-  }
   guarded([&] {
     trace::Recording recording = trace::open_recording(folder_.path());
+    const std::vector<trace::Location> locations = trace::symbolise(recording);
+    if (parts.files) {
+      guarded([&] { trace::store_locations(recording, locations, settings_.size_bytes(Key::kMaxSize)); });
+    }
+    if (!outputs_.summary && !wants_files(outputs_)) {
+      if (parts.summary) console_.info(0, "recorded " + display_path(folder_.path()));
+      return;
+    }
     const Afforded work = afforded(recording);
     if (work == Afforded::kNothing) {
       if (parts.summary) print_later_commands(true);
       return;
     }
-    const std::vector<trace::Location> locations = trace::symbolise(recording);
     if (parts.summary && console_.shows(0)) {
       const auto [profile, diagnosis] = analysis::examine(recording, locations, console_);
       print_summary(recording, report::render_terminal({recording, profile, locations, &diagnosis}));

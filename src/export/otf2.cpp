@@ -115,7 +115,7 @@ class ProcessPass {
       close_location();
     }
     if (streams) streams->finish();
-    return analysis::process_end_ns(source_.recording, process_, last_ns);
+    return process_.end_after(last_ns);
   }
 
  private:

@@ -43,8 +43,7 @@ int64_t RocpdCatalogue::start_process(const trace::Process& process) {
   const int64_t node = add_node(process);
   const int64_t pid = process.unique_pid;
   const int64_t start = recording_.origin_unix_ns + process.start_ns;
-  const int64_t end =
-      recording_.origin_unix_ns + analysis::process_end_ns(recording_, process, process.last_reading_ns);
+  const int64_t end = recording_.origin_unix_ns + process.end_after(0);
   own_ = {&process, node, pid, start, end};
   rows_.push_back({"info_process",
                    "id, nid, ppid, pid, init, fini, start, \"end\", command, extdata",

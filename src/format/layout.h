@@ -161,7 +161,7 @@ enum class Definition : uint8_t {
                  // ns, whether usage is measured; host, boot id, command line, kernel, machine
   kShape = 2,    // id, flags, each field's kind; name, layer, each field's name, category
   kText = 3,     // id; text
-  kModule = 4,   // id, load address; path, build id
+  kModule = 4,   // id, load address, then a FileStamp if it has no build id; path, build id
   kSite = 5,     // id, module, return address within the module
   kThread = 6,   // thread; name
   kCommunicator = 7,  // id, identity, parent id, number of local runs, then (first, stride, count) runs of

@@ -14,6 +14,12 @@ inline constexpr const char* kDelayNs = "_STRAIT_STACK_DELAY_NS";
 inline constexpr const char* kDurationNs = "_STRAIT_STACK_DURATION_NS";  // 0: until the end
 inline constexpr const char* kProcessPeriodNs = "_STRAIT_PROCESS_PERIOD_NS";
 
+// Time that no sample saw has an innermost frame in a module of this name.
+inline constexpr const char* kNotSampled = "[not sampled]";
+// The kernel's id of the sampled thread that holds such time, and the time that is added to the samples of
+// short threads. Its records are amounts, and neither samples nor stretches of time.
+inline constexpr uint32_t kNoThread = 0;
+
 // Its field of the kind kSample makes a reader that knows no stacks pass over it, as a counter without a
 // name.
 inline constexpr std::array kStackFields{

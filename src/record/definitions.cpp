@@ -13,7 +13,7 @@
 #include "record/configuration.h"
 #include "record/detours.h"
 #include "record/log_file.h"
-#include "record/modules.h"
+#include "record/module_definition.h"
 #include "record/totals.h"
 #include "record/word_map.h"
 
@@ -162,11 +162,13 @@ uintptr_t intern_name(const format::Shape& shape, std::string_view name, Write w
 uint32_t module_id(const Module& module) {
   if (const uint64_t id = modules_by_start.get(module.start)) return static_cast<uint32_t>(id);
   const std::string_view path = module.path.data();
-  const uint64_t hash = format::hash_bytes(
-      path.data(), path.size(), format::hash_bytes(module.build_id.data(), module.build_id.size()));
-  const uint32_t id = intern(modules_by_hash, hash | 1U, [&](uint32_t fresh) {
-    define(Definition::kModule, {fresh, static_cast<int64_t>(module.base)}, {path, module.build_id});
-  });
+  const format::FileStamp stamp = stamp_module(module, module.start);
+  const uint64_t hash =
+      format::hash_of({format::hash_bytes(path.data(), path.size()),
+                       format::hash_bytes(module.build_id.data(), module.build_id.size()),
+                       static_cast<uint64_t>(stamp.size_bytes), static_cast<uint64_t>(stamp.modified_ns)});
+  const uint32_t id =
+      intern(modules_by_hash, hash | 1U, [&](uint32_t fresh) { define_module(fresh, module, stamp); });
   modules_by_start.set(module.start, id);
   return id;
 }

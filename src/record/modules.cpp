@@ -2,6 +2,7 @@
 
 #include <link.h>
 #include <sys/auxv.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -67,9 +68,16 @@ Module find_module(uintptr_t address) {
   Search search{address, &module};
   if (!search_without_lock(search)) interpose::for_each_library(visit, &search);
   if (search.name == nullptr) return module;
+  if (search.name[0] == '\0') {
+    // The kernel marks a program that has been rebuilt or removed since it started.
+    constexpr std::string_view kMark = " (deleted)";
+    const bool is_read = readlink("/proc/thread-self/exe", module.path.data(), module.path.size() - 1) > 0;
+    const std::string_view path = module.path.data();
+    if (is_read && path.ends_with(kMark)) module.path[path.size() - kMark.size()] = '\0';
+    return module;
+  }
   // Resolving an absolute path would cost a look-up per component on what may be a shared filesystem.
-  const char* name = search.name[0] != '\0' ? search.name : "/proc/thread-self/exe";
-  if (search.name[0] == '/' || realpath(name, module.path.data()) == nullptr) {
+  if (search.name[0] == '/' || realpath(search.name, module.path.data()) == nullptr) {
     std::snprintf(module.path.data(), module.path.size(), "%s", search.name);
   }
   return module;

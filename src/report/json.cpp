@@ -8,6 +8,7 @@
 #include "report/findings.h"
 #include "report/sections.h"
 #include "trace/arguments.h"
+#include "trace/stored_locations.h"
 
 namespace strait::report {
 namespace {
@@ -31,6 +32,9 @@ class JsonWriter {
     });
     list("warnings", [&] {
       for (const std::string& line : analysis::describe_notices(subject_.recording)) item(json_string(line));
+      for (const std::string& line : trace::describe_lost_locations(subject_.recording, subject_.locations)) {
+        item(json_string(line));
+      }
     });
     list_by_rank("recorded", &JsonWriter::rank);
     list_by_rank("calls", &JsonWriter::calls);

@@ -9,6 +9,7 @@
 #include "report/findings.h"
 #include "report/sections.h"
 #include "report/table.h"
+#include "trace/stored_locations.h"
 
 namespace strait::report {
 namespace {
@@ -61,6 +62,7 @@ class Renderer {
     text_ += render_findings(subject_);
     list("The recording is incomplete", analysis::describe_problems(profile_), 300);
     list("Warnings during the run", analysis::describe_notices(subject_.recording), 400);
+    list("Lines are missing", trace::describe_lost_locations(subject_.recording, subject_.locations), 400);
     text_ += render_whereabouts(subject_, traced());
     if (profile_.calls != 0 || traced_ns_ != 0) {
       functions();

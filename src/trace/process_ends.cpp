@@ -39,9 +39,9 @@ void extend_to_ends_of_ranks(Recording& recording) {
     int64_t end_ns = (end != nullptr ? end->end_unix_ns : last_alive_unix_ns(recording, process.slot)) -
                      recording.origin_unix_ns;
     const std::set<int64_t>& starts_ns = job_starts_ns[process.slot];
-    const auto next_job_ns = starts_ns.upper_bound(process.last_reading_ns);
+    const auto next_job_ns = starts_ns.upper_bound(process.end_ns);
     if (process.must_finish && next_job_ns != starts_ns.end()) end_ns = std::min(end_ns, *next_job_ns);
-    process.last_reading_ns = std::max(process.last_reading_ns, end_ns);
+    process.end_ns = std::max(process.end_ns, end_ns);
   }
 }
 

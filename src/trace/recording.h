@@ -1,6 +1,7 @@
 // A recording's tables and the index of its chunks. Events stay on disk until a reader streams them.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -153,7 +154,7 @@ struct Process {
 
   Timebase timebase;
   int64_t start_ns = 0;
-  int64_t last_reading_ns = 0;  // of its clock; it ran at least until then
+  int64_t end_ns = 0;  // it ran at least until then, though its last call may be later
   // From here on a message may be missing from the log, so counting no longer matches them up.
   int64_t gap_ns = INT64_MAX;
   uint64_t chunk_count = 0;
@@ -178,6 +179,9 @@ struct Process {
   std::map<std::string, uint64_t> dropped;  // records that never reached the log, by who dropped them
   std::vector<std::string> notices;
 
+  [[nodiscard]] int64_t end_after(int64_t last_call_ns) const {
+    return std::max({start_ns, end_ns, last_call_ns});
+  }
   [[nodiscard]] std::string program() const { return command.empty() ? "" : fs::path(command[0]).filename(); }
   [[nodiscard]] const Function* function(uint64_t id) const {
     return id < functions.size() ? functions[id] : nullptr;

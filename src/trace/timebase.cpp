@@ -38,8 +38,7 @@ std::string machine_of(const Process& process) { return process.boot_id + proces
 void correct_process(Process& process, const Correction& correction) {
   process.timebase.ns_per_tick +=
       std::llround(static_cast<double>(process.timebase.ns_per_tick) * correction.drift);
-  for (int64_t* time_ns :
-       {&process.timebase.ns, &process.start_ns, &process.last_reading_ns, &process.gap_ns}) {
+  for (int64_t* time_ns : {&process.timebase.ns, &process.start_ns, &process.end_ns, &process.gap_ns}) {
     if (*time_ns != INT64_MAX) *time_ns = correction.apply(*time_ns);
   }
 }
@@ -48,7 +47,7 @@ void bound_times(Recording& recording) {
   recording.origin_unix_ns = possible_time(recording.origin_unix_ns);
   for (Process& process : recording.processes) {
     process.start_ns = possible_time(process.start_ns);
-    process.last_reading_ns = possible_time(process.last_reading_ns);
+    process.end_ns = possible_time(process.end_ns);
   }
   for (auto& [slot, launch] : recording.launches) {
     if (launch.start) launch.start->start_unix_ns = possible_time(launch.start->start_unix_ns);
@@ -84,7 +83,7 @@ void calibrate(Recording& recording, std::span<const ClockReadings> clocks) {
                         host.ns_per_tick()};
     process.start_ns = process.timebase.time_ns(clocks[i].start.ticks);
     for (const format::ClockPair& pair : clocks[i].pairs) {
-      process.last_reading_ns = std::max(process.last_reading_ns, process.timebase.time_ns(pair.ticks));
+      process.end_ns = std::max(process.end_ns, process.timebase.time_ns(pair.ticks));
     }
     if (clocks[i].gap_ticks != UINT64_MAX) {
       process.gap_ns = process.timebase.time_ns(std::max(clocks[i].gap_ticks, clocks[i].start.ticks));

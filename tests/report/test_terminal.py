@@ -1,6 +1,4 @@
 import re
-import shutil
-from pathlib import Path
 
 from support.logs import Job
 from support.stacks import OPEN_MPI_4
@@ -51,14 +49,6 @@ def test_a_rank_that_hung_was_not_outside_mpi():
     assert ["outside MPI", "11.0 ms", "54.5%"] in lines
     assert ["MPI_Recv", "9.00 ms", "44.6%"] in lines
     assert ["rank 0", "9.10 ms", "90.1%"] in lines and ["rank 1", "100 us", "1.0%"] in lines
-
-
-def test_a_rebuilt_program_gives_offsets_instead_of_wrong_lines():
-    shutil.copy(OPEN_MPI_4.compile(ROOT / "examples/halo.c"), "app")
-    OPEN_MPI_4.record(1, "out", Path("app").resolve())
-    assert re.search(r"MPI_Init .* halo\.c:\d+ \(main\)", run(STRAIT, "report", "out").stdout)
-    shutil.copy(OPEN_MPI_4.compile(ROOT / "examples/deadlock.c"), "app")
-    assert re.search(r"MPI_Init .* app\+0x[0-9a-f]+\n", run(STRAIT, "report", "out").stdout)
 
 
 def test_control_characters_in_a_command_do_not_reach_the_terminal():

@@ -76,7 +76,7 @@ HabitFinder::HabitFinder(const trace::Recording& recording, const trace::Process
       activities_(recording),
       threads_(process.threads.size()),
       fallbacks_(process),
-      end_ns_(process.last_reading_ns) {
+      end_ns_(process.end_ns) {
   if (IdleGpu::can_tell(process)) idle_gpu_ = std::make_unique<IdleGpu>(recording, process, activities_);
 }
 

@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "report/html/parts.h"
 #include "report/sections.h"
+#include "trace/stored_locations.h"
 
 namespace strait::report {
 namespace {
@@ -89,6 +90,8 @@ std::string draw_findings(const Run& run, int64_t total_ns) {
   markup +=
       list_card("The recording is incomplete", analysis::describe_problems(run.profile), Tone::kNeutral);
   markup += list_card("Warnings during the run", analysis::describe_notices(run.recording), Tone::kNeutral);
+  markup += list_card("Lines are missing", trace::describe_lost_locations(run.recording, run.locations),
+                      Tone::kNeutral);
   if (run.profile.totalled != 0) {
     markup += remark(fmt::format(
         "Room ran out: {} are in the totals, but not in the sizes, the timeline or the flame graph.",
