@@ -15,10 +15,7 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/HipFile.cmake)
 
-foreach(folder base format interpose record probes/mpi probes/gpu probes/cuda probes/rocm probes/markers probes/ccl
-               probes/gpu_shmem probes/storage probes/telemetry probes/kernel_counters probes/ucx probes/shmem
-               probes/sampling probes/functions probes/regions probes/loader settings instrument launch trace parallel
-               analysis export counters report compiler cache probes/rtc library doctor cli)
+foreach(folder base compiling recording settings reading kernels doctor cli)
   add_subdirectory(src/${folder})
 endforeach()
 

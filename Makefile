@@ -30,7 +30,7 @@ test:
 lint:
 	scripts/dependencies.sh build demo deb test lint
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
-	cmake --build build --target src/probes/mpi/mpi_exports.inc src/probes/shmem/shmem_exports.inc
+	cmake --build build --target src/recording/probes/mpi/mpi_exports.inc src/recording/probes/shmem/shmem_exports.inc
 	scripts/lint.sh
 
 fuzz:

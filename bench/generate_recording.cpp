@@ -11,11 +11,11 @@
 #include <random>
 #include <utility>
 
-#include "format/checksum.h"
-#include "format/chunk_file.h"
-#include "format/manifest.h"
-#include "format/mpi_functions.h"
-#include "format/varint.h"
+#include "recording/format/checksum.h"
+#include "recording/format/chunk_file.h"
+#include "recording/format/manifest.h"
+#include "recording/format/mpi_functions.h"
+#include "recording/format/varint.h"
 
 namespace {
 

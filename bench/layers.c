@@ -6,7 +6,7 @@
 #include <shmem.h>
 #include <time.h>
 
-#include "../tests/probes/ucx/programs/loopback.h"
+#include "../tests/recording/probes/ucx/programs/loopback.h"
 
 static void* libraries;  // OpenSHMEM's handle, which leads to MPI too
 static void* ucx;

@@ -55,7 +55,7 @@ function(_strait_check_hipfile_header fault)
   endif()
   set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
   try_compile(STRAIT_HIPFILE_LAYOUTS_MATCH ${CMAKE_BINARY_DIR}/hipfile-layouts
-              ${root}/src/probes/storage/layout_check.cpp
+              ${root}/src/recording/probes/storage/layout_check.cpp
               CMAKE_FLAGS "-DINCLUDE_DIRECTORIES=${root}/src;${header_folder};${folders}"
               COMPILE_DEFINITIONS ${definitions} CXX_STANDARD 20 OUTPUT_VARIABLE output)
   set(${fault} "" PARENT_SCOPE)

@@ -43,7 +43,7 @@ install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
 install(FILES LICENSE README.md DESTINATION share/doc/strait)
 install(DIRECTORY docs examples DESTINATION share/doc/strait PATTERN __pycache__ EXCLUDE)
 # What the manual links to: the recording's layout, the tables of traced functions and the benchmarks' programs.
-install(FILES src/format/layout.h src/format/mpi_rows.h src/format/ccl_functions.h
-        DESTINATION share/doc/strait/src/format)
+install(FILES src/recording/format/layout.h src/recording/format/mpi_rows.h src/recording/format/ccl_functions.h
+        DESTINATION share/doc/strait/src/recording/format)
 install(FILES bench/calls.c bench/melt.lammps DESTINATION share/doc/strait/bench)
 install(FILES bench/gpu/plain_cupti.cu bench/gpu/train.py DESTINATION share/doc/strait/bench/gpu)

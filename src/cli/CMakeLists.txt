@@ -4,8 +4,9 @@ add_executable(strait
   kernel_collectors.cpp kernel_options.cpp kernel_profile.cpp kernel_profile_options.cpp library.cpp
   library_inspect.cpp library_select.cpp library_tensile.cpp main.cpp output_kinds.cpp report.cpp
   rocfft_helper.cpp run.cpp run_job.cpp run_rank.cpp settings.cpp)
-target_link_libraries(strait PRIVATE strait_launch strait_instrument strait_export strait_report strait_cache_tools
-                                     strait_builder strait_library_runtime strait_doctor)
+target_link_libraries(strait PRIVATE strait_launch strait_instrument strait_export strait_kernel_views
+                                     strait_cache_tools strait_builder strait_library_runtime strait_doctor)
+strait_use_precompiled_headers(strait)
 target_compile_definitions(strait PRIVATE STRAIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(strait strait_probe_mpi)
 install(TARGETS strait DESTINATION bin)

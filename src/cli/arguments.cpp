@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "parallel/for_each.h"
-#include "report/table.h"
+#include "reading/parallel/for_each.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

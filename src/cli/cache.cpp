@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cache/rocfft.h"
-#include "report/table.h"
+#include "compiling/cache/rocfft.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

@@ -1,7 +1,7 @@
 // What the commands of `strait cache` share.
 #pragma once
 
-#include "cache/cache.h"
+#include "compiling/cache/cache.h"
 #include "cli/arguments.h"
 
 namespace strait::cli {

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "cache/compiled.h"
-#include "cache/rocfft.h"
+#include "compiling/cache/compiled.h"
+#include "compiling/cache/rocfft.h"
 #include "cli/cache.h"
-#include "launch/probe_setup.h"
+#include "recording/launch/probe_setup.h"
 
 namespace strait::cli {
 

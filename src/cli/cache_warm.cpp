@@ -8,10 +8,10 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "cache/compiled.h"
+#include "compiling/cache/compiled.h"
 #include "cli/cache.h"
-#include "compiler/inputs.h"
-#include "compiler/targets.h"
+#include "compiling/compiler/inputs.h"
+#include "compiling/compiler/targets.h"
 
 namespace strait::cli {
 namespace {

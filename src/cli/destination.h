@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "format/manifest.h"
+#include "recording/format/manifest.h"
 
 namespace strait::cli {
 

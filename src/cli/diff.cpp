@@ -1,4 +1,4 @@
-#include "report/diff.h"
+#include "reading/report/diff.h"
 
 #include <fmt/core.h>
 

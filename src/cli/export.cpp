@@ -1,4 +1,4 @@
-#include "export/export.h"
+#include "reading/export/export.h"
 
 #include <fmt/core.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "analysis/problems.h"
+#include "reading/analysis/problems.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,11 +14,11 @@
 #include "cli/destination.h"
 #include "cli/open.h"
 #include "cli/output_kinds.h"
-#include "export/folded.h"
-#include "format/checksum.h"
+#include "reading/export/folded.h"
+#include "recording/format/checksum.h"
 #include "settings/outputs.h"
 #include "settings/rank_filter.h"
-#include "trace/stored_locations.h"
+#include "reading/trace/stored_locations.h"
 
 namespace strait::cli {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "report/table.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/commands.h"
-#include "instrument/survey.h"
+#include "recording/instrument/survey.h"
 
 namespace strait::cli {
 

@@ -5,18 +5,18 @@
 
 #include <algorithm>
 
-#include "analysis/diagnosis.h"
-#include "analysis/problems.h"
+#include "reading/analysis/diagnosis.h"
+#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/write_error.h"
 #include "cli/commands.h"
 #include "cli/output_kinds.h"
-#include "export/cost.h"
-#include "export/folded.h"
-#include "format/probe_environment.h"
-#include "report/report.h"
-#include "trace/stored_locations.h"
+#include "reading/export/cost.h"
+#include "reading/export/folded.h"
+#include "recording/format/probe_environment.h"
+#include "reading/report/report.h"
+#include "reading/trace/stored_locations.h"
 
 namespace strait::cli {
 namespace {

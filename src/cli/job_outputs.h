@@ -6,8 +6,8 @@
 
 #include "base/console.h"
 #include "base/output_file.h"
-#include "export/export.h"
-#include "launch/job_folder.h"
+#include "reading/export/export.h"
+#include "recording/launch/job_folder.h"
 #include "settings/outputs.h"
 
 namespace strait::cli {

@@ -9,7 +9,7 @@
 #include "cli/kernel_options.h"
 #include "cli/kernel_profile.h"
 #include "cli/output_kinds.h"
-#include "report/html/kernel.h"
+#include "kernels/views/html.h"
 
 namespace strait::cli {
 namespace {

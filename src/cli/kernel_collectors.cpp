@@ -11,13 +11,13 @@
 #include "base/shell.h"
 #include "base/text.h"
 #include "cli/kernel_profile.h"
-#include "counters/collect/amd_gpu.h"
-#include "counters/collect/plan.h"
-#include "counters/metrics.h"
-#include "format/kernel_counters.h"
-#include "format/masked_command.h"
-#include "launch/placement.h"
-#include "launch/probe_setup.h"
+#include "kernels/collect/amd_gpu.h"
+#include "kernels/collect/plan.h"
+#include "kernels/metrics.h"
+#include "recording/format/kernel_counters.h"
+#include "recording/format/masked_command.h"
+#include "recording/launch/placement.h"
+#include "recording/launch/probe_setup.h"
 
 namespace strait::cli {
 namespace {

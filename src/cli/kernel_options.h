@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "cli/arguments.h"
-#include "counters/rules/analysis.h"
-#include "report/kernel/views.h"
+#include "kernels/rules/analysis.h"
+#include "kernels/views/views.h"
 
 namespace strait::cli {
 

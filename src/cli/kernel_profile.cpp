@@ -8,9 +8,9 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "launch/job_launcher.h"
-#include "launch/placement.h"
-#include "launch/probe_setup.h"
+#include "recording/launch/job_launcher.h"
+#include "recording/launch/placement.h"
+#include "recording/launch/probe_setup.h"
 
 namespace strait::cli {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "cli/commands.h"
-#include "counters/workload.h"
-#include "launch/supervisor.h"
+#include "kernels/workload.h"
+#include "recording/launch/supervisor.h"
 
 namespace strait::cli {
 

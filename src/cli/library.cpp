@@ -10,10 +10,10 @@
 #include "base/units.h"
 #include "cli/cache.h"
 #include "cli/library_inspect.h"
-#include "library/builder/build.h"
-#include "library/builder/output_folder.h"
-#include "library/builder/process.h"
-#include "library/builder/toolchain.h"
+#include "compiling/library/builder/build.h"
+#include "compiling/library/builder/output_folder.h"
+#include "compiling/library/builder/process.h"
+#include "compiling/library/builder/toolchain.h"
 
 namespace strait::cli {
 namespace {

@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
-#include "library/builder/build.h"
-#include "library/logic/catalog.h"
-#include "library/runtime/failure.h"
-#include "library/runtime/library.h"
-#include "report/table.h"
+#include "compiling/library/builder/build.h"
+#include "compiling/library/logic/catalog.h"
+#include "compiling/library/runtime/failure.h"
+#include "compiling/library/runtime/library.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

@@ -7,11 +7,11 @@
 #include "cli/arguments.h"
 #include "cli/library.h"
 #include "cli/library_inspect.h"
-#include "compiler/targets.h"
-#include "counters/read/csv.h"
-#include "library/runtime/failure.h"
-#include "library/runtime/launcher.h"
-#include "report/table.h"
+#include "compiling/compiler/targets.h"
+#include "kernels/read/csv.h"
+#include "compiling/library/runtime/failure.h"
+#include "compiling/library/runtime/launcher.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

@@ -14,8 +14,8 @@
 #include "cli/commands.h"
 #include "cli/instrument.h"
 #include "cli/library.h"
-#include "launch/supervisor.h"
-#include "report/table.h"
+#include "recording/launch/supervisor.h"
+#include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/waits/clocks.h"
+#include "reading/analysis/waits/clocks.h"
 #include "base/console.h"
 #include "base/units.h"
-#include "trace/recording.h"
+#include "reading/trace/recording.h"
 
 namespace strait::cli {
 

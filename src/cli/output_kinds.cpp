@@ -2,7 +2,7 @@
 
 #include <regex.h>
 
-#include "instrument/plan_file.h"
+#include "recording/instrument/plan_file.h"
 
 namespace strait::cli {
 namespace {

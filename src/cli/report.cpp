@@ -1,18 +1,18 @@
-#include "report/report.h"
+#include "reading/report/report.h"
 
 #include <unistd.h>
 
 #include <algorithm>
 
-#include "analysis/shares.h"
+#include "reading/analysis/shares.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/destination.h"
 #include "cli/open.h"
 #include "cli/output_kinds.h"
-#include "parallel/mpi_team.h"
-#include "report/html/html.h"
+#include "reading/parallel/mpi_team.h"
+#include "reading/report/html/html.h"
 
 namespace strait::cli {
 namespace {

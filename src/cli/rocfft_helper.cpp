@@ -6,9 +6,9 @@
 #include "base/files.h"
 #include "base/rocm.h"
 #include "base/text.h"
-#include "cache/compiled.h"
+#include "compiling/cache/compiled.h"
 #include "cli/commands.h"
-#include "compiler/inputs.h"
+#include "compiling/compiler/inputs.h"
 
 namespace strait::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/instrument.h"
 #include "cli/run_roles.h"
-#include "launch/job_launcher.h"
+#include "recording/launch/job_launcher.h"
 #include "settings/flags.h"
 
 namespace strait::cli {

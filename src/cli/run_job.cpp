@@ -7,11 +7,11 @@
 #include "cli/commands.h"
 #include "cli/job_outputs.h"
 #include "cli/run_roles.h"
-#include "format/masked_command.h"
-#include "launch/job_launcher.h"
-#include "launch/placement.h"
-#include "launch/probe_setup.h"
-#include "launch/salvage.h"
+#include "recording/format/masked_command.h"
+#include "recording/launch/job_launcher.h"
+#include "recording/launch/placement.h"
+#include "recording/launch/probe_setup.h"
+#include "recording/launch/salvage.h"
 #include "settings/flags.h"
 
 namespace strait::cli {

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 
-#include "analysis/problems.h"
+#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/instrument.h"
 #include "cli/job_outputs.h"
 #include "cli/run_roles.h"
-#include "format/masked_command.h"
-#include "format/probe_environment.h"
-#include "launch/rank.h"
+#include "recording/format/masked_command.h"
+#include "recording/format/probe_environment.h"
+#include "recording/launch/rank.h"
 
 namespace strait::cli {
 namespace {

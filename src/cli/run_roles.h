@@ -10,8 +10,8 @@
 #include "base/console.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "launch/layers.h"
-#include "launch/supervisor.h"
+#include "recording/launch/layers.h"
+#include "recording/launch/supervisor.h"
 #include "settings/settings.h"
 
 namespace strait::cli {

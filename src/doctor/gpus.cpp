@@ -11,11 +11,11 @@
 #include "base/files.h"
 #include "base/rocm.h"
 #include "base/text.h"
-#include "counters/collect/amd_gpu.h"
+#include "kernels/collect/amd_gpu.h"
 #include "doctor/checks.h"
-#include "library/builder/toolchain.h"
-#include "probes/cuda/cupti_abi.h"
-#include "probes/cuda/find_cupti.h"
+#include "compiling/library/builder/toolchain.h"
+#include "recording/probes/cuda/cupti_abi.h"
+#include "recording/probes/cuda/find_cupti.h"
 #include "settings/settings.h"
 
 namespace strait::doctor {

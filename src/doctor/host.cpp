@@ -9,9 +9,9 @@
 #include "base/files.h"
 #include "base/shell.h"
 #include "base/text.h"
-#include "cache/options.h"
+#include "compiling/cache/options.h"
 #include "doctor/checks.h"
-#include "launch/probe_setup.h"
+#include "recording/launch/probe_setup.h"
 
 namespace strait::doctor {
 namespace {

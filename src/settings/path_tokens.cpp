@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "format/masked_command.h"
+#include "recording/format/masked_command.h"
 
 namespace strait::settings {
 namespace {

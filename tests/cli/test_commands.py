@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import RAW, errors, names, ring, rounds, running, strait_run
+from recording.launch.jobs import RAW, errors, names, ring, rounds, running, strait_run
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import BUILD, STRAIT, Report, finish, run
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from probes.ccl.jobs import rccl
-from probes.shmem.test_shmem import DEBIAN
+from recording.probes.ccl.jobs import rccl
+from recording.probes.shmem.test_shmem import DEBIAN
 from support import rocm
 from support.native import DOUBLES
 from support.tools import COMPAT, query_perfetto, run

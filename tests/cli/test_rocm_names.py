@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import names, ring, rounds, settings
+from recording.launch.jobs import names, ring, rounds, settings
 from support.stacks import MPICH_4
 from support.tools import COMPAT, Report, run
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from probes.telemetry.sampling import with_sysfs
+from recording.probes.telemetry.sampling import with_sysfs
 from support import nvidia, rocm
 from support.native import DOUBLES, build_library
 from support.tools import BUILD, CONDA, STRAIT, can_unshare, not_sanitized, require, run, wait_until

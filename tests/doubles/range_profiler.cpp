@@ -14,7 +14,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "probes/kernel_counters/abi.h"
+#include "recording/probes/kernel_counters/abi.h"
 
 using namespace strait::kernel_counters;
 

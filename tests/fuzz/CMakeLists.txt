@@ -1,6 +1,7 @@
 add_library(fuzz_targets STATIC cache.cpp chunk_mutation.cpp counters.cpp library.cpp recording.cpp settings.cpp target.cpp)
-target_link_libraries(fuzz_targets PUBLIC strait_export strait_report strait_settings strait_cache_tools
+target_link_libraries(fuzz_targets PUBLIC strait_export strait_kernel_views strait_settings strait_cache_tools
                                           strait_library_logic strait_library_runtime)
+strait_use_precompiled_headers(fuzz_targets)
 target_compile_definitions(fuzz_targets PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures")
 
 add_executable(fuzz_properties properties.cpp)

@@ -4,7 +4,7 @@
 // for, so that mutations reach what lies behind those.
 #include <algorithm>
 
-#include "cache/compiled.h"
+#include "compiling/cache/compiled.h"
 #include "target.h"
 
 namespace strait::fuzz {

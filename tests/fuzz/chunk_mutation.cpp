@@ -1,7 +1,7 @@
 #include <random>
 
 #include "target.h"
-#include "trace/definition_entry.h"
+#include "reading/trace/definition_entry.h"
 
 namespace strait::fuzz {
 namespace {

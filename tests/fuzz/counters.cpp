@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "counters/read/csv.h"
-#include "counters/read/read.h"
-#include "report/html/kernel.h"
+#include "kernels/read/csv.h"
+#include "kernels/read/read.h"
+#include "kernels/views/html.h"
 #include "target.h"
 
 namespace strait::fuzz {

@@ -1,11 +1,11 @@
 // Logic files, on through the plan and the catalog to a selection, and folders of catalogs.
-#include "library/runtime/library.h"
+#include "compiling/library/runtime/library.h"
 
 #include <algorithm>
 
-#include "format/checksum.h"
-#include "library/logic/catalog.h"
-#include "library/runtime/failure.h"
+#include "recording/format/checksum.h"
+#include "compiling/library/logic/catalog.h"
+#include "compiling/library/runtime/failure.h"
 #include "target.h"
 
 namespace strait::fuzz {

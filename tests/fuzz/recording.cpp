@@ -9,12 +9,12 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "export/folded.h"
-#include "format/checksum.h"
-#include "report/html/html.h"
+#include "reading/export/folded.h"
+#include "recording/format/checksum.h"
+#include "reading/report/html/html.h"
 #include "target.h"
-#include "trace/thread_reader.h"
-#include "trace/time_range.h"
+#include "reading/trace/thread_reader.h"
+#include "reading/trace/time_range.h"
 
 namespace strait::fuzz {
 namespace {

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from cache.stores import cache
+from compiling.cache.stores import cache
 from support import logs
 from support.tools import ROOT, STRAIT, Report, run
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cache.stores import stats
+from compiling.cache.stores import stats
 from support.tools import BUILD, Report, run
 
 THREADS = Path(os.environ.get("STRAIT_TEST_THREADS_BUILD") or BUILD) / "tests/fuzz/threads"

@@ -11,11 +11,11 @@
 #include <thread>
 #include <vector>
 
-#include "../record/script.h"
-#include "record/definitions.h"
-#include "record/regions.h"
-#include "record/ticker.h"
-#include "record/traced_call.h"
+#include "../recording/record/script.h"
+#include "recording/record/definitions.h"
+#include "recording/record/regions.h"
+#include "recording/record/ticker.h"
+#include "recording/record/traced_call.h"
 
 namespace strait {
 namespace {

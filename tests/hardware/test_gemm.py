@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from library.gemm.kernels import problem_types
+from compiling.library.gemm.kernels import problem_types
 from support.native import build_program, has_nvidia_gpu
 from support.tools import BUILD, ROOT, STRAIT, run
 

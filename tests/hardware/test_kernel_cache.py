@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from cache.stores import cached, counts
+from compiling.cache.stores import cached, counts
 from support.native import has_nvidia_gpu
 from support.tools import ROOT, run
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cache.conftest import mounts, own_default_store  # noqa: F401
+from compiling.cache.conftest import mounts, own_default_store  # noqa: F401
 
 pytest.register_assert_rewrite("hostile.ways")
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cache.stores import LIBRARY, skip_unless_it_works
+from compiling.cache.stores import LIBRARY, skip_unless_it_works
 from hostile.ways import EVERYTHING, PROGRAMS, STEP, complaints, conditions, count, mpi_conditions, unpatched
 from support.stacks import MPICH_4
 from support.tools import Report, not_sanitized, require, run

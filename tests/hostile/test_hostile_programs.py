@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from cache.stores import HIPRTC, NVRTC, cached, needs_hiprtc, needs_nvrtc, stats
+from compiling.cache.stores import HIPRTC, NVRTC, cached, needs_hiprtc, needs_nvrtc, stats
 from hostile.ways import EVERYTHING, PROGRAMS, RUN, STEP, complaints, conditions, count, unpatched
-from launch.jobs import running
+from recording.launch.jobs import running
 from support.native import build_library
 from support.tools import STRAIT, Report, finish, run
 

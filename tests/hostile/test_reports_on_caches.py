@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cache.stores import PROGRAMS, cache, cached, compiled, need_strace, packs, stats
+from compiling.cache.stores import PROGRAMS, cache, cached, compiled, need_strace, packs, stats
 from hostile.ways import conditions
-from launch.jobs import running
+from recording.launch.jobs import running
 from support.tools import finish
 
 ALL = list(range(5))

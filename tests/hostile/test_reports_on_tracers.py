@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from hostile.ways import EVERYTHING, PROGRAMS, complaints, conditions, count, unpatched
-from launch.jobs import names, recorded_ranks, run_together, slurm, summaries
-from probes.sampling.sampled import cases
+from recording.launch.jobs import names, recorded_ranks, run_together, slurm, summaries
+from recording.probes.sampling.sampled import cases
 from support.native import record
 from support.stacks import MPICH_4
 from support.tools import ROOT, STRAIT, Report, query_perfetto, run

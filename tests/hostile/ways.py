@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-from cache.stores import LIBRARY, stats
+from compiling.cache.stores import LIBRARY, stats
 from support.native import build_program
 from support.stacks import MPICH_4
 from support.tools import ROOT, STRAIT, Report, run

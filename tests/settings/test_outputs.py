@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from launch.jobs import (
+from recording.launch.jobs import (
     PLACEMENTS,
     job,
     names,

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import (
+from recording.launch.jobs import (
     PLACEMENTS,
     RAW,
     errors,

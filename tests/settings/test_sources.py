@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from launch.jobs import errors, names, run_together, settings, slurm, strait_run, summaries
+from recording.launch.jobs import errors, names, run_together, settings, slurm, strait_run, summaries
 from support.stacks import MPICH_4
 from support.tools import COMPAT, ROOT, STRAIT, query_perfetto, run
 
@@ -128,7 +128,7 @@ def test_bad_config_names_the_place_and_the_cause(content, message):
 def test_documented_example_as_written():
     """MPICH runs over UCX."""
     Path("comm-profile.cfg").write_text(DOCUMENTED_EXAMPLE)
-    program = MPICH_4.compile(ROOT / "tests/probes/sampling/programs/with_mpi.c")
+    program = MPICH_4.compile(ROOT / "tests/recording/probes/sampling/programs/with_mpi.c")
     command = [*MPICH_4.mpirun(2), COMPAT / "rocprof-sys-sample", "--", program]
     said = run(*command, env={"ROCPROFSYS_CONFIG_FILE": "comm-profile.cfg", "MPIR_CVAR_NOLOCAL": "1"}).stderr
     assert "warning" not in said and "recording process" in said

@@ -1,4 +1,4 @@
-"""Runs tests/probes/storage/programs/script.c on the doubles of tests/doubles/direct_storage.h."""
+"""Runs tests/recording/probes/storage/programs/script.c on the doubles of tests/doubles/direct_storage.h."""
 
 import dataclasses
 import os
@@ -7,7 +7,7 @@ import re
 from support.native import DOUBLES, build_library, build_program, record
 from support.tools import ROOT, Report, require
 
-PROGRAMS = ROOT / "tests/probes/storage/programs"
+PROGRAMS = ROOT / "tests/recording/probes/storage/programs"
 ON_NVME = {"DOUBLE_MOUNT": "ext4 /dev/nvme0n1p2 rw", "DOUBLE_DEVICE": "nvme0n1p2", "DOUBLE_ALIGNMENT": "512"}
 ALL_METRICS = {"STRAIT_HIPFILE_METRICS": "all"}
 # A program links these libraries even if it calls nothing in them.

@@ -1,7 +1,7 @@
-// check_gemm LIBRARY: runs the cases of tests/library/gemm on every solution, through the C runtime.
+// check_gemm LIBRARY: runs the cases of tests/compiling/library/gemm on every solution, through the C runtime.
 #include <stdexcept>
 
-#include "../../library/gemm/cases.h"
+#include "../../compiling/library/gemm/cases.h"
 
 namespace {
 

@@ -1,0 +1,3 @@
+foreach(folder compiler cache library)
+  add_subdirectory(${folder})
+endforeach()

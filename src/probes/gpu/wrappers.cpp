@@ -1,4 +1,0 @@
-// The wrappers of all the GPU layers, which are one library.
-#include "interpose/hooks.h"
-
-STRAIT_WRAPPERS(gpu) = strait::interpose::kHookWrappers;

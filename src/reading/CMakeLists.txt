@@ -1,0 +1,3 @@
+foreach(folder trace parallel analysis export report)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,297 @@
+#include "reading/analysis/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+#include <tuple>
+
+#include "reading/analysis/compiles.h"
+#include "reading/analysis/cpu_starved.h"
+#include "reading/analysis/habits/places.h"
+#include "reading/analysis/problems.h"
+#include "reading/analysis/process_sums.h"
+#include "reading/analysis/shares.h"
+#include "reading/analysis/waits/hang.h"
+#include "reading/analysis/waits/huge_pages.h"
+#include "reading/analysis/waits/late_ranks.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace strait::analysis {
+namespace {
+
+// Below these, a run is not called healthy even if nobody is to blame.
+constexpr double kLeastLoadBalance = 0.8;
+constexpr double kLeastCommunication = 0.5;
+
+// What the sweeps over all jobs have found. Only the last two are of any use at other workers than the
+// leader.
+struct Swept {
+  waits::Blame blame;
+  std::vector<std::pair<waits::Roster, waits::Remains>> jobs;
+  waits::Links links;
+  SummedProcesses sums;
+};
+
+// For the processes that this worker both sweeps and sums.
+void start_sums(const waits::Roster& job, const parallel::Team& team, SummedProcesses& sums) {
+  const trace::Recording& recording = *job.recording;
+  sums.resize(recording.processes.size());
+  for (const trace::Process* process : own_processes(recording, team)) {
+    const int32_t member = job.member(process->rank);
+    if (member == job.nobody() || job.processes[member] != process) continue;
+    if (!team.owns(member, job.processes.size()) || !ProcessSums::can_be_fed(*process)) continue;
+    sums[process - recording.processes.data()] = std::make_unique<ProcessSums>(recording, *process, true);
+  }
+}
+
+Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Console& console,
+                 const parallel::Team& team) {
+  Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
+  const std::vector<waits::Role> roles = waits::assign_roles(recording);
+  Swept swept;
+  for (const waits::Roster& job : waits::list_jobs(recording)) {
+    start_sums(job, team, swept.sums);
+    std::optional<waits::Blamer> blamer;
+    if (team.leads()) blamer.emplace(job, swept.blame);
+    waits::Remains remains =
+        waits::run({job, roles, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
+                    blamer ? &*blamer : nullptr, &swept.sums});
+    if (blamer) blamer->finish(remains.lives);
+    swept.jobs.emplace_back(job, std::move(remains));
+  }
+  return swept;
+}
+
+class Diagnoser {
+ public:
+  Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept)
+      : evidence_(evidence), alignment_(alignment), blame_(std::move(swept.blame)) {
+    const std::vector<waits::Role> roles = waits::assign_roles(evidence.recording);
+    for (const auto& [job, remains] : swept.jobs) {
+      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, roles, remains);
+      int64_t longest_ns = 0;
+      for (const waits::Life& life : remains.lives) {
+        longest_ns = std::max(longest_ns, life.end_ns - life.start_ns);
+      }
+      elapsed_ns_ += longest_ns;
+      for (int64_t rank = 0; rank < static_cast<int64_t>(job.members.size()); ++rank) {
+        if (job.member(rank) == job.nobody()) absent_.insert(absent_.end(), rank);
+      }
+    }
+  }
+
+  Diagnosis finish(std::span<const Habit> habits, std::optional<Finding> repeated_compiles) && {
+    // The PEs of an OpenSHMEM program join a job too.
+    std::erase_if(blame_.lives, [](const waits::Life& life) { return life.end_ns == 0 && !life.has_gap; });
+    for (const waits::Life& life : blame_.lives) {
+      total_ns_ += life.end_ns - life.start_ns;
+      if (life.has_gap) with_gaps_.insert(life.rank);
+    }
+    add_ranks();
+    const bool is_whole = absent_.empty() && with_gaps_.empty();
+    if (is_whole) add_efficiency();
+    // The path stays on a rank through a wait whose cause is unknown, and would name the rank that waited.
+    if (is_whole && !is_notable(blame_.origins[waits::kUnknownOrigin].cost_ns(), total_ns_)) {
+      diagnosis_.critical_path = blame_.critical_path;
+    } else {
+      blame_.critical_ns.clear();
+      for (RankTimes& rank : diagnosis_.ranks) rank.critical_ns = 0;
+    }
+    std::vector<Finding>& findings = diagnosis_.findings = explain_habits(evidence_, habits, blame_.charged);
+    std::optional<Finding> starved = explain_starvation(evidence_, losses());
+    for (Finding& finding : waits::explain_waits(evidence_, blame_, total_ns_)) {
+      findings.push_back(std::move(finding));
+    }
+    if (starved) findings.push_back(std::move(*starved));
+    if (repeated_compiles) findings.push_back(std::move(*repeated_compiles));
+    std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+      return std::tie(b.cost_ns, a.id, a.rank, a.summary) < std::tie(a.cost_ns, b.id, b.rank, b.summary);
+    });
+    diagnosis_.clock_uncertainty_ns = alignment_.uncertainty_ns;
+    add_unknowns();
+    add_clock_doubts();
+    add_verdict();
+    return std::move(diagnosis_);
+  }
+
+ private:
+  [[nodiscard]] CoreLosses losses() const {
+    const waits::Origin& origin = blame_.origins[waits::kNoCoreOrigin];
+    CoreLosses losses{blame_.no_core_ns, origin.cost_ns() + origin.uncharged_ns, total_ns_};
+    if (!blame_.lives.empty()) return losses;
+    for (const RankProfile& rank : evidence_.profile.ranks) {
+      losses.by_rank_ns[rank.rank] = rank.no_core.outside_calls_ns;
+      losses.total_ns += rank.wall_ns();
+    }
+    return losses;
+  }
+
+  void add_ranks() {
+    std::map<int64_t, RankTimes> ranks;
+    for (const waits::Life& life : blame_.lives) {
+      ranks[life.rank].useful_ns += life.end_ns - life.start_ns - life.mpi_ns;
+      ranks[life.rank].no_core_ns += life.no_core_ns;
+    }
+    for (const waits::Origin& origin : blame_.origins) {
+      if (origin.rank >= 0) ranks[origin.rank].caused_ns += origin.cost_ns() + origin.uncharged_ns;
+    }
+    for (const auto& [rank, time_ns] : blame_.critical_ns) ranks[rank].critical_ns = time_ns;
+    for (auto& [rank, times] : ranks) {
+      times.rank = rank;
+      times.waited_ns = blame_.waited_ns[rank];
+      diagnosis_.ranks.push_back(times);
+    }
+  }
+
+  void add_efficiency() {
+    double work_ns = 0;
+    double most_work_ns = 0;
+    double most_ns = 0;
+    for (const RankTimes& rank : diagnosis_.ranks) {
+      work_ns += static_cast<double>(rank.useful_ns - rank.no_core_ns);
+      most_work_ns = std::max(most_work_ns, static_cast<double>(rank.useful_ns - rank.no_core_ns));
+      most_ns = std::max(most_ns, static_cast<double>(rank.useful_ns));
+    }
+    if (most_work_ns <= 0) return;
+    const double load_balance = work_ns / static_cast<double>(diagnosis_.ranks.size()) / most_work_ns;
+    const double communication = most_ns / static_cast<double>(elapsed_ns_);
+    diagnosis_.efficiency = {load_balance, communication, load_balance * communication};
+  }
+
+  void add_unknowns() {
+    std::vector<std::string>& unknowns = diagnosis_.unknowns;
+    if (!absent_.empty()) {
+      unknowns.push_back(fmt::format(
+          "Without a log of {}, nothing is known of the waits that {} or of the efficiency and the critical "
+          "path.",
+          describe_ranks(absent_), absent_.size() == 1 ? "it had or caused," : "they had or caused,"));
+    }
+    if (!with_gaps_.empty()) {
+      unknowns.push_back(
+          fmt::format("Calls of {} are missing (a filter, a pause, the size cap or damage). Later messages "
+                      "cannot be matched, "
+                      "and the efficiency and the critical path are not known.",
+                      describe_ranks(with_gaps_)));
+    }
+    if (const int64_t lost_ns = blame_.origins[waits::kUnknownOrigin].cost_ns();
+        is_notable(lost_ns, total_ns_)) {
+      unknowns.push_back(
+          fmt::format("{} in MPI calls that may have waited cannot be traced to a rank, so the critical path "
+                      "is not known.",
+                      format_duration(lost_ns)));
+    }
+    if (const int64_t lost_ns = blame_.origins[waits::kStalledOrigin].cost_ns();
+        is_notable(lost_ns, total_ns_)) {
+      unknowns.push_back(
+          fmt::format("Ranks waited {} for others that were held inside MPI for longer than their "
+                      "messages explain.",
+                      format_duration(lost_ns)));
+    }
+    std::map<std::string, int64_t> other_ns;
+    for (const RankProfile& rank : evidence_.profile.ranks) {
+      for (const auto& [key, totals] : rank.functions) {
+        const std::string& layer = evidence_.recording.strings[key.layer];
+        if (is_listed("shmem nccl rccl nvshmem rocshmem", layer) && evidence_.profile.world_size > 1) {
+          other_ns[layer] += totals.time_ns;
+        }
+      }
+    }
+    for (const auto& [layer, time_ns] : other_ns) {
+      unknowns.push_back(
+          fmt::format("Who waited for whom is worked out for MPI, and not for the {} in {} calls.",
+                      format_duration(time_ns), layer));
+    }
+  }
+
+  void add_clock_doubts() {
+    if (blame_.lives.empty()) return;
+    int64_t waited_ns = 0;
+    int64_t count = 0;
+    for (const waits::Origin& origin : blame_.origins) {
+      if (origin.rank < 0 || !is_notable(origin.cost_ns(), total_ns_)) continue;
+      waited_ns += origin.direct_ns;
+      count += static_cast<int64_t>(origin.waits);
+    }
+    if (!alignment_.uncertainty_ns) {
+      diagnosis_.unknowns.emplace_back(
+          "Messages do not run both ways between all hosts, so nothing bounds how far apart their clocks "
+          "are.");
+    } else if (*alignment_.uncertainty_ns * count > waited_ns / 10) {
+      diagnosis_.unknowns.push_back(
+          fmt::format("The clocks may be {} apart, which matters for waits of {} on average.",
+                      format_duration(*alignment_.uncertainty_ns), format_duration(waited_ns / count)));
+    }
+    if (alignment_.backwards_ns != 0) {
+      diagnosis_.unknowns.push_back(
+          fmt::format("The clocks did not drift evenly: a receive may seem to end {} before its send.",
+                      format_duration(alignment_.backwards_ns)));
+    }
+  }
+
+  void add_verdict() {
+    const Profile& profile = evidence_.profile;
+    const std::optional<Efficiency>& efficiency = diagnosis_.efficiency;
+    const bool is_long = is_notable(total_ns_ / 2, total_ns_);
+    const std::string failure = describe_failure(evidence_.recording);
+    diagnosis_.has_failed = !failure.empty();
+    std::string& verdict = diagnosis_.verdict;
+    if (!diagnosis_.hang.lines.empty()) {
+      verdict = diagnosis_.hang.lines.front();
+    } else if (!failure.empty()) {
+      verdict = failure;
+    } else if (!diagnosis_.findings.empty()) {
+      verdict = fmt::format("{}, the costliest first.", format_count(diagnosis_.findings.size(), "finding"));
+    } else if (profile.records == 0 && profile.calls == 0) {
+      verdict = "Nothing was recorded that could be judged.";
+    } else if (!profile.complete() || profile.totalled != 0 || !diagnosis_.unknowns.empty() ||
+               !describe_notices(evidence_.recording).empty()) {
+      verdict = "No cause of lost time was found, but not everything is known.";
+    } else if (is_long && efficiency && efficiency->load_balance < kLeastLoadBalance) {
+      verdict = "No single call is to blame, but the work is uneven: some ranks have much less than others.";
+    } else if (is_long && efficiency && efficiency->communication < kLeastCommunication) {
+      verdict = "No rank holds the others up, but most of the time is spent inside MPI.";
+    } else {
+      diagnosis_.healthy = true;
+      verdict = "This run is healthy: no cause of lost time was found.";
+    }
+  }
+
+  const Evidence& evidence_;
+  const Alignment& alignment_;
+  waits::Blame blame_;
+  std::set<int64_t> absent_;
+  std::set<int64_t> with_gaps_;
+  int64_t elapsed_ns_ = 0;  // both between MPI_Init and MPI_Finalize
+  int64_t total_ns_ = 0;
+  Diagnosis diagnosis_;
+};
+
+}  // namespace
+
+Examination examine(trace::Recording& recording, std::span<const trace::Location> locations,
+                    const Console& console, const parallel::Team& team) {
+  // A sweep holds a chunk of each rank.
+  constexpr size_t kRankBytes = size_t{256} << 10U;
+  waits::prefer_huge_pages(recording.processes.size() / team.size * kRankBytes);
+  Alignment alignment = draft_alignment(recording, console, team);
+  Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
+  if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
+    swept.sums.clear();
+    swept = sweep_jobs(recording, false, console, team);
+  }
+  Examination result;
+  std::vector<Habit> habits;
+  {
+    Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
+    result.profile = complete_profile(recording, std::move(swept.sums), &progress, team, habits);
+  }
+  const Evidence evidence{recording, result.profile, locations};
+  std::optional<Finding> compiles = find_repeated_compiles(evidence, team);
+  if (!team.leads()) return {};
+  result.diagnosis = Diagnoser(evidence, alignment, std::move(swept)).finish(habits, std::move(compiles));
+  return result;
+}
+
+}  // namespace strait::analysis

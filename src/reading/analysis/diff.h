@@ -1,0 +1,58 @@
+// What changed between two runs. Times of functions are means over the recorded ranks, so that runs of
+// different sizes compare, and so that a change can be set against the run's own length.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reading/analysis/profile.h"
+
+namespace strait::analysis {
+
+// All that a comparison needs of one run.
+struct RunTotals {
+  struct Key {
+    std::string name;
+    std::string layer;
+    FunctionKind kind;
+    auto operator<=>(const Key&) const = default;
+  };
+
+  std::string folder;
+  uint64_t ranks = 0;  // that were recorded
+  int64_t run_ns = 0;
+  int64_t outside_ns = 0;           // of traced calls
+  int64_t no_core_ns = 0;           // the part of that in which a rank waited for a core
+  std::map<Key, Totals> functions;  // counts and bytes are sums
+  std::vector<std::string> problems;
+  int64_t exit_code = 0;  // of the first rank that failed
+
+  [[nodiscard]] bool was_starved() const;
+};
+
+// Throws Error if no rank was recorded.
+RunTotals total_run(const trace::Recording& recording, const Profile& profile);
+
+struct Change {
+  int64_t before_ns = 0;
+  int64_t after_ns = 0;
+
+  [[nodiscard]] int64_t growth_ns() const { return after_ns - before_ns; }
+  // Nothing if there was no time before.
+  [[nodiscard]] std::optional<double> growth_pct() const;
+  [[nodiscard]] bool exceeds(double threshold_pct) const;
+};
+
+struct FunctionChange {
+  RunTotals::Key key;
+  Totals before;  // all 0 in a run that lacks the function
+  Totals after;
+
+  [[nodiscard]] Change time() const { return {before.time_ns, after.time_ns}; }
+};
+
+// Of every function, range and kernel of either run, from the one that grew most to the one that shrank most.
+std::vector<FunctionChange> compare_functions(const RunTotals& before, const RunTotals& after);
+
+}  // namespace strait::analysis

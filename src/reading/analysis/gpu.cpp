@@ -1,0 +1,121 @@
+#include "reading/analysis/gpu.h"
+
+#include <algorithm>
+
+namespace strait::analysis {
+namespace {
+
+void add_work(GpuUse& gpu, const trace::Function& function, uint64_t count, int64_t time_ns) {
+  (function.is_kernel() ? gpu.kernels : gpu.copies) += count;
+  (function.is_kernel() ? gpu.kernel_ns : gpu.copy_ns) += time_ns;
+}
+
+void add_use(GpuUse& gpu, const GpuUse& use, int64_t busy_ns) {
+  gpu.kernels += use.kernels;
+  gpu.copies += use.copies;
+  gpu.kernel_ns += use.kernel_ns;
+  gpu.copy_ns += use.copy_ns;
+  gpu.busy_ns += busy_ns;
+}
+
+}  // namespace
+
+void Coverage::add(int64_t start_ns, int64_t end_ns) {
+  constexpr size_t kMostIntervals = size_t{1} << 18U;
+  if (intervals_.size() == kMostIntervals) settle(kMostIntervals / 2);
+  // A long kernel is recorded after all that ran beside it. It covers what was settled since its start, of
+  // which only the sum at each checkpoint is known, so the gaps before the first of those are missed.
+  if (start_ns < settled_until_ns_ && end_ns >= settled_until_ns_) [[unlikely]] {
+    cover_settled_since(start_ns);
+  }
+  if (end_ns > settled_until_ns_) intervals_.emplace_back(std::max(start_ns, settled_until_ns_), end_ns);
+}
+
+void Coverage::cover_settled_since(int64_t start_ns) {
+  const auto first = std::partition_point(checkpoints_.begin(), checkpoints_.end(),
+                                          [&](const Checkpoint& point) { return point.at_ns < start_ns; });
+  if (first == checkpoints_.end()) return;
+  Checkpoint point = *first;
+  // Before the first checkpoint nothing ran.
+  if (first == checkpoints_.begin()) point.at_ns = start_ns;
+  settled_ns_ = point.covered_ns + settled_until_ns_ - point.at_ns;
+  checkpoints_.erase(first, checkpoints_.end());
+  checkpoints_.push_back(point);
+}
+
+void Coverage::settle(size_t kept) {
+  constexpr ptrdiff_t kCheckpointStep = 1024;
+  if (!std::is_sorted(intervals_.begin(), intervals_.end())) {
+    std::stable_sort(intervals_.begin(), intervals_.end());
+  }
+  size_t merged = 0;
+  for (const auto& next : intervals_) {
+    if (merged != 0 && next.first <= intervals_[merged - 1].second) {
+      intervals_[merged - 1].second = std::max(intervals_[merged - 1].second, next.second);
+    } else {
+      intervals_[merged++] = next;
+    }
+  }
+  intervals_.resize(merged);
+  const auto end = intervals_.end() - static_cast<ptrdiff_t>(std::min(kept, merged));
+  for (auto interval = intervals_.begin(); interval != end; ++interval) {
+    if ((interval - intervals_.begin()) % kCheckpointStep == 0) {
+      checkpoints_.push_back({interval->first, settled_ns_});
+    }
+    settled_ns_ += interval->second - interval->first;
+    settled_until_ns_ = interval->second;
+  }
+  intervals_.erase(intervals_.begin(), end);
+}
+
+int64_t Coverage::total_ns() {
+  settle(0);
+  return settled_ns_;
+}
+
+Readings& Readings::operator+=(const Readings& other) {
+  if (samples == 0) return *this = other;
+  samples += other.samples;
+  sum += other.sum;
+  min = std::min(min, other.min);
+  max = std::max(max, other.max);
+  if (other.last_ns >= last_ns) last = other.last;
+  last_ns = std::max(last_ns, other.last_ns);
+  return *this;
+}
+
+double sample_value(const trace::Call& sample) {
+  const auto& counter = sample.function->counter;
+  return static_cast<double>(sample.get(format::FieldKind::kSample)) /
+         static_cast<double>(counter ? counter->divisor : 1);
+}
+
+void GpuSums::add(const trace::Call& span) {
+  const trace::Function& function = *span.function;
+  if (function.counter) {
+    const double value = sample_value(span);
+    own_.counters[function.name] += {&function, 1, value, value, value, value, span.end_ns};
+  } else if (function.runs_on_gpu() && span.get(format::FieldKind::kGpu) >= 0) {
+    const int64_t index = span.get(format::FieldKind::kGpu);
+    add_work(own_.gpus[index], function, 1, span.time_ns());
+    busy_[index].add(span.start_ns, span.end_ns);
+  }
+}
+
+void GpuSums::add_totals(const trace::Function& function, uint64_t count, int64_t time_ns) {
+  if (function.runs_on_gpu()) add_work(totalled_, function, count, time_ns);
+}
+
+void GpuSums::merge_into(GpuProfile& profile, const trace::Process& process) {
+  for (const auto& [index, description] : process.gpus) profile.gpus[index].description = description;
+  for (const auto& [index, use] : own_.gpus) add_use(profile.gpus[index], use, busy_[index].total_ns());
+  if (totalled_.kernels + totalled_.copies != 0) {
+    const bool one_gpu = process.gpus.size() == 1 && own_.gpus.size() <= 1;
+    // Totals cannot show overlap.
+    add_use(profile.gpus[one_gpu ? process.gpus.begin()->first : kUnknownGpu], totalled_,
+            totalled_.kernel_ns + totalled_.copy_ns);
+  }
+  for (const auto& [track, readings] : own_.counters) profile.counters[track] += readings;
+}
+
+}  // namespace strait::analysis

@@ -1,0 +1,82 @@
+// What a process's GPUs did, and what its counters read.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "reading/trace/call.h"
+
+namespace strait::analysis {
+
+// The length of the union of intervals that come nearly in order, in very little memory.
+class Coverage {
+ public:
+  void add(int64_t start_ns, int64_t end_ns);
+  [[nodiscard]] int64_t total_ns();
+
+ private:
+  struct Checkpoint {
+    int64_t at_ns;
+    int64_t covered_ns;  // until then
+  };
+
+  void cover_settled_since(int64_t start_ns);
+  // Merges the intervals, and adds up all but the latest `kept`.
+  void settle(size_t kept);
+
+  std::vector<std::pair<int64_t, int64_t>> intervals_;
+  std::vector<Checkpoint> checkpoints_;
+  int64_t settled_ns_ = 0;
+  int64_t settled_until_ns_ = INT64_MIN;
+};
+
+struct GpuUse {
+  trace::Gpu description;
+  uint64_t kernels = 0;
+  uint64_t copies = 0;  // fills included
+  int64_t kernel_ns = 0;
+  int64_t copy_ns = 0;
+  int64_t busy_ns = 0;  // with anything running, so overlap counts once
+};
+
+// In the counter's unit.
+struct Readings {
+  const trace::Function* counter = nullptr;
+  uint64_t samples = 0;
+  double sum = 0;
+  double min = 0;
+  double max = 0;
+  double last = 0;
+  int64_t last_ns = 0;
+
+  Readings& operator+=(const Readings& other);
+  [[nodiscard]] double mean() const { return sum / static_cast<double>(samples); }
+};
+
+// Stands for the GPU of work that is known only by its totals, in a process that has several.
+inline constexpr int64_t kUnknownGpu = -1;
+
+struct GpuProfile {
+  std::map<int64_t, GpuUse> gpus;                // by their index on the node
+  std::map<trace::StringId, Readings> counters;  // by track
+};
+
+class GpuSums {
+ public:
+  // For spans only.
+  void add(const trace::Call& span);
+  // For work past a size cap. It does not say where it ran.
+  void add_totals(const trace::Function& function, uint64_t count, int64_t time_ns);
+  void merge_into(GpuProfile& profile, const trace::Process& process);
+
+ private:
+  GpuProfile own_;
+  GpuUse totalled_;
+  std::map<int64_t, Coverage> busy_;
+};
+
+// A sample's value, in its counter's unit.
+double sample_value(const trace::Call& sample);
+
+}  // namespace strait::analysis

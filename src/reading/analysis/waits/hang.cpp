@@ -1,0 +1,375 @@
+#include "reading/analysis/waits/hang.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <csignal>
+#include <set>
+
+#include "reading/analysis/habits/places.h"
+#include "reading/analysis/problems.h"
+#include "base/text.h"
+#include "base/units.h"
+
+namespace strait::analysis::waits {
+namespace {
+
+using enum format::FieldKind;
+
+constexpr size_t kMostWaitsOfARank = 8;
+constexpr size_t kMostNamedInCycle = 6;
+constexpr size_t kMostGroups = 4;
+// A wait is out of the ordinary if it is this many times the longest earlier one at its place, and this long.
+constexpr int64_t kUnusualFactor = 4;
+constexpr int64_t kShortestUnusualNs = 250'000'000;
+
+// Users and schedulers stop a job with these. Any other is the program's own failure.
+bool is_request_to_stop(int signal) {
+  return std::ranges::count(std::array{SIGTERM, SIGKILL, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2},
+                            signal) != 0;
+}
+
+// The ranks that must act before a call can return. Those that are in one collective share it.
+struct Need {
+  std::vector<int64_t> ranks;
+  bool any_will_do = false;
+};
+
+struct Waiter {
+  std::vector<size_t> needs;
+  std::string call;
+  bool any_will_do = false;  // of its needs
+  bool is_certain = true;
+  bool can_go_on = false;
+  bool is_unusual = false;
+};
+
+class HangFinder {
+ public:
+  HangFinder(const Evidence& evidence, const Roster& roster, std::span<const Role> roles,
+             const Remains& remains)
+      : evidence_(evidence), roster_(roster), roles_(roles), lives_(remains.lives) {
+    for (const End& send : remains.unreceived) unreceived_.emplace(send.peer, send);
+    for (const RankProfile& rank : evidence.profile.ranks) profiles_[rank.rank] = &rank;
+    for (const trace::Process* process : roster.processes) {
+      if (!process->finished) stopped_ns_ = std::min(stopped_ns_, profiles_.at(process->rank)->end_ns);
+    }
+  }
+
+  Hang find() && {
+    // Receives first: a send that one of them will take does not block.
+    for (const trace::Process* process : roster_.processes) visit_open(*process, &HangFinder::add_receive);
+    for (const trace::Process* process : roster_.processes) visit_open(*process, &HangFinder::add_others);
+    std::erase_if(waiters_, [](const auto& entry) { return entry.second.needs.empty(); });
+    for (const auto& [rank, waiter] : waiters_) {
+      std::set<int64_t> others;
+      for (const size_t need : waiter.needs) {
+        for (const int64_t other : needs_[need].ranks) {
+          if (others.size() == kMostWaitsOfARank) break;
+          if (other != rank || needs_[need].ranks.size() == 1) others.insert(other);
+        }
+      }
+      for (const int64_t other : others) hang_.waits.push_back({rank, other});
+    }
+    describe_cycle();
+    describe_missing();
+    describe_mismatches();
+    // Whenever a job is stopped, some ranks are waiting for others.
+    const auto is_unusual = [](const auto& entry) { return entry.second.is_unusual; };
+    if (!is_final_ && std::ranges::none_of(waiters_, is_unusual))
+      return {.was_making_progress = !waiters_.empty()};
+    return std::move(hang_);
+  }
+
+ private:
+  // Visits what the rank's threads are blocked on.
+  using Visit = void (HangFinder::*)(const trace::Process&, const trace::Event&, const trace::Function&,
+                                     Waiter&);
+
+  void visit_open(const trace::Process& process, Visit visit) {
+    const RankProfile& profile = *profiles_.at(process.rank);
+    for (const auto& [kind, owner, call] : profile.whereabouts) {
+      const Role role = roles_[call.function->index];
+      if (owner != &process || kind == Whereabouts::Kind::kAfter || role == Role::kNotMpi) continue;
+      Waiter& waiter = waiters_[process.rank];
+      waiter.call = describe(call);
+      waiter.is_unusual |= is_unusual(call, lives_[roster_.member(process.rank)]);
+      waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 &&
+                           !lives_[roster_.member(process.rank)].has_gap;
+      const std::string& name = evidence_.recording.strings[call.function->name];
+      if (!name.starts_with("MPI_Wait") && !name.starts_with("MPI_Test")) {
+        if (!call.has(kRequest)) (this->*visit)(process, call, *call.function, waiter);
+        continue;
+      }
+      // The log does not say which of its requests a call was given.
+      const auto open = static_cast<int64_t>(profile.open_requests.size());
+      waiter.any_will_do = open > 1 && !(name.ends_with("all") && call.values[0] >= open);
+      waiter.is_certain &= !waiter.any_will_do;
+      for (const OpenRequest& request : profile.open_requests) {
+        if (request.process == &process) (this->*visit)(process, request.event, *request.started_by, waiter);
+      }
+    }
+  }
+
+  // The wait counts until the first rank ended, since the others may be stopped seconds later.
+  [[nodiscard]] bool is_unusual(const trace::Call& call, const Life& life) const {
+    if (life.longest_ns.empty()) return true;
+    const auto longest = life.longest_ns.find({call.function->index, call.site});
+    const int64_t waited_ns = stopped_ns_ - call.start_ns;
+    return waited_ns > kShortestUnusualNs &&
+           (longest == life.longest_ns.end() || waited_ns / kUnusualFactor > longest->second);
+  }
+
+  [[nodiscard]] std::string describe(const trace::Call& call) const {
+    return call_at(evidence_, {.site = call.site, .function = call.function->name});
+  }
+
+  // Ranks that were not recorded may be members too, but that is known only of the world.
+  const std::vector<int64_t>& members_of(const trace::Communicator& communicator) {
+    const auto [entry, is_new] = members_.try_emplace(communicator.identity);
+    const bool is_world = evidence_.recording.strings[communicator.label] == "MPI_COMM_WORLD";
+    for (int64_t rank = 0; is_new && rank < static_cast<int64_t>(roster_.members.size()); ++rank) {
+      const int32_t member = roster_.member(rank);
+      const auto is_same = [&](const trace::Communicator& c) { return c.identity == communicator.identity; };
+      if (is_world || (member != roster_.nobody() &&
+                       std::ranges::any_of(roster_.processes[member]->communicators, is_same))) {
+        entry->second.push_back(rank);
+      }
+    }
+    return entry->second;
+  }
+
+  void need_one(int64_t rank, Waiter& waiter) {
+    const int32_t member = roster_.member(rank);
+    waiter.is_certain &= member != roster_.nobody() && !lives_[member].has_gap;
+    waiter.needs.push_back(needs_.size());
+    needs_.push_back({{rank}});
+  }
+
+  template <class Make>
+  void need_shared(std::pair<uint64_t, int64_t> key, Waiter& waiter, Make make) {
+    const auto [entry, is_new] = shared_.try_emplace(key, needs_.size());
+    if (is_new) needs_.push_back(make());
+    if (!needs_[entry->second].ranks.empty()) waiter.needs.push_back(entry->second);
+  }
+
+  // The first message to `receiver` that fits, or the end of all.
+  auto find_unreceived(int64_t receiver, uint64_t communicator, int64_t sender, int64_t tag) {
+    const auto [first, last] = unreceived_.equal_range(roster_.member(receiver));
+    const auto found = std::find_if(first, last, [&](const auto& entry) {
+      const End& send = entry.second;
+      return send.communicator == communicator && (tag == format::kAnyTag || send.tag == tag) &&
+             (sender == format::kAnyPeer || send.member == roster_.member(sender));
+    });
+    return found != last ? found : unreceived_.end();
+  }
+
+  void add_receive(const trace::Process& process, const trace::Event& event, const trace::Function&,
+                   Waiter& waiter) {
+    const int64_t from = event.get(kWantedSource, format::kNoPeer);
+    if (from < 0 && from != format::kAnyPeer) return;
+    const trace::Communicator communicator = process.communicator(event.get(kCommunicator));
+    if (const auto sent = find_unreceived(process.rank, communicator.identity, from, event.get(kWantedTag));
+        sent != unreceived_.end()) {
+      unreceived_.erase(sent);
+    } else if (from != format::kAnyPeer) {
+      need_one(from, waiter);
+    } else {
+      need_shared({communicator.identity, -1}, waiter, [&] { return Need{members_of(communicator), true}; });
+    }
+  }
+
+  void add_others(const trace::Process& process, const trace::Event& event, const trace::Function& function,
+                  Waiter& waiter) {
+    const trace::Communicator communicator = process.communicator(event.get(kCommunicator));
+    if (const int64_t to = event.get(kDestination, format::kNoPeer); to >= 0) {
+      if (roster_.member(to) == roster_.nobody() ||
+          find_unreceived(to, communicator.identity, process.rank, event.get(kSendTag)) !=
+              unreceived_.end()) {
+        need_one(to, waiter);
+        // A small message is buffered, and the call may have been about to return.
+        waiter.is_certain &=
+            static_cast<uint64_t>(event.get(kBytesSent)) > kSmallMessageBytes ||
+            to_lower(evidence_.recording.strings[function.name]).find("ssend") != std::string::npos;
+      }
+    }
+    const Role role = roles_[function.index];
+    if (role != Role::kCollective && role != Role::kFromRoot && role != Role::kEveryone) return;
+    const int64_t sequence = event.values[1];
+    waiter.is_certain &= role == Role::kEveryone;
+    called_[{communicator.identity, sequence}][function.name].insert(process.rank);
+    need_shared({communicator.identity, sequence}, waiter, [&] {
+      Need need;
+      for (const int64_t rank : members_of(communicator)) {
+        if (!has_entered(rank, communicator.identity, sequence)) need.ranks.push_back(rank);
+      }
+      return need;
+    });
+  }
+
+  [[nodiscard]] bool has_entered(int64_t rank, uint64_t communicator, int64_t sequence) const {
+    const int32_t member = roster_.member(rank);
+    if (member == roster_.nobody()) return false;
+    if (roster_.processes[member]->finished) return true;
+    const auto latest = lives_[member].sequences.find(communicator);
+    return latest != lives_[member].sequences.end() && latest->second >= sequence;
+  }
+
+  [[nodiscard]] bool is_stuck(int64_t rank) const {
+    const auto waiter = waiters_.find(rank);
+    return waiter != waiters_.end() && !waiter->second.can_go_on;
+  }
+
+  // Supposes that every rank that waits for nobody does what is asked of it, and so on. Who is left is in a
+  // cycle, or waits for one.
+  void release_all_that_can_be() {
+    const auto stuck = [&](int64_t rank) { return is_stuck(rank); };
+    std::vector<bool> met(needs_.size());
+    for (bool any = true; std::exchange(any, false);) {
+      for (size_t i = 0; i < needs_.size(); ++i) {
+        const Need& need = needs_[i];
+        met[i] = met[i] || (need.any_will_do ? !std::ranges::all_of(need.ranks, stuck)
+                                             : std::ranges::none_of(need.ranks, stuck));
+      }
+      const auto is_met = [&](size_t need) { return met[need]; };
+      for (auto& [rank, waiter] : waiters_) {
+        if (waiter.can_go_on) continue;
+        waiter.can_go_on = waiter.any_will_do ? std::ranges::any_of(waiter.needs, is_met)
+                                              : std::ranges::all_of(waiter.needs, is_met);
+        any |= waiter.can_go_on;
+      }
+    }
+  }
+
+  // Itself, only if there is no other.
+  [[nodiscard]] int64_t next_stuck(int64_t rank) const {
+    for (const size_t need : waiters_.at(rank).needs) {
+      for (const int64_t other : needs_[need].ranks) {
+        if (other != rank && is_stuck(other)) return other;
+      }
+    }
+    return rank;
+  }
+
+  void describe_cycle() {
+    release_all_that_can_be();
+    std::set<int64_t> stuck;
+    for (const auto& [rank, waiter] : waiters_) {
+      if (!waiter.can_go_on) stuck.insert(rank);
+    }
+    if (stuck.empty()) return;
+    std::set<int64_t> seen;
+    int64_t rank = *stuck.begin();
+    while (seen.insert(rank).second) rank = next_stuck(rank);
+    std::vector<int64_t>& cycle = hang_.cycle;
+    for (; stuck.erase(rank) != 0; rank = next_stuck(rank)) cycle.push_back(rank);
+    std::rotate(cycle.begin(), std::min_element(cycle.begin(), cycle.end()), cycle.end());
+
+    const bool is_certain = std::ranges::all_of(cycle, [&](int64_t r) { return waiters_.at(r).is_certain; });
+    is_final_ |= is_certain;
+    hang_.lines.push_back(
+        fmt::format("{}: {} {}.", is_certain ? "Deadlock" : "Likely deadlock",
+                    describe_ranks({cycle.begin(), cycle.end()}),
+                    cycle.size() == 1 ? "waits for itself" : "wait for each other in a cycle"));
+    for (size_t i = 0; i < std::min(cycle.size(), kMostNamedInCycle); ++i) {
+      hang_.lines.push_back(fmt::format("Rank {} waits for rank {} in {}.", cycle[i],
+                                        cycle[(i + 1) % cycle.size()], waiters_.at(cycle[i]).call));
+    }
+    if (!stuck.empty()) hang_.lines.push_back(fmt::format("That also holds up {}.", describe_ranks(stuck)));
+  }
+
+  // The first of the pair orders them: a crash explains more than a rank that was busy.
+  [[nodiscard]] std::pair<int, std::string> state_of(int64_t rank) const {
+    const int32_t member = roster_.member(rank);
+    if (member == roster_.nobody()) return {3, "not recorded"};
+    if (lives_[member].finalising) return {1, "gone on to MPI_Finalize"};
+    const trace::Process& process = *roster_.processes[member];
+    std::string place = "in an unknown place";
+    for (const auto& [kind, owner, call] : profiles_.at(rank)->whereabouts) {
+      if (owner != &process || call.function->is_region) continue;
+      place =
+          (kind == Whereabouts::Kind::kAfter ? "in the program's own code, after " : "in ") + describe(call);
+      if (kind != Whereabouts::Kind::kAfter) break;
+    }
+    const format::RankEnd* end = evidence_.recording.end_of(process);
+    if (end == nullptr || is_request_to_stop(end->signal)) {
+      return {2, place};
+    }
+    return {0, fmt::format("{} {}",
+                           end->signal != 0 ? "ended by " + signal_name(end->signal)
+                                            : fmt::format("exited with status {}", end->exit_code),
+                           place)};
+  }
+
+  void describe_missing() {
+    struct Group {
+      std::set<int64_t> missing;
+      std::set<size_t> needs;
+    };
+    std::map<std::pair<int, std::string>, Group> groups;
+    std::map<int64_t, Group*> group_of;
+    for (size_t need = 0; need < needs_.size(); ++need) {
+      for (const int64_t rank : needs_[need].ranks) {
+        if (waiters_.contains(rank)) continue;
+        Group*& group = group_of[rank];
+        if (group == nullptr) group = &groups[state_of(rank)];
+        group->missing.insert(rank);
+        group->needs.insert(need);
+      }
+    }
+    for (const auto& [rank, group] : group_of) hang_.missing.push_back(rank);
+    size_t shown = 0;
+    for (const auto& [state, group] : groups) {
+      if (++shown > kMostGroups) break;
+      is_final_ |= state.first <= 1;
+      std::set<int64_t> waiting;
+      for (const auto& [rank, waiter] : waiters_) {
+        if (std::ranges::any_of(waiter.needs, [&, &g = group](size_t n) { return g.needs.contains(n); })) {
+          waiting.insert(rank);
+        }
+      }
+      hang_.lines.push_back(fmt::format("{} waited for {} ({}).", describe_ranks_first(waiting),
+                                        describe_ranks(group.missing), state.second));
+    }
+  }
+
+  void describe_mismatches() {
+    for (const auto& [instance, calls] : called_) {
+      if (calls.size() < 2) continue;
+      is_final_ = true;
+      std::vector<std::string> parts;
+      for (const auto& [name, ranks] : calls) {
+        parts.push_back(fmt::format("{} in {}", describe_ranks(ranks), evidence_.recording.strings[name]));
+      }
+      hang_.lines.insert(hang_.lines.begin(),
+                         fmt::format("The ranks disagree on collective number {} of a communicator: {}.",
+                                     format_count(instance.second), join(parts, "; ")));
+      return;
+    }
+  }
+
+  const Evidence& evidence_;
+  const Roster& roster_;
+  std::span<const Role> roles_;
+  std::span<const Life> lives_;
+  std::map<int64_t, const RankProfile*> profiles_;
+  std::multimap<int32_t, End> unreceived_;  // by receiver
+  std::map<uint64_t, std::vector<int64_t>> members_;
+  std::vector<Need> needs_;
+  // By communicator and sequence number.
+  std::map<std::pair<uint64_t, int64_t>, size_t> shared_;
+  std::map<std::pair<uint64_t, int64_t>, std::map<trace::StringId, std::set<int64_t>>> called_;
+  std::map<int64_t, Waiter> waiters_;  // by rank
+  int64_t stopped_ns_ = INT64_MAX;
+  bool is_final_ = false;  // the waits could never have ended
+  Hang hang_;
+};
+
+}  // namespace
+
+Hang find_hang(const Evidence& evidence, const Roster& roster, std::span<const Role> roles,
+               const Remains& remains) {
+  return HangFinder(evidence, roster, roles, remains).find();
+}
+
+}  // namespace strait::analysis::waits

@@ -1,0 +1,49 @@
+// Which ranks a sweep reads, and what their functions mean to it.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "reading/trace/recording.h"
+
+namespace strait::analysis::waits {
+
+// The recorded ranks of one MPI job. A sweep calls them members, and knows them by their position here.
+struct Roster {
+  const trace::Recording* recording = nullptr;
+  std::vector<const trace::Process*> processes;  // by rank
+  std::vector<int32_t> members;                  // by rank; nobody() for those that were not recorded
+  std::vector<uint32_t> hosts;                   // by member
+  bool may_lack_cores = false;                   // some member's log has time without one
+
+  [[nodiscard]] int32_t nobody() const { return static_cast<int32_t>(processes.size()); }
+  [[nodiscard]] int32_t member(int64_t rank) const {
+    return static_cast<uint64_t>(rank) < members.size() ? members[rank] : nobody();
+  }
+  [[nodiscard]] bool is_whole() const { return processes.size() == members.size(); }
+};
+
+// The first and the last member of each host.
+Roster outer_members(const Roster& job);
+
+// One for each of the MPI jobs that the command ran.
+std::vector<Roster> list_jobs(const trace::Recording& recording);
+
+enum class Role : uint8_t {
+  kNotMpi,
+  kPlain,
+  kInit,
+  kFinalize,
+  kProbe,
+  kFence,       // one that was recorded without its number
+  kFormsGroup,  // the members of the new communicator make the call, and only its result says which those are
+  kUnmatched,   // may wait for other ranks, and nothing says for which
+  kCollective,
+  kFromRoot,
+  kEveryone,  // a collective that nobody leaves before all have entered
+};
+
+// By Function::index.
+std::vector<Role> assign_roles(const trace::Recording& recording);
+
+}  // namespace strait::analysis::waits

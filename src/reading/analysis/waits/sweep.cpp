@@ -1,0 +1,263 @@
+#include "reading/analysis/waits/sweep.h"
+
+#include <algorithm>
+#include <functional>
+#include <mutex>
+
+#include "reading/analysis/process_sums.h"
+#include "reading/analysis/waits/blame.h"
+#include "base/prefetch.h"
+#include "reading/parallel/for_each.h"
+#include "reading/parallel/wire.h"
+
+namespace strait::analysis::waits {
+namespace {
+
+constexpr size_t kCallsPerRound = size_t{1} << 20U;
+constexpr size_t kFewestCalls = 64;
+constexpr size_t kMostCalls = size_t{1} << 14U;
+// Threads take this many calls' worth of ranks at a time.
+constexpr size_t kCallsPerTask = size_t{1} << 13U;
+// The sums of all ranks share this many entries, of about 100 bytes.
+constexpr size_t kMostEntries = size_t{1} << 20U;
+
+// What a worker tells all others after it has read.
+struct Status {
+  int64_t reached_ns = INT64_MAX;
+  int64_t whole_until_ns = INT64_MAX;
+};
+
+class Sweeper {
+ public:
+  explicit Sweeper(const Sweep& sweep)
+      : sweep_(sweep),
+        roster_(sweep.roster),
+        team_(sweep.team),
+        mailboxes_(roster_.processes.size() + 1),
+        closed_(roster_.processes.size() + 1),
+        outgoing_(team_.size) {
+    closed_.back() = true;
+    if (!roster_.is_whole()) status_.whole_until_ns = 0;
+    uint64_t bytes = 1;
+    for (const trace::Process* process : roster_.processes) bytes += process->event_bytes;
+    for (int32_t member = 0; member <= roster_.nobody(); ++member) {
+      owners_.push_back(static_cast<uint32_t>(team_.owner(member, roster_.processes.size())));
+      if (member == roster_.nobody() || owners_.back() != team_.index) continue;
+      const size_t calls = kCallsPerRound * roster_.processes[member]->event_bytes / bytes;
+      own_.push_back({member, std::clamp(calls, kFewestCalls, kMostCalls),
+                      MemberReader(roster_, member, sweep.roles, sweep.purpose, sweep.progress)});
+      if (sweep.sums != nullptr) own_.back().sums = std::move(sums_of(member));
+    }
+  }
+
+  Remains run() && {
+    while (status_.reached_ns != INT64_MAX) {
+      // A round behind, which gives a rank's other threads the time to catch up.
+      const int64_t before_ns = status_.reached_ns - 1;
+      read();
+      exchange();
+      match();
+      const int64_t settled_ns = status_.reached_ns == INT64_MAX ? INT64_MAX : before_ns;
+      find([&](Matches& found) { instances_.settle(settled_ns, status_.whole_until_ns, found); });
+      gather_waits();
+      // No more waits are to come for the calls that ended by then, unless their ranks have several threads.
+      if (sweep_.blamer != nullptr) sweep_.blamer->settle(settled_ns);
+    }
+    for (Own& own : own_) {
+      if (own.sums) sums_of(own.member) = std::move(own.sums);
+    }
+    return remains();
+  }
+
+ private:
+  struct Own {
+    int32_t member;
+    size_t calls;  // in a batch
+    MemberReader reader;
+    int64_t batch_start_ns = 0;
+    std::unique_ptr<ProcessSums> sums;
+  };
+
+  [[nodiscard]] std::unique_ptr<ProcessSums>& sums_of(int32_t member) const {
+    return (*sweep_.sums)[roster_.processes[member] - roster_.recording->processes.data()];
+  }
+
+  // What is found is handed on while it is still in the cache.
+  void find(const std::function<void(Matches&)>& search) {
+    thread_local std::vector<Wait> waits;
+    thread_local std::vector<Crossing> crossings;
+    waits.clear();
+    crossings.clear();
+    Matches found{roster_, sweep_.purpose, sweep_.links != nullptr, waits, crossings};
+    search(found);
+    const std::lock_guard lock(mutex_);
+    add_waits(waits);
+    if (sweep_.links != nullptr) add_crossings(crossings, *sweep_.links);
+  }
+
+  void add_waits(std::span<const Wait> waits) {
+    if (sweep_.blamer != nullptr) {
+      sweep_.blamer->add(waits);
+    } else if (sweep_.purpose == Purpose::kWaits) {
+      for_leader_.insert(for_leader_.end(), waits.begin(), waits.end());
+    }
+  }
+
+  // Shares out the indexes in runs, since a thread of its own for each would cost more than its work.
+  static void in_tasks(size_t count, size_t work, const std::function<void(size_t, size_t)>& task) {
+    const size_t tasks = std::min(count, work / kCallsPerTask + 1);
+    parallel::for_each(tasks, [&](size_t i) { task(i * count / tasks, (i + 1) * count / tasks); });
+  }
+
+  void read() {
+    std::vector<Own*> due;
+    calls_ = 0;
+    for (Own& own : own_) {
+      if (own.reader.reached_ns() == INT64_MAX || own.batch_start_ns > status_.reached_ns) continue;
+      due.push_back(&own);
+      calls_ += own.calls;
+    }
+    in_tasks(due.size(), calls_, [&](size_t first, size_t last) {
+      thread_local Batch batch;
+      for (size_t i = first; i < last; ++i) {
+        if (i + 2 < last) {
+          prefetch_items(due[i + 2], 1);
+          if (due[i + 2]->sums) prefetch_items(due[i + 2]->sums.get(), 1, 384);
+        }
+        if (i + 1 < last) {
+          due[i + 1]->reader.prefetch();
+          if (due[i + 1]->sums) due[i + 1]->sums->prefetch();
+        }
+        Own* own = due[i];
+        own->batch_start_ns = own->reader.reached_ns();
+        own->reader.read(own->calls, batch, own->sums.get());
+        if (own->sums && own->sums->entries() > kMostEntries / own_.size()) own->sums.reset();
+        deliver(*own, batch);
+      }
+    });
+  }
+
+  void deliver(const Own& own, Batch& batch) {
+    const std::lock_guard lock(mutex_);
+    for (const End& send : batch.sends) {
+      if (owners_[send.peer] == team_.index) {
+        mailboxes_[send.peer].add_send(send);
+      } else {
+        outgoing_[owners_[send.peer]].push_back(send);
+      }
+    }
+    mailboxes_[own.member].add_receives(batch.receives);
+    arrivals_.insert(arrivals_.end(), batch.arrivals.begin(), batch.arrivals.end());
+    add_waits(batch.waits);
+    for (std::vector<End>* ends : {&batch.sends, &batch.receives, &batch.arrivals}) ends->clear();
+    batch.waits.clear();
+  }
+
+  void exchange() {
+    status_.reached_ns = INT64_MAX;
+    std::vector<int32_t> closing;
+    for (const Own& own : own_) {
+      const MemberReader& reader = own.reader;
+      status_.reached_ns = std::min(status_.reached_ns, reader.reached_ns());
+      if (!reader.closed() || closed_[own.member]) continue;
+      closing.push_back(own.member);
+      if (reader.life().has_gap || !reader.life().finalising) {
+        status_.whole_until_ns = std::min({status_.whole_until_ns, reader.life().end_ns, own.batch_start_ns});
+      }
+    }
+    std::vector<std::string> parcels(team_.size);
+    std::vector<End> none;
+    for (size_t worker = 0; worker < team_.size; ++worker) {
+      if (worker == team_.index) continue;
+      parallel::Wire wire(parcels[worker]);
+      wire.bytes(&status_, sizeof status_);
+      wire.block(closing);
+      wire.block(outgoing_[worker]);
+      wire.block(worker == 0 ? arrivals_ : none);
+      outgoing_[worker].clear();
+    }
+    if (!team_.leads()) arrivals_.clear();
+    for (const std::string& parcel : team_.exchange(std::move(parcels))) {
+      if (!parcel.empty()) unpack(parcel, closing);
+    }
+    instances_.add(arrivals_);
+    arrivals_.clear();
+    for (const int32_t member : closing) closed_[member] = true;
+    any_closing_ = !closing.empty();
+  }
+
+  void unpack(std::string_view parcel, std::vector<int32_t>& closing) {
+    parallel::Wire wire(parcel);
+    Status theirs;
+    std::vector<End> sends;
+    wire.bytes(&theirs, sizeof theirs);
+    wire.block(closing);
+    wire.block(sends);
+    wire.block(arrivals_);
+    status_ = {std::min(status_.reached_ns, theirs.reached_ns),
+               std::min(status_.whole_until_ns, theirs.whole_until_ns)};
+    for (const End& send : sends) mailboxes_[send.peer].add_send(send);
+  }
+
+  void match() {
+    in_tasks(mailboxes_.size(), calls_, [&](size_t first, size_t last) {
+      find([&](Matches& found) {
+        for (size_t member = first; member < last; ++member) {
+          Mailbox& mailbox = mailboxes_[member];
+          const Mailbox& following = mailboxes_[std::min(member + 1, last - 1)];
+          if (mailbox.has_news() || any_closing_) mailbox.match(closed_, following, found);
+        }
+      });
+    });
+  }
+
+  void gather_waits() {
+    if (sweep_.purpose != Purpose::kWaits) return;
+    std::string own;
+    if (!team_.leads()) parallel::Wire(own).block(for_leader_);
+    for_leader_.clear();
+    for (const std::string& parcel : team_.gather(std::move(own))) {
+      std::vector<Wait> theirs;
+      if (!parcel.empty()) parallel::Wire(std::string_view(parcel)).block(theirs);
+      add_waits(theirs);
+    }
+  }
+
+  Remains remains() {
+    Remains remains;
+    if (sweep_.purpose != Purpose::kWaits) return remains;
+    for (const Own& own : own_) {
+      remains.lives.push_back(own.reader.life());
+      const std::vector<End>& unreceived = mailboxes_[own.member].unreceived();
+      remains.unreceived.insert(remains.unreceived.end(), unreceived.begin(), unreceived.end());
+    }
+    parallel::gather(team_, remains, [&](const Remains& theirs) {
+      remains.lives.insert(remains.lives.end(), theirs.lives.begin(), theirs.lives.end());
+      remains.unreceived.insert(remains.unreceived.end(), theirs.unreceived.begin(), theirs.unreceived.end());
+    });
+    return remains;
+  }
+
+  const Sweep& sweep_;
+  const Roster& roster_;
+  const parallel::Team& team_;
+  std::vector<Own> own_;
+  // These three are by member, and the last is nobody's.
+  std::vector<uint32_t> owners_;
+  std::vector<Mailbox> mailboxes_;
+  std::vector<bool> closed_;
+  std::vector<std::vector<End>> outgoing_;  // by worker
+  std::vector<End> arrivals_;
+  Instances instances_;
+  std::vector<Wait> for_leader_;
+  Status status_{.reached_ns = 0};
+  size_t calls_ = 0;  // of this round
+  bool any_closing_ = false;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+Remains run(const Sweep& sweep) { return Sweeper(sweep).run(); }
+
+}  // namespace strait::analysis::waits

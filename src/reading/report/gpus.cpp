@@ -1,0 +1,127 @@
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "reading/report/sections.h"
+#include "reading/report/table.h"
+
+namespace strait::report {
+namespace {
+
+using analysis::FunctionKind;
+using analysis::GpuUse;
+using analysis::RankProfile;
+using analysis::Totals;
+
+constexpr size_t kMostGpus = 8;
+constexpr size_t kMostKernels = 8;
+
+struct RanksGpu {
+  const RankProfile* rank;
+  int64_t index;
+  const GpuUse* use;
+};
+
+const analysis::Readings* readings_of(const Subject& subject, const RanksGpu& gpu, std::string_view key) {
+  for (const auto& [track, readings] : gpu.rank->gpu.counters) {
+    const trace::Counter counter = readings.counter->counter.value_or(trace::Counter{});
+    if (counter.gpu == gpu.index && subject.recording.strings[counter.key] == key) return &readings;
+  }
+  return nullptr;
+}
+
+std::string render_devices(const Subject& subject) {
+  std::vector<RanksGpu> gpus;
+  GpuUse unplaced;
+  for (const RankProfile& rank : subject.profile.ranks) {
+    for (const auto& [index, use] : rank.gpu.gpus) {
+      if (index != analysis::kUnknownGpu) {
+        gpus.push_back({&rank, index, &use});
+        continue;
+      }
+      unplaced.kernels += use.kernels;
+      unplaced.copies += use.copies;
+      unplaced.busy_ns += use.busy_ns;
+    }
+  }
+  if (gpus.empty()) return "";
+  const bool all = !keep_extremes(gpus, kMostGpus, [](const RanksGpu& gpu) { return gpu.use->busy_ns; });
+  Table table("<>>>>>><");
+  table.add({"", "busy", "share", "kernels", "copies", "peak memory", "mean power"});
+  for (const RanksGpu& gpu : gpus) {
+    const analysis::Readings* memory = readings_of(subject, gpu, "device_memory_usage");
+    const analysis::Readings* power = readings_of(subject, gpu, "device_power");
+    // Without a record of any work, the GPU was not traced, which is not the same as idle.
+    const bool traced = gpu.use->kernels + gpu.use->copies != 0;
+    table.add({fmt::format("rank {} GPU {}", gpu.rank->rank, gpu.index),
+               traced ? format_duration(gpu.use->busy_ns) : "-",
+               traced ? percent(gpu.use->busy_ns, gpu.rank->wall_ns()) : "-", format_count(gpu.use->kernels),
+               format_count(gpu.use->copies),
+               memory != nullptr ? format_bytes(static_cast<uint64_t>(std::max(memory->max, 0.0))) : "-",
+               power != nullptr ? fmt::format("{:.0f} W", power->mean()) : "-",
+               shortened(gpu.use->description.model, 32)});
+  }
+  const bool too_low = unplaced.kernels + unplaced.copies != 0;
+  if (too_low) {
+    table.add({"unknown GPU", format_duration(unplaced.busy_ns), "-", format_count(unplaced.kernels),
+               format_count(unplaced.copies)});
+  }
+  return section_title(all ? "GPUs" : "GPUs: the least and the most busy") + table.render() +
+         (too_low ? "  Once room ran out, work was not counted by GPU, so the GPUs' own rows are too low.\n"
+                  : "");
+}
+
+std::string render_work(const Subject& subject) {
+  const auto sorted = costliest_first(functions_of(subject.profile, FunctionKind::kGpuWork));
+  if (sorted.empty()) return "";
+  Totals all;
+  for (const auto& [key, totals] : sorted) all += totals;
+  Table table(">>>><");
+  table.add({"time", "share", "runs", "bytes"});
+  const auto add_row = [&](const std::string& label, const Totals& t) {
+    table.add({format_duration(t.time_ns), percent(t.time_ns, all.time_ns), format_count(t.count),
+               bytes_or_blank(t.bytes_sent + t.bytes_received), label});
+  };
+  add_rows_and_rest(
+      sorted, kMostKernels,
+      [&](const analysis::FunctionKey& key, const Totals& t) {
+        add_row(kernel_label(subject.recording.strings[key.name]), t);
+      },
+      [&](size_t count, const Totals& t) { add_row(fmt::format("{} others", count), t); });
+  return section_title(fmt::format("Kernels and copies ({} over all GPUs)", format_duration(all.time_ns))) +
+         table.render();
+}
+
+}  // namespace
+
+std::string render_gpus(const Subject& subject) { return render_devices(subject) + render_work(subject); }
+
+std::vector<std::string> list_gpus(const Subject& /*subject*/, const RankProfile& rank) {
+  std::vector<std::string> items;
+  items.reserve(rank.gpu.gpus.size());
+  for (const auto& [index, use] : rank.gpu.gpus) {
+    items.push_back(fmt::format(
+        R"({{"rank": {}, "gpu": {}, "vendor": {}, "model": {}, "uuid": {}, "kernels": {}, )"
+        R"("kernel_ns": {}, "copies": {}, "copy_ns": {}, "busy_ns": {}}})",
+        rank.rank, index, json_string(use.description.vendor), json_string(use.description.model),
+        json_string(use.description.uuid), use.kernels, use.kernel_ns, use.copies, use.copy_ns, use.busy_ns));
+  }
+  return items;
+}
+
+std::vector<std::string> list_counters(const Subject& subject, const RankProfile& rank) {
+  const auto name = [&](trace::StringId id) { return json_string(subject.recording.strings[id]); };
+  std::vector<std::string> items;
+  items.reserve(rank.gpu.counters.size());
+  for (const auto& [track, readings] : rank.gpu.counters) {
+    const trace::Counter counter = readings.counter->counter.value_or(trace::Counter{});
+    items.push_back(
+        fmt::format(R"({{"rank": {}, "layer": {}, "name": {}, "gpu": {}, "unit": {}, "samples": {}, )"
+                    R"("min": {}, "mean": {}, "max": {}, "last": {}}})",
+                    rank.rank, name(readings.counter->layer), name(track), counter.gpu, name(counter.unit),
+                    readings.samples, readings.min, readings.mean(), readings.max, readings.last));
+  }
+  return items;
+}
+
+}  // namespace strait::report

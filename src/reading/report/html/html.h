@@ -1,0 +1,10 @@
+#pragma once
+
+#include "reading/report/report.h"
+
+namespace strait::report {
+
+// One page that works offline, and stays under 5 MB whatever the recording. It reads the recording once more.
+void write_html(const Subject& subject, const fs::path& path);
+
+}  // namespace strait::report

@@ -1,0 +1,50 @@
+#include "reading/report/sections.h"
+
+#include <fmt/core.h>
+
+#include "base/units.h"
+
+namespace strait::report {
+
+std::string section_title(std::string_view title) { return fmt::format("\n{}\n", title); }
+
+std::string site_label(const Subject& subject, uint32_t site) {
+  return shortened(subject.locations[site].label, 60);
+}
+
+std::string percent(int64_t part, int64_t whole) {
+  return whole > 0 ? fmt::format("{:.1f}%", 100.0 * static_cast<double>(part) / static_cast<double>(whole))
+                   : "-";
+}
+
+std::string bytes_or_blank(uint64_t bytes) { return bytes != 0 ? format_bytes(bytes) : ""; }
+
+std::string rate_or_dash(std::optional<double> bytes_per_s) {
+  return bytes_per_s ? format_bytes(static_cast<uint64_t>(std::min(*bytes_per_s, 1e18))) + "/s" : "-";
+}
+
+std::string and_more(size_t count, size_t shown) {
+  return count > shown ? fmt::format("  and {} more; --json lists them\n", count - shown) : "";
+}
+
+int64_t time_of_all_ranks_ns(const Subject& subject) {
+  int64_t total_ns = 0;
+  // Threads can be in MPI at once, and then there is more of that time than of the clock's.
+  for (const analysis::RankProfile& rank : subject.profile.ranks) {
+    total_ns += std::max(rank.wall_ns(), rank.traced_ns);
+  }
+  return total_ns;
+}
+
+std::map<analysis::FunctionKey, analysis::Totals> functions_of(const analysis::Profile& profile,
+                                                               analysis::FunctionKind kind) {
+  std::map<analysis::FunctionKey, analysis::Totals> all;
+  for (const analysis::RankProfile& rank : profile.ranks) {
+    for (const auto& [key, totals] : rank.functions) {
+      if (key.kind == kind) all[key] += totals;
+    }
+  }
+  return all;
+}
+
+}  // namespace strait::report

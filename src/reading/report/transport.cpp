@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "reading/report/sections.h"
+#include "reading/report/table.h"
+
+namespace strait::report {
+namespace {
+
+using analysis::TransportKey;
+using analysis::TransportSums;
+using Row = std::pair<TransportKey, TransportSums>;
+
+constexpr size_t kMostRows = 16;
+
+// Over all ranks. The rows of a caller stay together, and those that moved the most come first.
+std::vector<Row> rows_of(const analysis::Profile& profile) {
+  analysis::Transport all;
+  for (const analysis::RankProfile& rank : profile.ranks) all += rank.transport;
+  const auto bytes = [](const TransportSums& sums) { return sums.bytes_sent + sums.bytes_received; };
+  std::map<trace::StringId, uint64_t> caller_bytes;
+  for (const auto& [key, sums] : all.operations) caller_bytes[key.caller] += bytes(sums);
+  const auto order = [&](const Row& row) {
+    return std::tuple(caller_bytes[row.first.caller], row.first.caller, bytes(row.second), row.second.count);
+  };
+  std::vector<Row> rows(all.operations.begin(), all.operations.end());
+  std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return order(a) > order(b); });
+  return rows;
+}
+
+}  // namespace
+
+std::string render_transport(const Subject& subject) {
+  const std::vector<Row> rows = rows_of(subject.profile);
+  if (std::ranges::all_of(rows, [](const Row& row) { return row.first.caller == trace::kEmptyWord; })) {
+    return "";
+  }
+  std::map<trace::StringId, uint64_t> calls;
+  // Beyond the size cap the callers are still counted, but not what they became.
+  const bool is_whole = subject.profile.totalled == 0;
+  for (const auto& [key, totals] : functions_of(subject.profile, analysis::FunctionKind::kCall)) {
+    if (is_whole) calls[key.name] += totals.count;
+  }
+  Table table("<<>");
+  table.add({"", "", "calls", "per call", "time", "sent", "received"});
+  const auto add_row = [&](const std::string& caller, const std::string& operation, uint64_t caller_calls,
+                           const TransportSums& sums) {
+    const std::string each =
+        caller_calls != 0
+            ? fmt::format("{:.2f}", static_cast<double>(sums.count) / static_cast<double>(caller_calls))
+            : "";
+    table.add({caller, operation, format_count(sums.count), each, format_duration(sums.time_ns),
+               bytes_or_blank(sums.bytes_sent), bytes_or_blank(sums.bytes_received)});
+  };
+  const std::vector<std::string>& names = subject.recording.strings;
+  add_rows_and_rest(
+      rows, kMostRows,
+      [&](const TransportKey& key, const TransportSums& sums) {
+        add_row(key.caller != trace::kEmptyWord ? names[key.caller] : "no traced call", names[key.operation],
+                calls[key.caller], sums);
+      },
+      [&](size_t count, const TransportSums& sums) {
+        add_row(fmt::format("{} others", count), "", 0, sums);
+      });
+  return section_title(is_whole ? "What the calls became in UCX (its time is part of theirs)"
+                                : "What the calls became in UCX, until the size cap was reached") +
+         table.render();
+}
+
+std::vector<std::string> list_transport(const Subject& subject, const analysis::RankProfile& rank) {
+  const auto name = [&](trace::StringId id) {
+    return id != trace::kEmptyWord ? json_string(subject.recording.strings[id]) : "null";
+  };
+  std::vector<std::string> items;
+  items.reserve(rank.transport.operations.size());
+  for (const auto& [key, sums] : rank.transport.operations) {
+    items.push_back(fmt::format(
+        R"({{"rank": {}, "caller": {}, "name": {}, "count": {}, "time_ns": {}, "bytes_sent": {}, )"
+        R"("bytes_received": {}}})",
+        rank.rank, name(key.caller), name(key.operation), sums.count, sums.time_ns, sums.bytes_sent,
+        sums.bytes_received));
+  }
+  return items;
+}
+
+}  // namespace strait::report

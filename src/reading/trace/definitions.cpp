@@ -1,0 +1,213 @@
+#include "reading/trace/definitions.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "recording/format/masked_command.h"
+#include "reading/trace/symbols.h"
+
+namespace strait::trace {
+namespace {
+
+using format::Definition;
+
+// Adds the value to `table` unless `known` has its key.
+template <class Known, class Table>
+uint32_t intern_in(Known& known, const typename Known::key_type& key, Table& table,
+                   typename Table::value_type value) {
+  const auto [entry, is_new] = known.try_emplace(key, static_cast<uint32_t>(table.size()));
+  if (is_new) table.push_back(std::move(value));
+  return entry->second;
+}
+
+// AMD's kernel descriptors are named after their kernels, and nvcc puts a file's name before its static
+// kernels.
+std::string demangle_kernel(std::string symbol) {
+  if (symbol.ends_with(".kd")) symbol.resize(symbol.size() - 3);
+  if (const size_t at = symbol.find("__Z"); symbol.starts_with("__nv_static_") && at != std::string::npos) {
+    symbol.erase(0, at + 1);
+  }
+  return valid_utf8(demangle(symbol));
+}
+
+std::string communicator_label(std::string_view name, uint64_t identity) {
+  if (name == "MPI_COMM_WORLD" || name == "MPI_COMM_SELF") return std::string(name);
+  return fmt::format("{}#{:08x}", name, identity >> 32U);
+}
+
+}  // namespace
+
+DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording) {
+  for (const std::string& word : recording.strings) {
+    strings_.emplace(word, static_cast<StringId>(strings_.size()));
+  }
+}
+
+StringId DefinitionReader::intern(std::string_view text) {
+  const std::string valid = valid_utf8(text);
+  return intern_in(strings_, valid, recording_.strings, valid);
+}
+
+// Ids are handed out in order, so one far ahead of the others is damage and must not size a table.
+template <class Value>
+void DefinitionReader::store(std::vector<Value>& table, int64_t id, Value value) const {
+  constexpr size_t kLargestStep = size_t{1} << 16U;
+  constexpr size_t kMostUnusedIds = size_t{1} << 20U;
+  const auto index = static_cast<size_t>(id);
+  if (index >= std::max(table.size(), own_entries_) + kLargestStep) return;
+  if (index >= own_entries_ + kMostUnusedIds) return;
+  if (index >= table.size()) table.resize(index + 1);
+  table[index] = std::move(value);
+}
+
+const Function*& DefinitionReader::known_function(const Entry& entry, std::vector<int64_t> key) {
+  key.push_back(static_cast<int64_t>(entry.kind));
+  for (const std::string_view text : entry.texts) key.push_back(intern(text));
+  return functions_[std::move(key)];
+}
+
+const Function* DefinitionReader::intern_function(const Entry& entry) {
+  if (entry.numbers.size() < 2 || entry.numbers.size() > 2 + format::kMaxFields) return nullptr;
+  const Function*& known = known_function(entry, {entry.numbers.begin() + 1, entry.numbers.end()});
+  if (known != nullptr) return known;
+  const auto has_flag = [&](uint8_t flag) { return (entry.number(1) & flag) != 0; };
+  const std::string_view category = entry.text(entry.numbers.size());
+  Function function{.index = static_cast<uint32_t>(recording_.functions.size()),
+                    .name = intern(entry.text(0)),
+                    .layer = intern(entry.text(1)),
+                    .category = intern(category.empty() ? entry.text(1) : category),
+                    .symbol = intern(entry.text(0)),
+                    .hidden = has_flag(format::kHiddenShape),
+                    .is_region = has_flag(format::kRegionShape),
+                    .is_span = has_flag(format::kSpanShape),
+                    .has_own_track = has_flag(format::kOwnTrackShape)};
+  for (size_t i = 2; i < entry.numbers.size(); ++i) {
+    const auto kind = static_cast<format::FieldKind>(entry.numbers[i]);
+    function.at.add(kind, function.fields.size());
+    function.fields.push_back({intern(entry.text(i)), kind});
+  }
+  function.has_volume = format::has_volume(function.at);
+  known = &recording_.functions.emplace_back(std::move(function));
+  if (has_flag(format::kMangledShape)) mangled_.insert(known);
+  return known;
+}
+
+const Function* DefinitionReader::intern_named(const Entry& entry, const Function& shape) {
+  const Function*& known = known_function(entry, {shape.index, entry.number(2), entry.number(3)});
+  if (known != nullptr) return known;
+  Function function = shape;
+  function.index = static_cast<uint32_t>(recording_.functions.size());
+  if (!entry.text(0).empty()) function.name = function.symbol = intern(entry.text(0));
+  if (mangled_.contains(&shape)) function.name = intern(demangle_kernel(recording_.strings[function.symbol]));
+  if (entry.kind == Definition::kCounter) {
+    function.symbol = intern(entry.text(1));
+    function.counter = {intern(entry.text(2)), intern(entry.text(3)), entry.number(2),
+                        std::max<int64_t>(entry.number(3), 1)};
+  }
+  known = &recording_.functions.emplace_back(std::move(function));
+  return known;
+}
+
+// Views walk a stack for each of its samples, and some recurse. The sampler keeps 512 frames.
+uint32_t DefinitionReader::intern_stack(const Stack& stack) {
+  constexpr uint32_t kMostFrames = 1024;
+  const uint32_t frames = stack_frames_[stack.caller] + 1;
+  if (frames > kMostFrames) return stack.caller;
+  const uint32_t index =
+      intern_in(stacks_, uint64_t{stack.caller} << 32U | stack.site, recording_.stacks, stack);
+  stack_frames_.resize(recording_.stacks.size(), frames);
+  return index;
+}
+
+void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings& clock) {
+  const int64_t id = entry.number(0);
+  const auto word = [&](size_t index) { return static_cast<uint64_t>(entry.number(index)); };
+  switch (entry.kind) {
+    case Definition::kProcess:
+      process.pid = static_cast<uint32_t>(id);
+      process.parent_pid = static_cast<uint32_t>(entry.number(1));
+      clock.kind = static_cast<format::ClockKind>(entry.number(3));
+      clock.start = {word(4), word(5)};
+      clock.unix_minus_boot_ns = entry.number(6);
+      process.measured_usage = entry.number(7) != 0;
+      process.host = valid_utf8(entry.text(0));
+      process.boot_id = valid_utf8(trim(entry.text(1)));
+      process.command = split(valid_utf8(format::masked_command(entry.text(2))), std::string_view("\0", 1));
+      process.kernel = valid_utf8(entry.text(3));
+      process.machine = valid_utf8(entry.text(4));
+      break;
+    case Definition::kShape:
+      if (word(0) < format::kMaxShapes) store(process.functions, id, intern_function(entry));
+      break;
+    case Definition::kText: store(process.texts, id, intern(entry.text(0))); break;
+    case Definition::kModule: {
+      const Module module{
+          std::string(entry.text(0)), std::string(entry.text(1)), {entry.number(2), entry.number(3)}};
+      own_modules_[id] = intern_in(modules_, module, recording_.modules, module);
+      break;
+    }
+    case Definition::kSite: {
+      const Site site{own_modules_[entry.number(1)], word(2)};
+      store(process.sites, id, intern_in(sites_, {site.module, site.address}, recording_.sites, site));
+      break;
+    }
+    case Definition::kThread: own_thread_names_[id] = valid_utf8(entry.text(0)); break;
+    case Definition::kCommunicator:
+      store(process.communicators, id,
+            Communicator{word(1), intern(communicator_label(entry.text(0), word(1)))});
+      break;
+    case Definition::kRank:
+      if (id < 0 || id >= entry.number(1) || entry.number(1) > kMaxRanks) break;
+      process.rank = id;
+      process.world_size = entry.number(1);
+      process.must_finish = entry.number(2) == 0;
+      process.finished = false;
+      process.library = join(split(valid_utf8(entry.text(0)), " \t"), " ");
+      break;
+    case Definition::kFinished: process.finished = true; break;
+    case Definition::kClock: clock.pairs.push_back({word(0), word(1)}); break;
+    case Definition::kGap: clock.gap_ticks = std::min(clock.gap_ticks, word(0)); break;
+    case Definition::kName:
+    case Definition::kCounter:
+      if (const Function* shape = process.function(word(1))) {
+        store(process.named, id, intern_named(entry, *shape));
+      }
+      break;
+    case Definition::kGpu:
+      process.gpus[id] = {valid_utf8(entry.text(0)), valid_utf8(entry.text(1)), valid_utf8(entry.text(2))};
+      break;
+    case Definition::kDropped: process.dropped[valid_utf8(entry.text(0))] += word(0); break;
+    case Definition::kNotice: process.notices.push_back(valid_utf8(entry.text(0))); break;
+    case Definition::kStack: {
+      const Site site{own_modules_[entry.number(2)], word(3)};
+      store(process.stacks, id,
+            intern_stack({process.stack(word(1)),
+                          intern_in(sites_, {site.module, site.address}, recording_.sites, site)}));
+      break;
+    }
+    case Definition::kSampledThread:
+      store(process.sampled_threads, id,
+            SampledThread{static_cast<uint32_t>(word(1)), valid_utf8(entry.text(0))});
+      break;
+  }
+}
+
+bool DefinitionReader::read(std::span<const uint8_t> payload, Process& process, ClockReadings& clock) {
+  return for_each_definition(payload, [&](const Entry& entry) {
+    ++own_entries_;
+    apply(entry, process, clock);
+  });
+}
+
+void DefinitionReader::finish(Process& process) {
+  for (Thread& thread : process.threads) {
+    thread.name = own_thread_names_[thread.chunks.front().header().thread];
+  }
+  own_thread_names_.clear();
+  own_modules_.clear();
+  own_entries_ = 0;
+}
+
+}  // namespace strait::trace

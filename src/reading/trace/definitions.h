@@ -1,0 +1,60 @@
+// Reads a process's definitions into the recording's shared tables.
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "reading/trace/definition_entry.h"
+#include "reading/trace/recording.h"
+
+namespace strait::trace {
+
+// What is known of a process's clock before its host is calibrated.
+struct ClockReadings {
+  format::ClockKind kind = format::ClockKind::kSystem;
+  format::ClockPair start{};
+  int64_t unix_minus_boot_ns = 0;
+  std::vector<format::ClockPair> pairs;
+  uint64_t gap_ticks = UINT64_MAX;
+};
+
+class DefinitionReader {
+ public:
+  explicit DefinitionReader(Recording& recording);
+
+  // `payload` is padded as read_payload leaves it. False if it is malformed; what came before still counts.
+  bool read(std::span<const uint8_t> payload, Process& process, ClockReadings& clock);
+  // Names the threads, and forgets the ids of the process that was read.
+  void finish(Process& process);
+
+ private:
+  using Entry = DefinitionEntry;
+
+  void apply(const Entry& entry, Process& process, ClockReadings& clock);
+  const Function* intern_function(const Entry& entry);
+  const Function* intern_named(const Entry& entry, const Function& shape);
+  const Function*& known_function(const Entry& entry, std::vector<int64_t> key);
+  template <class Value>
+  void store(std::vector<Value>& table, int64_t id, Value value) const;
+  StringId intern(std::string_view text);
+  uint32_t intern_stack(const Stack& stack);
+
+  Recording& recording_;
+  std::unordered_map<std::string, StringId> strings_;
+  std::map<std::vector<int64_t>, const Function*> functions_;
+  std::map<Module, uint32_t> modules_;
+  std::map<std::pair<uint32_t, uint64_t>, uint32_t> sites_;
+  std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and site
+  std::vector<uint32_t> stack_frames_{0};          // by index into Recording::stacks
+  std::set<const Function*> mangled_;
+  size_t own_entries_ = 0;
+  std::unordered_map<int64_t, uint32_t> own_modules_;
+  std::unordered_map<int64_t, std::string> own_thread_names_;
+};
+
+}  // namespace strait::trace

@@ -1,0 +1,48 @@
+#include "reading/trace/process_ends.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/units.h"
+#include "recording/format/heartbeat.h"
+#include "reading/trace/time_range.h"
+
+namespace strait::trace {
+namespace {
+
+// 0 if nothing is known.
+int64_t last_alive_unix_ns(const Recording& recording, int64_t slot) {
+  const File file = File::try_open(
+      recording.folder / format::kRecordingFolder / format::rank_file(slot, format::kHeartbeatSuffix),
+      O_RDONLY | O_NONBLOCK);
+  if (flock(file.fd(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK) return unix_time_ns();
+  format::HeartbeatNs beat_ns = 0;
+  return pread(file.fd(), &beat_ns, sizeof beat_ns, 0) == sizeof beat_ns ? possible_time(beat_ns) : 0;
+}
+
+}  // namespace
+
+void extend_to_ends_of_ranks(Recording& recording) {
+  std::map<int64_t, std::set<int64_t>> job_starts_ns;  // by slot
+  for (const Process& process : recording.processes) {
+    if (process.must_finish) job_starts_ns[process.slot].insert(process.start_ns);
+  }
+  for (Process& process : recording.processes) {
+    const format::RankEnd* end = recording.end_of(process);
+    // The launcher sees only the end of everything that it started, which may be a script of several
+    // programs.
+    if (process.finished && (end == nullptr || end->logs > 1)) continue;
+    int64_t end_ns = (end != nullptr ? end->end_unix_ns : last_alive_unix_ns(recording, process.slot)) -
+                     recording.origin_unix_ns;
+    const std::set<int64_t>& starts_ns = job_starts_ns[process.slot];
+    const auto next_job_ns = starts_ns.upper_bound(process.end_ns);
+    if (process.must_finish && next_job_ns != starts_ns.end()) end_ns = std::min(end_ns, *next_job_ns);
+    process.end_ns = std::max(process.end_ns, end_ns);
+  }
+}
+
+}  // namespace strait::trace

@@ -1,0 +1,7 @@
+foreach(folder format interpose record instrument launch)
+  add_subdirectory(${folder})
+endforeach()
+foreach(layer mpi gpu cuda rocm markers ccl gpu_shmem storage telemetry kernel_counters ucx shmem sampling functions
+              regions loader rtc)
+  add_subdirectory(probes/${layer})
+endforeach()

@@ -1,0 +1,27 @@
+// A request for a kernel is a call, with a note that says what came of it.
+#pragma once
+
+#include "recording/format/shape.h"
+
+namespace strait::format::rtc {
+
+inline constexpr const char* kLayer = "rtc";
+
+inline constexpr std::array kCallFields{Field{"program", FieldKind::kText}};
+// By compiler::Vendor, and then the C API.
+inline constexpr std::array kCalls{
+    make_shape(kFirstRtcShape, "nvrtcCompileProgram", kLayer, kCallFields),
+    make_shape(kFirstRtcShape + 1, "hiprtcCompileProgram", kLayer, kCallFields),
+    make_shape(kFirstRtcShape + 2, "strait_cache_get_or_compile", kLayer, {})};
+
+// Equal requests have equal ids, in every process.
+inline constexpr std::array kResultFields{Field{"result", FieldKind::kText},
+                                          Field{"kernel_id", FieldKind::kAddress}};
+inline constexpr Shape kResult = make_shape(kFirstRtcShape + 3, "kernel", kLayer, kResultFields);
+
+inline constexpr const char* kCachedCompile = "cache miss";
+inline constexpr const char* kUncachedCompile = "compiled";
+// By cache::Outcome.
+inline constexpr std::array kResults{"cache hit", kCachedCompile, "failed", kUncachedCompile};
+
+}  // namespace strait::format::rtc

@@ -1,0 +1,37 @@
+// The events of the sampling probe, and how the launcher configures it.
+#pragma once
+
+#include <array>
+
+#include "recording/format/shape.h"
+
+namespace strait::format::sampling {
+
+// Without its period, a kind of sample is not taken.
+inline constexpr const char* kStackPeriodNs = "_STRAIT_STACK_PERIOD_NS";
+inline constexpr const char* kRealTime = "_STRAIT_STACK_REAL_TIME";  // 1, or 0 for CPU time
+inline constexpr const char* kDelayNs = "_STRAIT_STACK_DELAY_NS";
+inline constexpr const char* kDurationNs = "_STRAIT_STACK_DURATION_NS";  // 0: until the end
+inline constexpr const char* kProcessPeriodNs = "_STRAIT_PROCESS_PERIOD_NS";
+
+// Time that no sample saw has an innermost frame in a module of this name.
+inline constexpr const char* kNotSampled = "[not sampled]";
+// The kernel's id of the sampled thread that holds such time, and the time that is added to the samples of
+// short threads. Its records are amounts, and neither samples nor stretches of time.
+inline constexpr uint32_t kNoThread = 0;
+
+// Its field of the kind kSample makes a reader that knows no stacks pass over it, as a counter without a
+// name.
+inline constexpr std::array kStackFields{
+    Field{"time_ns", FieldKind::kSample}, Field{"cpu_ns", FieldKind::kCpuNs},
+    Field{"stack", FieldKind::kStack}, Field{"thread", FieldKind::kSampledThread}};
+inline constexpr std::array kCounterFields{Field{"value", FieldKind::kSample}};
+
+inline constexpr auto kCpuTimeSample =
+    make_shape(kFirstSamplingShape, "cputime", "sampling", kStackFields, kSpanShape);
+inline constexpr auto kRealTimeSample =
+    make_shape(kFirstSamplingShape + 1, "realtime", "sampling", kStackFields, kSpanShape);
+inline constexpr auto kProcessCounter =
+    make_shape(kFirstSamplingShape + 2, "sample", "process", kCounterFields, kSpanShape, "process_sampling");
+
+}  // namespace strait::format::sampling

@@ -1,0 +1,184 @@
+// The events of hipFile and cuFile. The two libraries have the same functions, so one table serves both.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+#include "recording/format/shape.h"
+
+namespace strait::format::storage {
+
+enum class Library : uint8_t { kCuFile, kHipFile };
+inline constexpr std::array kLibraries{Library::kCuFile, Library::kHipFile};
+inline constexpr const char* kCategory = "hipfile";
+
+// What keeps a transfer off the direct path. Recordings store sets of these as bits.
+enum Reason : uint8_t {
+  kNoDriver,
+  kForced,
+  kFilesystem,
+  kMountOption,
+  kDevice,
+  kNoDirectIo,
+  kNotOpenedDirect,
+  // The rest differ from one transfer of a file to the next.
+  kFileOffset,
+  kSize,
+  kBufferOffset,
+  kBufferAddress,
+  kHostMemory,
+  kReasonCount
+};
+constexpr uint32_t bit(Reason reason) { return 1U << reason; }
+// A transfer's text `why` has one phrase for each of its reasons, in their order.
+inline constexpr std::string_view kBetweenPhrases = "; ";
+
+// Positions in the events that describe a transfer. Only a batch's results have the last two.
+enum TransferField : uint8_t {
+  kFileAt,
+  kGpuAt,
+  kOffsetAt,
+  kSizeAt,
+  kBufferAt,
+  kBufferOffsetAt,
+  kWhyAt,
+  kReasonsAt,
+  kCertainAt,  // those of the reasons that rule the direct path out
+  kBytesAt,
+  kErrorAt
+};
+// Positions in kFileNote.
+enum FileField : uint8_t {
+  kPathAt,
+  kDescriptorAt,
+  kDirectAt,
+  kFilesystemAt,
+  kOptionsAt,
+  kDeviceAt,
+  kAlignmentAt
+};
+
+namespace field {
+using K = FieldKind;
+constexpr auto outcome(K bytes) {
+  return std::to_array<Field>({{"file", K::kText},
+                               {"gpu", K::kGpu},
+                               {"offset", K::kNumber},
+                               {"size", K::kNumber},
+                               {"buffer", K::kAddress},
+                               {"buffer_offset", K::kNumber},
+                               {"why", K::kText},
+                               {"reason_bits", K::kNumber},
+                               {"certain_bits", K::kNumber},
+                               {"bytes", bytes},
+                               {"error", K::kNumber}});
+}
+inline constexpr auto kRead = outcome(K::kBytesRead);
+inline constexpr auto kWritten = outcome(K::kBytesWritten);
+inline constexpr auto kTransfer = std::span(kRead).first(kBytesAt);
+inline constexpr auto kFile = std::to_array<Field>({{"file", K::kText},
+                                                    {"fd", K::kNumber},
+                                                    {"o_direct", K::kNumber},
+                                                    {"filesystem", K::kText},
+                                                    {"mount_options", K::kText},
+                                                    {"device", K::kText},
+                                                    {"alignment", K::kNumber}});
+inline constexpr auto kBuffer = std::to_array<Field>({{"buffer", K::kAddress}, {"size", K::kNumber}});
+inline constexpr auto kBatch = std::to_array<Field>({{"batch", K::kAddress}, {"entries", K::kNumber}});
+inline constexpr auto kStream = std::to_array<Field>({{"stream", K::kAddress}});
+inline constexpr auto kSample = std::to_array<Field>({{"value", K::kSample}});
+}  // namespace field
+
+// In the order of kRows. The numbers are stored in recordings, and each write follows its read.
+enum Event : uint8_t {
+  kRead,
+  kWrite,
+  kReadAsync,
+  kWriteAsync,
+  kBatchReadNote,
+  kBatchWriteNote,
+  kQueuedReadNote,  // an entry of a batch whose result was never seen, or cannot be told from another's
+  kQueuedWriteNote,
+  kReadNote,
+  kWriteNote,
+  kFileNote,
+  kSample,
+  kHandleRegister,
+  kHandleDeregister,
+  kBufRegister,
+  kBufDeregister,
+  kStreamRegister,
+  kStreamDeregister,
+  kDriverOpen,
+  kDriverClose,
+  kBatchIOSetUp,
+  kBatchIOSubmit,
+  kBatchIOGetStatus,
+  kBatchIOCancel,
+  kBatchIODestroy,
+  kEventCount
+};
+
+constexpr bool is_write(Event transfer) { return transfer % 2 != 0; }
+
+struct Row {
+  std::string_view name;  // a function's starts with a capital, and follows the library's prefix
+  std::span<const Field> fields;
+};
+
+inline constexpr std::array<Row, kEventCount> kRows{{
+    {"Read", field::kTransfer},
+    {"Write", field::kTransfer},
+    {"ReadAsync", field::kTransfer},
+    {"WriteAsync", field::kTransfer},
+    {"batch read", field::kRead},
+    {"batch write", field::kWritten},
+    {"queued read", field::kTransfer},
+    {"queued write", field::kTransfer},
+    {"read", std::span(field::kRead).subspan(kBytesAt, 1)},
+    {"written", std::span(field::kWritten).subspan(kBytesAt, 1)},
+    {"file", field::kFile},
+    {"storage counter", field::kSample},
+    {"HandleRegister", {}},
+    {"HandleDeregister", field::kTransfer.first(1)},
+    {"BufRegister", field::kBuffer},
+    {"BufDeregister", std::span(field::kBuffer).first(1)},
+    {"StreamRegister", field::kStream},
+    {"StreamDeregister", field::kStream},
+    {"DriverOpen", {}},
+    {"DriverClose", {}},
+    {"BatchIOSetUp", std::span(field::kBatch).last(1)},
+    {"BatchIOSubmit", field::kBatch},
+    {"BatchIOGetStatus", std::span(field::kBatch).first(1)},
+    {"BatchIOCancel", std::span(field::kBatch).first(1)},
+    {"BatchIODestroy", std::span(field::kBatch).first(1)},
+}};
+
+constexpr std::string_view name_of(Library library) {
+  return library == Library::kCuFile ? "cuFile" : "hipFile";
+}
+constexpr const char* layer_of(Library library) { return library == Library::kCuFile ? "cufile" : "hipfile"; }
+
+constexpr auto make_shapes(Library library) {
+  constexpr int kIdsOfLibrary = 50;
+  std::array<Shape, kEventCount> shapes{};
+  for (int event = 0; event < kEventCount; ++event) {
+    const Row& row = kRows[event];
+    const int id = kFirstStorageShape + kIdsOfLibrary * static_cast<int>(library) + event;
+    const std::string_view prefix = row.name[0] <= 'Z' ? name_of(library) : "";
+    shapes[event] = make_shape(static_cast<uint16_t>(id), prefix, layer_of(library), row.fields,
+                               event == kSample ? kSpanShape : 0, kCategory);
+    std::copy(row.name.begin(), row.name.end(), shapes[event].name.begin() + prefix.size());
+  }
+  return shapes;
+}
+
+inline constexpr std::array kShapes{make_shapes(Library::kCuFile), make_shapes(Library::kHipFile)};
+
+constexpr const Shape& shape_of(Library library, int event) {
+  return kShapes[static_cast<size_t>(library)][event];
+}
+
+}  // namespace strait::format::storage

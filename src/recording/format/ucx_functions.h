@@ -1,0 +1,149 @@
+// The traced functions of UCX's protocol layer. No field names a rank: an endpoint does not say where it
+// leads, and the MPI or OpenSHMEM call around these has already counted the traffic.
+#pragma once
+
+#include <array>
+
+#include "recording/format/shape.h"
+
+namespace strait::format::ucx {
+
+inline constexpr const char* kLayer = "ucx";
+
+namespace field {
+using K = FieldKind;
+inline constexpr Field kEndpoint{"endpoint", K::kAddress};
+inline constexpr Field kWorker{"worker", K::kAddress};
+inline constexpr Field kBuffer{"buffer", K::kAddress};
+inline constexpr Field kOut{"bytes", K::kBytesSent};
+inline constexpr Field kIn{"bytes", K::kBytesReceived};
+inline constexpr Field kRoom{"buffer_bytes", K::kNumber};
+inline constexpr Field kTag{"tag", K::kAddress};
+inline constexpr Field kMask{"tag_mask", K::kAddress};
+inline constexpr Field kSenderTag{"sender_tag", K::kAddress};
+inline constexpr Field kMessage{"message", K::kAddress};
+inline constexpr Field kMessageSize{"message_bytes", K::kNumber};
+inline constexpr Field kRemote{"remote_address", K::kAddress};
+inline constexpr Field kKey{"rkey", K::kAddress};
+inline constexpr Field kId{"message_id", K::kNumber};
+inline constexpr Field kHeader{"header", K::kAddress};
+inline constexpr Field kHeaderSize{"header_bytes", K::kNumber};
+inline constexpr Field kSent{"bytes_sent", K::kBytesSent};
+inline constexpr Field kReceived{"bytes_received", K::kBytesReceived};
+
+inline constexpr std::array kTagSend{kEndpoint, kBuffer, kOut, kTag};
+inline constexpr std::array kTagReceive{kWorker, kBuffer, kRoom, kTag, kMask};
+inline constexpr std::array kProbe{kWorker, kTag, kMask, kSenderTag, kMessageSize};
+inline constexpr std::array kTakeMessage{kWorker, kBuffer, kIn, kMessage};
+inline constexpr std::array kPut{kEndpoint, kBuffer, kOut, kRemote, kKey};
+inline constexpr std::array kGet{kEndpoint, kBuffer, kIn, kRemote, kKey};
+inline constexpr std::array kAtomic{kEndpoint, kSent, kReceived, kRemote, kKey, Field{"opcode", K::kNumber}};
+inline constexpr std::span kFixedAtomic = std::span(kAtomic).first(5);
+inline constexpr std::array kAmSend{kEndpoint, kBuffer, kOut, kId, kHeader, kHeaderSize};
+inline constexpr std::array kAmArrival{kWorker, kIn, kId, kMessageSize, kHeader, kHeaderSize};
+inline constexpr std::array kStreamSend{kEndpoint, kBuffer, kOut};
+inline constexpr std::array kStreamReceive{kEndpoint, kBuffer, kRoom};
+inline constexpr std::array kStreamData{kEndpoint, kBuffer, kIn};
+inline constexpr std::array kOfEndpoint{kEndpoint};
+inline constexpr std::array kOfWorker{kWorker};
+
+inline constexpr std::array kPacked{kOut};
+inline constexpr std::array kTagArrived{kIn, kSenderTag};
+inline constexpr std::array kArrived{kIn};
+// "caller" is the shape of the call inside which the receive was posted, or 0.
+inline constexpr std::array kCompleted{kIn, Field{"origin", K::kOrigin}, Field{"caller", K::kNumber}};
+}  // namespace field
+
+inline constexpr size_t kCallerAt = 2;
+
+// Each row has the name, the fields, and whether the result is a pointer that may stand for a status. Those
+// that move data come first.
+// clang-format off
+#define STRAIT_UCX_FUNCTIONS(ROW)                        \
+  ROW(ucp_tag_send_nbx,            kTagSend,       true)  \
+  ROW(ucp_tag_send_sync_nbx,       kTagSend,       true)  \
+  ROW(ucp_tag_send_nb,             kTagSend,       true)  \
+  ROW(ucp_tag_send_sync_nb,        kTagSend,       true)  \
+  ROW(ucp_tag_send_nbr,            kTagSend,       false) \
+  ROW(ucp_tag_recv_nbx,            kTagReceive,    true)  \
+  ROW(ucp_tag_recv_nb,             kTagReceive,    true)  \
+  ROW(ucp_tag_recv_nbr,            kTagReceive,    false) \
+  ROW(ucp_tag_probe_nb,            kProbe,         true)  \
+  ROW(ucp_tag_msg_recv_nbx,        kTakeMessage,   true)  \
+  ROW(ucp_tag_msg_recv_nb,         kTakeMessage,   true)  \
+  ROW(ucp_put_nbx,                 kPut,           true)  \
+  ROW(ucp_put_nb,                  kPut,           true)  \
+  ROW(ucp_put_nbi,                 kPut,           false) \
+  ROW(ucp_put,                     kPut,           false) \
+  ROW(ucp_get_nbx,                 kGet,           true)  \
+  ROW(ucp_get_nb,                  kGet,           true)  \
+  ROW(ucp_get_nbi,                 kGet,           false) \
+  ROW(ucp_get,                     kGet,           false) \
+  ROW(ucp_atomic_op_nbx,           kAtomic,        true)  \
+  ROW(ucp_atomic_fetch_nb,         kAtomic,        true)  \
+  ROW(ucp_atomic_post,             kAtomic,        false) \
+  ROW(ucp_atomic_add32,            kFixedAtomic,   false) \
+  ROW(ucp_atomic_add64,            kFixedAtomic,   false) \
+  ROW(ucp_atomic_fadd32,           kFixedAtomic,   false) \
+  ROW(ucp_atomic_fadd64,           kFixedAtomic,   false) \
+  ROW(ucp_atomic_swap32,           kFixedAtomic,   false) \
+  ROW(ucp_atomic_swap64,           kFixedAtomic,   false) \
+  ROW(ucp_atomic_cswap32,          kFixedAtomic,   false) \
+  ROW(ucp_atomic_cswap64,          kFixedAtomic,   false) \
+  ROW(ucp_am_send_nbx,             kAmSend,        true)  \
+  ROW(ucp_am_send_nb,              kAmSend,        true)  \
+  ROW(ucp_am_recv_data_nbx,        kTakeMessage,   true)  \
+  ROW(ucp_stream_send_nbx,         kStreamSend,    true)  \
+  ROW(ucp_stream_send_nb,          kStreamSend,    true)  \
+  ROW(ucp_stream_recv_nbx,         kStreamReceive, true)  \
+  ROW(ucp_stream_recv_nb,          kStreamReceive, true)  \
+  ROW(ucp_stream_recv_data_nb,     kStreamData,    true)  \
+  ROW(ucp_ep_flush_nbx,            kOfEndpoint,    true)  \
+  ROW(ucp_ep_flush_nb,             kOfEndpoint,    true)  \
+  ROW(ucp_ep_flush,                kOfEndpoint,    false) \
+  ROW(ucp_worker_flush_nbx,        kOfWorker,      true)  \
+  ROW(ucp_worker_flush_nb,         kOfWorker,      true)  \
+  ROW(ucp_worker_flush,            kOfWorker,      false) \
+  ROW(ucp_worker_fence,            kOfWorker,      false) \
+  ROW(ucp_worker_wait,             kOfWorker,      false)
+// clang-format on
+
+#define STRAIT_UCX_NAME(name, fields, returns_pointer) name,
+enum class Operation : uint8_t { STRAIT_UCX_FUNCTIONS(STRAIT_UCX_NAME) };
+#undef STRAIT_UCX_NAME
+
+struct Function {
+  Shape shape;
+  bool returns_pointer;
+};
+
+constexpr uint16_t shape_id(Operation operation) { return kFirstUcxShape + static_cast<uint16_t>(operation); }
+constexpr bool moves_data(Operation operation) {
+  return operation < Operation::ucp_ep_flush_nbx && operation != Operation::ucp_tag_probe_nb;
+}
+
+#define STRAIT_UCX_ROW(name, fields, returns_pointer) \
+  Function{make_shape(shape_id(Operation::name), #name, kLayer, field::fields), returns_pointer},
+// With its type deduced from the braces, GCC 12 would not treat the shapes as constants.
+inline constexpr auto kFunctions = std::to_array<Function>({STRAIT_UCX_FUNCTIONS(STRAIT_UCX_ROW)});
+#undef STRAIT_UCX_ROW
+#undef STRAIT_UCX_FUNCTIONS
+
+constexpr const Function& function_of(Operation operation) {
+  return kFunctions[static_cast<size_t>(operation)];
+}
+
+inline constexpr uint16_t kFirstOtherShape = kFirstUcxShape + 180;
+// The program's handler of an active message, as UCX calls it.
+inline constexpr Shape kAmHandler =
+    make_shape(kFirstOtherShape, "ucp_am_recv_callback", kLayer, field::kAmArrival);
+// Holds the note of a receive that completes later, inside a call that is not traced.
+inline constexpr Shape kCompletion = make_shape(kFirstOtherShape + 1, "completion", kLayer, {}, kHiddenShape);
+inline constexpr Shape kCompletedNote =
+    make_shape(kFirstOtherShape + 2, "received", kLayer, field::kCompleted);
+inline constexpr Shape kTagArrivedNote =
+    make_shape(kFirstOtherShape + 3, "received", kLayer, field::kTagArrived);
+inline constexpr Shape kArrivedNote = make_shape(kFirstOtherShape + 4, "received", kLayer, field::kArrived);
+inline constexpr Shape kPackedNote = make_shape(kFirstOtherShape + 5, "packed", kLayer, field::kPacked);
+
+}  // namespace strait::format::ucx

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <array>
+
+#include "recording/format/ccl_functions.h"
+#include "recording/probes/gpu/options.h"
+#include "recording/probes/gpu/shapes.h"
+
+namespace strait::ccl {
+
+using format::ccl::kFunctions;
+using format::ccl::Rule;
+
+namespace field {
+using format::Field;
+using K = format::FieldKind;
+inline constexpr Field kCommunicator{"communicator", K::kCommunicator};
+inline constexpr Field kRank{format::ccl::kRankField, K::kNumber};
+inline constexpr Field kSize{format::ccl::kSizeField, K::kNumber};
+
+constexpr std::array<Field, 12> operation(const char* other_rank) {
+  return {{kCommunicator,
+           kRank,
+           kSize,
+           gpu::field::kGpu,
+           {"stream", K::kAddress},
+           gpu::field::kBatch,
+           {"datatype", K::kText},
+           {"reduction", K::kText},
+           {"count", K::kNumber},
+           {"bytes_sent", K::kBytesSent},
+           {"bytes_received", K::kBytesReceived},
+           {other_rank, K::kNumber}}};
+}
+
+inline constexpr std::array kRooted = operation("root");
+inline constexpr std::array kPaired = operation(format::ccl::kPeerField);
+inline constexpr std::array kGroupEnd{gpu::field::kBatch};
+inline constexpr std::array kMember{kCommunicator, kRank, kSize};
+inline constexpr std::array kDerive{Field{"parent", K::kCommunicator}, kCommunicator};
+inline constexpr std::array kInitAll{kCommunicator, kSize};
+
+constexpr std::span<const Field> of(Rule rule) {
+  switch (rule) {
+    case Rule::kAllReduce:
+    case Rule::kAllGather:
+    case Rule::kReduceScatter:
+    case Rule::kAllToAll: return std::span(kRooted).first(kRooted.size() - 1);
+    case Rule::kBroadcast:
+    case Rule::kReduce:
+    case Rule::kGather:
+    case Rule::kScatter: return kRooted;
+    case Rule::kSend:
+    case Rule::kReceive: return kPaired;
+    case Rule::kGroupStart: break;
+    case Rule::kGroupEnd: return kGroupEnd;
+    case Rule::kMember: return kMember;
+    case Rule::kDerive: return kDerive;
+    case Rule::kInitAll: return kInitAll;
+  }
+  return {};
+}
+}  // namespace field
+
+// By function, then by Vendor.
+inline constexpr auto kShapes = [] {
+  std::array<std::array<format::Shape, 2>, kFunctions.size()> shapes{};
+  uint16_t id = format::kFirstCclShape;
+  for (size_t i = 0; i < shapes.size(); ++i) {
+    for (const gpu::Vendor vendor : {gpu::Vendor::kNvidia, gpu::Vendor::kAmd}) {
+      const char* layer = vendor == gpu::Vendor::kAmd ? format::ccl::kRcclLayer : format::ccl::kNcclLayer;
+      shapes[i][static_cast<size_t>(vendor)] = format::make_shape(
+          id++, kFunctions[i].name, layer, field::of(kFunctions[i].rule), 0, "rocm_rccl_api");
+    }
+  }
+  return shapes;
+}();
+static_assert(kShapes.back().back().id < format::kFirstGpuShmemShape);
+
+}  // namespace strait::ccl

@@ -1,0 +1,66 @@
+#include "recording/probes/gpu/activity.h"
+
+#include "recording/probes/gpu/launches.h"
+#include "recording/probes/gpu/shapes.h"
+#include "recording/record/definitions.h"
+#include "recording/record/traced_call.h"
+
+namespace strait::gpu {
+namespace {
+
+struct Origin {
+  uint64_t start_ticks;
+  uint64_t end_ticks;
+  int64_t correlation;
+  Launch launch;
+
+  // Work goes with the call that launched it, whenever it runs.
+  [[nodiscard]] bool was_paused() const {
+    return record::was_paused_at(launch.ticks != 0 ? launch.ticks : start_ticks);
+  }
+};
+
+Origin origin_of(const Work& work) {
+  const Launch launch = find_launch(work.correlation);
+  const uint64_t shift = launch.ticks > work.start_ticks ? launch.ticks - work.start_ticks : 0;
+  return {work.start_ticks + shift, work.end_ticks + shift, static_cast<int64_t>(work.correlation), launch};
+}
+
+void record_transfer(const format::Shape& shape, const Work& work, int64_t from, int64_t to, uint64_t bytes) {
+  const Origin origin = origin_of(work);
+  if (origin.was_paused()) return;
+  record::record_span(shape, record::kNoSite, origin.start_ticks, origin.end_ticks,
+                      {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch,
+                       work.graph, static_cast<int64_t>(bytes), to, from});
+}
+
+}  // namespace
+
+void record_kernel(const Work& work, const KernelLaunch& kernel) {
+  const Origin origin = origin_of(work);
+  if (origin.was_paused()) return;
+  record::record_span(
+      shape::kKernel, record::name_site(shape::kKernel, kernel.symbol), origin.start_ticks, origin.end_ticks,
+      {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch, work.graph,
+       kernel.grid[0], kernel.grid[1], kernel.grid[2],
+       format::pack_block(kernel.block[0], kernel.block[1], kernel.block[2]), kernel.shared_bytes});
+}
+
+void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes) {
+  const bool to_host = to == format::kHost;
+  if (from == format::kHost) {
+    record_transfer(to_host ? shape::kHostToHost : shape::kHostToDevice, work, from, to, bytes);
+  } else {
+    record_transfer(to_host ? shape::kDeviceToHost : shape::kDeviceToDevice, work, from, to, bytes);
+  }
+}
+
+void record_fill(const Work& work, uint64_t bytes) {
+  record_transfer(shape::kFill, work, 0, work.gpu, bytes);
+}
+
+void record_dropped(const char* who, uint64_t count) {
+  if (count != 0) record::define(format::Definition::kDropped, {static_cast<int64_t>(count)}, {who});
+}
+
+}  // namespace strait::gpu

@@ -1,0 +1,75 @@
+#include <cstddef>
+#include <type_traits>
+
+#include "recording/probes/telemetry/nvml_abi.h"
+#include "recording/probes/telemetry/smi_abi.h"
+
+#if __has_include(<nvml.h>)
+#include <nvml.h>
+#endif
+#if __has_include(<rocm_smi/rocm_smi.h>)
+#include <rocm_smi/rocm_smi.h>
+#define STRAIT_HAS_SMI_HEADER
+#endif
+
+// Only the types of the deprecated functions are used here.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
+namespace strait::telemetry {
+namespace {
+
+// Its size, and the size of what it points to. A handle of ours is a pointer to void.
+template <class Ours, class Real>
+constexpr bool is_passed_alike() {
+  if constexpr (std::is_pointer_v<Ours> && std::is_pointer_v<Real> && !std::is_same_v<Ours, void*>) {
+    return is_passed_alike<std::remove_pointer_t<Ours>, std::remove_pointer_t<Real>>();
+  } else {
+    return std::is_pointer_v<Ours> == std::is_pointer_v<Real> && sizeof(Ours[1]) == sizeof(Real[1]);
+  }
+}
+
+template <class Ours, class Real>
+constexpr bool kIsCalledAlike = false;
+template <class OurResult, class... Ours, class RealResult, class... Real>
+constexpr bool kIsCalledAlike<OurResult(Ours...), RealResult(Real...)> =
+    is_passed_alike<OurResult, RealResult>() && (is_passed_alike<Ours, Real>() && ...);
+
+#define STRAIT_CHECK(name, ...) static_assert(kIsCalledAlike<__VA_ARGS__, decltype(::name)>, #name);
+
+template <class Ours, class Real>
+constexpr bool equal(Ours ours, Real real) {
+  return static_cast<int64_t>(ours) == static_cast<int64_t>(real);
+}
+
+// It came with CUDA 11.6.
+#ifdef nvmlMemory_v2
+STRAIT_NVML_NEEDED(STRAIT_CHECK)
+STRAIT_NVML_OPTIONAL(STRAIT_CHECK)
+static_assert(offsetof(nvml::PciInfo, domain) == offsetof(nvmlPciInfo_t, domain));
+static_assert(offsetof(nvml::PciInfo, bus) == offsetof(nvmlPciInfo_t, bus));
+static_assert(offsetof(nvml::PciInfo, device) == offsetof(nvmlPciInfo_t, device));
+static_assert(offsetof(nvml::Utilisation, gpu_percent) == offsetof(nvmlUtilization_t, gpu));
+static_assert(offsetof(nvml::Memory, used_bytes) == offsetof(nvmlMemory_v2_t, used));
+static_assert(nvml::Memory{}.version == nvmlMemory_v2);
+static_assert(equal(nvml::kDieSensor, NVML_TEMPERATURE_GPU));
+static_assert(equal(nvml::Result::kSuccess, NVML_SUCCESS));
+static_assert(equal(nvml::Result::kNotSupported, NVML_ERROR_NOT_SUPPORTED));
+static_assert(equal(nvml::Result::kNoPermission, NVML_ERROR_NO_PERMISSION));
+static_assert(equal(nvml::Result::kFunctionNotFound, NVML_ERROR_FUNCTION_NOT_FOUND));
+#endif
+
+#ifdef STRAIT_HAS_SMI_HEADER
+STRAIT_SMI_NEEDED(STRAIT_CHECK)
+STRAIT_SMI_OPTIONAL(STRAIT_CHECK)
+static_assert(equal(smi::kEdgeSensor, RSMI_TEMP_TYPE_EDGE));
+static_assert(equal(smi::kJunctionSensor, RSMI_TEMP_TYPE_JUNCTION));
+static_assert(equal(smi::kCurrentTemperature, RSMI_TEMP_CURRENT));
+static_assert(equal(smi::kVideoMemory, RSMI_MEM_TYPE_VRAM));
+static_assert(equal(smi::Status::kSuccess, RSMI_STATUS_SUCCESS));
+static_assert(equal(smi::Status::kNotSupported, RSMI_STATUS_NOT_SUPPORTED));
+static_assert(equal(smi::Status::kNoPermission, RSMI_STATUS_PERMISSION));
+static_assert(equal(smi::Status::kNotImplemented, RSMI_STATUS_NOT_YET_IMPLEMENTED));
+#endif
+
+}  // namespace
+}  // namespace strait::telemetry

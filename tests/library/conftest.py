@@ -1,1 +1,0 @@
-from library.builder.libraries import needs_clang, share_the_cache  # noqa: F401

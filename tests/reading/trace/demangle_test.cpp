@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "reading/trace/symbols.h"
+
+namespace strait::trace {
+namespace {
+
+TEST(Demangle, ReadsTheLongNamesOfTemplatedKernels) {
+  std::string symbol = "_Z4gemmI";
+  std::string name = "void gemm<";
+  for (int i = 100; i < 500; ++i) {
+    symbol += "7Tile" + std::to_string(i);
+    name += (i > 100 ? ", Tile" : "Tile") + std::to_string(i);
+  }
+  EXPECT_EQ(demangle(symbol + "Evv"), name + ">()");
+}
+
+TEST(Demangle, LeavesAloneWhatNestsWithoutEnd) {
+  for (const char* level : {"P", "F", "1aI", "N", "J", "A_", "Z", "DTng"}) {
+    for (const size_t length : {16000, 1000000}) {
+      std::string symbol = "_Z1fI";
+      while (symbol.size() < length) symbol += level;
+      EXPECT_EQ(demangle(symbol), symbol) << level;
+    }
+  }
+}
+
+TEST(Demangle, LeavesAloneWhatDoublesWithoutEnd) {
+  // Each parameter is a pair of the one before it.
+  std::string symbol = "_Z1f1a1pIS_S_E";
+  for (const char last : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) {
+    symbol += {'S', '0', '_', 'I', 'S', last, '_', 'S', last, '_', 'E'};
+    if (last == '1') {
+      EXPECT_EQ(demangle(symbol), "f(a, p<a, a>, p<p<a, a>, p<a, a> >)");
+    }
+  }
+  EXPECT_EQ(demangle(symbol), symbol);
+}
+
+}  // namespace
+}  // namespace strait::trace

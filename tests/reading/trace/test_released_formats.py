@@ -1,0 +1,69 @@
+"""Recordings of every released format open whole. The fixtures must never be written again."""
+
+from support.storage import check_real_cufile_run
+from support.tools import ROOT, Report
+
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def test_version_1_packed():
+    """tests/reading/export/programs/ring.c on three ranks."""
+    report = Report(FIXTURES / "version-1")
+    assert (report["ranks"], report["complete"], report["dropped"], report["records"]) == (3, True, 0, 201)
+    assert report.calls(2) == {
+        "MPI_Init": (1, 0, 0),
+        "MPI_Irecv": (20, 0, 1680),
+        "MPI_Isend": (20, 1680, 0),
+        "MPI_Waitall": (20, 0, 0),
+        "MPI_Iprobe": (1000, 0, 0),
+        "MPI_Comm_dup": (1, 0, 0),
+        "MPI_Comm_free": (1, 0, 0),
+        "MPI_Barrier": (2, 0, 0),
+        "MPI_Finalize": (1, 0, 0),
+    }
+    assert report.traffic() == {(0, 1): (20, 1680), (1, 2): (20, 1680), (2, 0): (20, 1680)}
+
+
+def test_version_1_live():
+    """examples/deadlock.c on two ranks, killed together with their launchers."""
+    report = Report(FIXTURES / "version-1-killed")
+    assert (report["ranks"], report["complete"]) == (2, False)
+    assert report.traffic() == {(0, 1): (1, 8)}
+    assert [(call["rank"], call["name"]) for call in report["open_calls"]] == [
+        (0, "MPI_Barrier"),
+        (1, "MPI_Wait"),
+    ]
+    [request] = report["open_requests"]
+    assert (request["name"], request["arguments"]["peer"], request["arguments"]["tag"]) == ("MPI_Irecv", 0, 2)
+
+
+def test_version_1_totals():
+    """examples/halo.c on two ranks under a size cap, with usage measured."""
+    report = Report(FIXTURES / "version-1-totals")
+    assert report["complete"] and 0 < report["dropped"] == 3604 - report["records"]
+    assert report.calls(0)["MPI_Irecv"] == (600, 0, 300 * 4096)
+    assert report.traffic() == {(0, 1): (300, 300 * 4096), (1, 0): (300, 300 * 4096)}
+
+
+def test_version_2_cufile():
+    """tests/hardware/programs/direct_storage.cu on an NVIDIA H200, with cuFile 1.15 and no nvidia-fs."""
+    report = Report(FIXTURES / "version-2-cufile")
+    check_real_cufile_run(report)
+    assert {(row["filesystem"], row["device"], row["reasons"][0]["id"]) for row in report["storage"]} == {
+        ("ext4", "vda", "no_driver")
+    }
+
+
+def test_version_2_sampled():
+    """tests/recording/probes/sampling/programs/with_mpi.c on two ranks over UCX, with stacks and process counters."""
+    report = Report(FIXTURES / "version-2-sampled")
+    assert report["complete"] and report.traffic() == {(0, 1): (1, 4), (1, 0): (1, 4)}
+    samples = [row for row in report["samples"] if row["rank"] == 0]
+    assert [sum(row[key] for row in samples) for key in ("self_samples", "self_ns")] == [16, 322208820]
+    assert (samples[0]["function"], samples[0]["self_samples"]) == ("[with_mpi]", 15)
+    last = {row["name"]: row["last"] for row in report["counters"] if row["rank"] == 0}
+    assert len(last) == 6 and last["CPU Memory Usage (S)"] == 11423744
+    assert {(row["caller"], row["name"], row["bytes_sent"]) for row in report["transport"]} == {
+        ("MPI_Sendrecv", "ucp_tag_send_nbx", 4),
+        ("MPI_Sendrecv", "ucp_tag_recv_nbx", 0),
+    }
