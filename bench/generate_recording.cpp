@@ -29,7 +29,7 @@ constexpr int64_t kWorkNs = 300'000;
 constexpr int64_t kUnixNs = 1'700'000'000'000'000'000;
 constexpr int64_t kBootNs = 1'000'000'000'000;
 
-// Each is a slot, a call site and an index into `shapes`.
+// Each is a slot, a call site and an index into `event_types`.
 enum Point : uint8_t {
   kInit,
   kIrecv,
@@ -42,16 +42,20 @@ enum Point : uint8_t {
   kPoints
 };
 
-const Shape& shape_named(std::string_view name) {
+const EventType& event_type_named(std::string_view name) {
   return std::find_if(mpi::kFunctions.begin(), mpi::kFunctions.end(),
                       [&](const auto& f) { return f.name() == name; })
-      ->shape;
+      ->event_type;
 }
 
-const std::array<Shape, kPoints> shapes{shape_named("MPI_Init"),      shape_named("MPI_Irecv"),
-                                        shape_named("MPI_Isend"),     shape_named("MPI_Waitall"),
-                                        shape_named("MPI_Allreduce"), shape_named("MPI_Finalize"),
-                                        mpi::kReceivedLater,          mpi::kCompleted};
+const std::array<EventType, kPoints> event_types{event_type_named("MPI_Init"),
+                                                 event_type_named("MPI_Irecv"),
+                                                 event_type_named("MPI_Isend"),
+                                                 event_type_named("MPI_Waitall"),
+                                                 event_type_named("MPI_Allreduce"),
+                                                 event_type_named("MPI_Finalize"),
+                                                 mpi::kReceivedLater,
+                                                 mpi::kCompleted};
 
 void put(std::string& out, uint64_t value) {
   std::array<uint8_t, kMaxVarintBytes> bytes{};
@@ -109,13 +113,13 @@ class Log {
     define(out, Definition::kProcess, {1000 + rank_, 1, rank_, 1, 0, kBootNs, kUnixNs + offset_ns_ - kBootNs},
            {host, host, "halo"});
     for (int64_t point = 0; point < kPoints; ++point) {
-      std::vector<int64_t> numbers{shapes[point].id, 0};
-      std::vector<std::string> texts{shapes[point].name.data(), mpi::kLayer};
-      for (const Field& field : shapes[point].fields) {
+      std::vector<int64_t> numbers{event_types[point].id, 0};
+      std::vector<std::string> texts{event_types[point].name.data(), mpi::kLayer};
+      for (const Field& field : event_types[point].fields) {
         numbers.push_back(static_cast<int64_t>(field.kind));
         texts.emplace_back(field.name);
       }
-      define(out, Definition::kShape, numbers, texts);
+      define(out, Definition::kEventType, numbers, texts);
       if (point == 0) define(out, Definition::kModule, {1, 0}, {"halo", ""});
       define(out, Definition::kSite, {point + 1, 1, 0x1000 + 0x10 * point});
     }
@@ -156,7 +160,8 @@ class Log {
     first_ns_ = now_ns_;
     slots_ = {};
     for (uint64_t point = 0; point < kPoints; ++point) {
-      for (const uint64_t word : {head(Extended::kDefine), point, uint64_t{shapes[point].id}, point + 1}) {
+      for (const uint64_t word :
+           {head(Extended::kDefine), point, uint64_t{event_types[point].id}, point + 1}) {
         put(events_, word);
       }
     }
@@ -250,7 +255,7 @@ class Job {
       end_ns = std::max(
           end_ns,
           about(sent_ns_[peer][d ^ 1] + (peer / kRanksPerHost == rank / kRanksPerHost ? 800 : 2000), 1000));
-      log.note(kReceived, {1, peer, d ^ 1, kBytes, requests + d + 1, shapes[kIrecv].id});
+      log.note(kReceived, {1, peer, d ^ 1, kBytes, requests + d + 1, event_types[kIrecv].id});
     }
     for (int64_t d = 0; d < 4; ++d) log.note(kCompleted, {requests + d + 5});
     log.leave(end_ns);

@@ -1,8 +1,8 @@
 // What the commands of `strait cache` share.
 #pragma once
 
-#include "compiling/cache/cache.h"
 #include "cli/arguments.h"
+#include "compiling/cache/cache.h"
 
 namespace strait::cli {
 

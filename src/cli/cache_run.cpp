@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/cache.h"
 #include "compiling/cache/compiled.h"
 #include "compiling/cache/rocfft.h"
-#include "cli/cache.h"
 #include "recording/launch/probe_setup.h"
 
 namespace strait::cli {

@@ -8,8 +8,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "compiling/cache/compiled.h"
 #include "cli/cache.h"
+#include "compiling/cache/compiled.h"
 #include "compiling/compiler/inputs.h"
 #include "compiling/compiler/targets.h"
 

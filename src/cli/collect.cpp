@@ -4,9 +4,9 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/arguments.h"
+#include "reading/trace/recording.h"
 #include "recording/launch/placement.h"
 #include "recording/launch/salvage.h"
-#include "reading/trace/recording.h"
 
 namespace strait::cli {
 

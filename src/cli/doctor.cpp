@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
-#include "recording/launch/placement.h"
 #include "reading/report/table.h"
+#include "recording/launch/placement.h"
 
 namespace strait::cli {
 namespace {

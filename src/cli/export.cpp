@@ -6,7 +6,6 @@
 #include <cmath>
 #include <set>
 
-#include "reading/analysis/problems.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -14,11 +13,12 @@
 #include "cli/destination.h"
 #include "cli/open.h"
 #include "cli/output_kinds.h"
+#include "reading/analysis/problems.h"
 #include "reading/export/folded.h"
+#include "reading/trace/stored_locations.h"
 #include "recording/format/checksum.h"
 #include "settings/outputs.h"
 #include "settings/rank_filter.h"
-#include "reading/trace/stored_locations.h"
 
 namespace strait::cli {
 namespace {

@@ -13,12 +13,12 @@
 #include "cli/instrument_options.h"
 #include "cli/output_kinds.h"
 #include "cli/run_roles.h"
+#include "reading/report/table.h"
 #include "recording/instrument/binary.h"
 #include "recording/instrument/libraries.h"
 #include "recording/instrument/plan_file.h"
 #include "recording/launch/job_launcher.h"
 #include "recording/launch/placement.h"
-#include "reading/report/table.h"
 #include "settings/flags.h"
 
 namespace strait::cli {

@@ -5,18 +5,18 @@
 
 #include <algorithm>
 
-#include "reading/analysis/diagnosis.h"
-#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/write_error.h"
 #include "cli/commands.h"
 #include "cli/output_kinds.h"
+#include "reading/analysis/diagnosis.h"
+#include "reading/analysis/problems.h"
 #include "reading/export/cost.h"
 #include "reading/export/folded.h"
-#include "recording/format/probe_environment.h"
 #include "reading/report/report.h"
 #include "reading/trace/stored_locations.h"
+#include "recording/format/probe_environment.h"
 
 namespace strait::cli {
 namespace {

@@ -8,9 +8,9 @@
 #include "cli/library.h"
 #include "cli/library_inspect.h"
 #include "compiling/compiler/targets.h"
-#include "kernels/read/csv.h"
 #include "compiling/library/runtime/failure.h"
 #include "compiling/library/runtime/launcher.h"
+#include "kernels/read/csv.h"
 #include "reading/report/table.h"
 
 namespace strait::cli {

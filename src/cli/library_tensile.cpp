@@ -6,11 +6,11 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/library.h"
-#include "recording/format/checksum.h"
 #include "compiling/library/builder/build.h"
 #include "compiling/library/builder/output_folder.h"
 #include "compiling/library/builder/toolchain.h"
 #include "reading/parallel/for_each.h"
+#include "recording/format/checksum.h"
 
 namespace strait::cli {
 namespace {

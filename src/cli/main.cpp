@@ -14,8 +14,8 @@
 #include "cli/commands.h"
 #include "cli/instrument.h"
 #include "cli/library.h"
-#include "recording/launch/supervisor.h"
 #include "reading/report/table.h"
+#include "recording/launch/supervisor.h"
 
 namespace strait::cli {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "reading/analysis/waits/clocks.h"
 #include "base/console.h"
 #include "base/units.h"
+#include "reading/analysis/waits/clocks.h"
 #include "reading/trace/recording.h"
 
 namespace strait::cli {

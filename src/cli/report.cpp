@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "reading/analysis/shares.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/destination.h"
 #include "cli/open.h"
 #include "cli/output_kinds.h"
+#include "reading/analysis/shares.h"
 #include "reading/parallel/mpi_team.h"
 #include "reading/report/html/html.h"
 

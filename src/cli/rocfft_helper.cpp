@@ -6,8 +6,8 @@
 #include "base/files.h"
 #include "base/rocm.h"
 #include "base/text.h"
-#include "compiling/cache/compiled.h"
 #include "cli/commands.h"
+#include "compiling/cache/compiled.h"
 #include "compiling/compiler/inputs.h"
 
 namespace strait::cli {

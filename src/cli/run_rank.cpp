@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/instrument.h"
 #include "cli/job_outputs.h"
 #include "cli/run_roles.h"
+#include "reading/analysis/problems.h"
 #include "recording/format/masked_command.h"
 #include "recording/format/probe_environment.h"
 #include "recording/launch/rank.h"

@@ -1,7 +1,7 @@
 #include <random>
 
-#include "target.h"
 #include "reading/trace/definition_entry.h"
+#include "target.h"
 
 namespace strait::fuzz {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "recording/format/checksum.h"
 #include "compiling/library/logic/catalog.h"
 #include "compiling/library/runtime/failure.h"
+#include "recording/format/checksum.h"
 #include "target.h"
 
 namespace strait::fuzz {

@@ -10,11 +10,11 @@
 
 #include "base/error.h"
 #include "reading/export/folded.h"
-#include "recording/format/checksum.h"
 #include "reading/report/html/html.h"
-#include "target.h"
 #include "reading/trace/thread_reader.h"
 #include "reading/trace/time_range.h"
+#include "recording/format/checksum.h"
+#include "target.h"
 
 namespace strait::fuzz {
 namespace {

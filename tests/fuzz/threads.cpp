@@ -25,7 +25,8 @@ constexpr int kWaves = 3;
 constexpr int kCalls = 3000;
 constexpr int kKernels = 40;
 
-constexpr format::Shape kRegion = format::make_shape(5, "region", "test", {}, format::kRegionShape);
+constexpr format::EventType kRegion =
+    format::make_event_type(5, "region", "test", {}, format::kRegionEventType);
 
 void require(bool holds) {
   if (!holds) std::abort();

@@ -7,10 +7,10 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "reading/report/html/page.h"
 #include "kernels/views/chart.h"
 #include "kernels/views/guidance.h"
 #include "kernels/views/tables.h"
+#include "reading/report/html/page.h"
 
 namespace strait::report {
 namespace {

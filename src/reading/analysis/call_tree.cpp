@@ -4,9 +4,9 @@
 #include <map>
 
 #include "reading/analysis/profile.h"
-#include "recording/format/varint.h"
 #include "reading/parallel/for_each.h"
 #include "reading/trace/process_reader.h"
+#include "recording/format/varint.h"
 
 namespace strait::analysis {
 namespace {
@@ -86,7 +86,7 @@ class TreeBuilder {
 void add_process_totals(const trace::Recording& recording, trace::ReadState& state, TreeBuilder& builder) {
   const trace::Process& process = state.process;
   for (const format::TotalsCell& cell : trace::read_totals(state)) {
-    const trace::Function* function = process.function(cell.shape, cell.subject);
+    const trace::Function* function = process.function(cell.event_type, cell.subject);
     const bool counts_calls =
         cell.kind == format::TotalsKind::kCalls || cell.kind == format::TotalsKind::kNestedCalls;
     if (counts_calls && function != nullptr && !function->hidden && !function->is_sample() &&

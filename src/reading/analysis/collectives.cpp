@@ -5,8 +5,8 @@
 #include "reading/analysis/batches.h"
 #include "reading/analysis/profile.h"
 #include "reading/analysis/rate.h"
-#include "recording/format/ccl_functions.h"
 #include "reading/trace/process_reader.h"
+#include "recording/format/ccl_functions.h"
 
 namespace strait::analysis {
 namespace {

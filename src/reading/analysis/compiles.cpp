@@ -5,17 +5,17 @@
 #include <algorithm>
 #include <set>
 
+#include "base/units.h"
 #include "reading/analysis/habits/places.h"
 #include "reading/analysis/shares.h"
-#include "base/units.h"
-#include "recording/format/rtc_shapes.h"
 #include "reading/parallel/wire.h"
 #include "reading/trace/each_call.h"
+#include "recording/format/rtc_event_types.h"
 
 namespace strait::analysis {
 namespace {
 
-namespace shapes = format::rtc;
+namespace event_types = format::rtc;
 
 struct Compile {
   Habit habit;  // `subject` is the program's name
@@ -26,7 +26,7 @@ struct Compile {
 };
 
 void add_process(const Evidence& evidence, const trace::Process& process, std::vector<Compile>& compiles) {
-  const trace::Function* result = process.function(shapes::kResult.id);
+  const trace::Function* result = process.function(event_types::kResult.id);
   if (result == nullptr) return;
   const auto is_request = [&](const trace::Call& call) { return call.function->layer == result->layer; };
   trace::for_each_call(process, nullptr, [&](const trace::Call& call) {
@@ -36,8 +36,8 @@ void add_process(const Evidence& evidence, const trace::Process& process, std::v
     const std::string& outcome =
         evidence.recording.strings[process.text(call.notes[0].get(format::FieldKind::kText))];
     const int64_t kernel = call.notes[0].get(format::FieldKind::kAddress);
-    const bool is_cached = outcome == shapes::kCachedCompile;
-    if (kernel == 0 || (!is_cached && outcome != shapes::kUncachedCompile)) return;
+    const bool is_cached = outcome == event_types::kCachedCompile;
+    if (kernel == 0 || (!is_cached && outcome != event_types::kUncachedCompile)) return;
     const Habit habit{.site = call.site,
                       .function = call.function->name,
                       .subject = process.text(call.get(format::FieldKind::kText)),

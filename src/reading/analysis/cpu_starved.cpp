@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "base/units.h"
 #include "reading/analysis/habits/places.h"
 #include "reading/analysis/problems.h"
-#include "base/units.h"
 
 namespace strait::analysis {
 namespace {

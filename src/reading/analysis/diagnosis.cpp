@@ -6,6 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "reading/analysis/compiles.h"
 #include "reading/analysis/cpu_starved.h"
 #include "reading/analysis/habits/places.h"
@@ -15,8 +17,6 @@
 #include "reading/analysis/waits/hang.h"
 #include "reading/analysis/waits/huge_pages.h"
 #include "reading/analysis/waits/late_ranks.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace strait::analysis {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "reading/analysis/cpu_starved.h"
 #include "reading/analysis/problems.h"
-#include "base/error.h"
 
 namespace strait::analysis {
 

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string_view>
 
-#include "recording/format/mpi_rows.h"
 #include "reading/trace/recording.h"
+#include "recording/format/mpi_rows.h"
 
 namespace strait::analysis {
 

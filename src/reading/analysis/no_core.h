@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <map>
 
-#include "recording/format/no_core.h"
 #include "reading/trace/call.h"
+#include "recording/format/no_core.h"
 
 namespace strait::analysis {
 

@@ -5,13 +5,13 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "reading/analysis/counter_track.h"
 #include "reading/analysis/mpi_role.h"
-#include "base/text.h"
-#include "recording/format/ccl_functions.h"
-#include "recording/format/varint.h"
 #include "reading/parallel/for_each.h"
 #include "reading/trace/each_call.h"
+#include "recording/format/ccl_functions.h"
+#include "recording/format/varint.h"
 
 namespace strait::analysis {
 namespace {

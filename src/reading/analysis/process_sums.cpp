@@ -228,7 +228,7 @@ void ProcessSums::add_totals() {
 
 void ProcessSums::add_cell(const format::TotalsCell& cell) {
   const bool is_traffic = cell.kind == TotalsKind::kTrafficOut || cell.kind == TotalsKind::kTrafficIn;
-  const trace::Function* function = process_.function(cell.shape, is_traffic ? 0 : cell.subject);
+  const trace::Function* function = process_.function(cell.event_type, is_traffic ? 0 : cell.subject);
   if (cell.kind == TotalsKind::kLost || function == nullptr) {
     totals_lost_ |= cell.count != 0 || cell.bytes_sent != 0 || cell.bytes_received != 0;
     dropped_ += cell.kind == TotalsKind::kLost ? cell.count : 0;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/console.h"
 #include "reading/analysis/collectives.h"
 #include "reading/analysis/gpu.h"
 #include "reading/analysis/no_core.h"
@@ -14,7 +15,6 @@
 #include "reading/analysis/samples.h"
 #include "reading/analysis/storage.h"
 #include "reading/analysis/transport.h"
-#include "base/console.h"
 #include "reading/parallel/team.h"
 #include "reading/trace/call.h"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
-#include "recording/format/sampling.h"
 #include "reading/trace/each_call.h"
+#include "recording/format/sampling.h"
 
 namespace strait::analysis {
 

@@ -8,21 +8,21 @@
 namespace strait::analysis {
 namespace {
 
-namespace shapes = format::storage;
+namespace event_types = format::storage;
 
 struct Role {
-  shapes::Library library;
-  shapes::Event event;
+  event_types::Library library;
+  event_types::Event event;
 };
 
 class StorageSums {
  public:
   StorageSums(const trace::Recording& recording, const trace::Process& process)
       : recording_(recording), process_(process) {
-    for (const shapes::Library library : shapes::kLibraries) {
-      for (uint8_t event = 0; event < shapes::kEventCount; ++event) {
-        const trace::Function* function = process.function(shape_of(library, event).id);
-        if (function != nullptr) roles_[function] = {library, shapes::Event{event}};
+    for (const event_types::Library library : event_types::kLibraries) {
+      for (uint8_t event = 0; event < event_types::kEventCount; ++event) {
+        const trace::Function* function = process.function(event_type_of(library, event).id);
+        if (function != nullptr) roles_[function] = {library, event_types::Event{event}};
       }
     }
   }
@@ -47,11 +47,11 @@ class StorageSums {
     const auto role = roles_.find(call.function);
     if (role == roles_.end() || !call.returned()) return;
     const auto [library, event] = role->second;
-    if (event > shapes::kWriteAsync) {
+    if (event > event_types::kWriteAsync) {
       for (const trace::Event& note : call.notes) add_note(note);
     } else if (call.state == trace::CallState::kFailed) {
       ++use_of(library, call).errors;
-    } else if (event <= shapes::kWrite) {
+    } else if (event <= event_types::kWrite) {
       const format::Volume volume = call.notes.empty() ? format::Volume{} : call.notes[0].volume();
       const uint64_t bytes = volume.sent + volume.received;
       add_transfer(role->second, call,
@@ -66,49 +66,50 @@ class StorageSums {
     if (role == roles_.end()) return;
     const auto text = [&](size_t position) { return process_.text(note.values[position]); };
     switch (role->second.event) {
-      case shapes::kFileNote:
-        storage_.places[text(shapes::kPathAt)] = {text(shapes::kFilesystemAt), text(shapes::kOptionsAt),
-                                                  text(shapes::kDeviceAt), note.values[shapes::kAlignmentAt]};
+      case event_types::kFileNote:
+        storage_.places[text(event_types::kPathAt)] = {
+            text(event_types::kFilesystemAt), text(event_types::kOptionsAt), text(event_types::kDeviceAt),
+            note.values[event_types::kAlignmentAt]};
         break;
-      case shapes::kBatchReadNote:
-      case shapes::kBatchWriteNote:
-        if (note.values[shapes::kErrorAt] != 0) {
+      case event_types::kBatchReadNote:
+      case event_types::kBatchWriteNote:
+        if (note.values[event_types::kErrorAt] != 0) {
           ++use_of(role->second.library, note).errors;
         } else {
           add_transfer(role->second, note,
-                       {.count = 1, .bytes = static_cast<uint64_t>(note.values[shapes::kBytesAt])});
+                       {.count = 1, .bytes = static_cast<uint64_t>(note.values[event_types::kBytesAt])});
         }
         break;
-      case shapes::kQueuedReadNote:
-      case shapes::kQueuedWriteNote: add_queued(role->second, note); break;
+      case event_types::kQueuedReadNote:
+      case event_types::kQueuedWriteNote: add_queued(role->second, note); break;
       default: break;
     }
   }
 
-  FileUse& use_of(shapes::Library library, const trace::Event& event) {
-    return storage_
-        .files[{library, event.values[shapes::kGpuAt], process_.text(event.values[shapes::kFileAt])}];
+  FileUse& use_of(event_types::Library library, const trace::Event& event) {
+    return storage_.files[{library, event.values[event_types::kGpuAt],
+                           process_.text(event.values[event_types::kFileAt])}];
   }
 
   void add_queued(Role role, const trace::Event& event) {
     add_transfer(
         role, event,
-        {.count = 1, .queued = 1, .queued_bytes = static_cast<uint64_t>(event.values[shapes::kSizeAt])});
+        {.count = 1, .queued = 1, .queued_bytes = static_cast<uint64_t>(event.values[event_types::kSizeAt])});
   }
 
   void add_transfer(Role role, const trace::Event& event, const Transfers& transfer) {
     FileUse& use = use_of(role.library, event);
     (is_write(role.event) ? use.writes : use.reads) += transfer;
-    const int64_t reasons = event.values[shapes::kReasonsAt];
-    const int64_t certain = event.values[shapes::kCertainAt];
+    const int64_t reasons = event.values[event_types::kReasonsAt];
+    const int64_t certain = event.values[event_types::kCertainAt];
     if (reasons == 0) return;
     ++(certain != 0 ? use.fallbacks : use.possible_fallbacks);
     uint32_t phrase = 0;
-    for (uint8_t number = 0; number < shapes::kReasonCount; ++number) {
-      const shapes::Reason reason{number};
+    for (uint8_t number = 0; number < event_types::kReasonCount; ++number) {
+      const event_types::Reason reason{number};
       if ((reasons & bit(reason)) == 0) continue;
       use.reasons[reason] +=
-          {1, (certain & bit(reason)) != 0, process_.text(event.values[shapes::kWhyAt]), phrase++};
+          {1, (certain & bit(reason)) != 0, process_.text(event.values[event_types::kWhyAt]), phrase++};
     }
   }
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <optional>
 
-#include "recording/format/storage_shapes.h"
 #include "reading/trace/recording.h"
+#include "recording/format/storage_event_types.h"
 
 namespace strait::analysis {
 

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "recording/format/storage_shapes.h"
+#include "recording/format/storage_event_types.h"
 
 namespace strait::analysis {
 

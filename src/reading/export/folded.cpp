@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "reading/analysis/samples.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "reading/analysis/samples.h"
 
 namespace strait::exports {
 

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <queue>
 
-#include "reading/analysis/profile.h"
 #include "base/error.h"
+#include "reading/analysis/profile.h"
 #include "reading/export/otf2_files.h"
 #include "reading/export/otf2_records.h"
 #include "reading/parallel/for_each.h"

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <set>
 
-#include "reading/analysis/mpi_role.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "reading/analysis/mpi_role.h"
 
 namespace strait::exports::otf2 {
 namespace {

@@ -3,11 +3,11 @@
 #include <bit>
 #include <mutex>
 
+#include "base/error.h"
+#include "base/output_file.h"
 #include "reading/analysis/gpu.h"
 #include "reading/analysis/messages.h"
 #include "reading/analysis/sample_timeline.h"
-#include "base/error.h"
-#include "base/output_file.h"
 #include "reading/export/batch_names.h"
 #include "reading/export/folded.h"
 #include "reading/export/perfetto_declarations.h"

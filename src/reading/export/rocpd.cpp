@@ -6,11 +6,11 @@
 #include <charconv>
 #include <random>
 
+#include "base/error.h"
+#include "base/output_file.h"
 #include "reading/analysis/gpu.h"
 #include "reading/analysis/messages.h"
 #include "reading/analysis/sample_timeline.h"
-#include "base/error.h"
-#include "base/output_file.h"
 #include "reading/export/folded.h"
 #include "reading/export/rocpd_catalogue.h"
 #include "reading/export/sqlite_pages.h"

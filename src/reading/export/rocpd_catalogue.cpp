@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "reading/analysis/profile.h"
 #include "base/text.h"
+#include "reading/analysis/profile.h"
 #include "recording/format/varint.h"
 
 namespace strait::exports {

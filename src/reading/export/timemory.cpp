@@ -8,9 +8,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "reading/analysis/call_tree.h"
 #include "base/output_file.h"
 #include "base/text.h"
+#include "reading/analysis/call_tree.h"
 #include "reading/export/folded.h"
 
 namespace strait::exports {

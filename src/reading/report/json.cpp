@@ -3,8 +3,8 @@
 
 #include <utility>
 
-#include "reading/analysis/problems.h"
 #include "base/text.h"
+#include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
 #include "reading/trace/arguments.h"

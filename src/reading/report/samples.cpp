@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "recording/format/sampling.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
+#include "recording/format/sampling.h"
 
 namespace strait::report {
 namespace {

@@ -1,27 +1,27 @@
 #include <fmt/core.h>
 
-#include "reading/analysis/storage_reasons.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/analysis/storage_reasons.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
 
 namespace strait::report {
 namespace {
 
-namespace shapes = format::storage;
+namespace event_types = format::storage;
 using analysis::FileUse;
 using analysis::RankProfile;
 using analysis::ReasonUse;
 using analysis::Transfers;
-using shapes::Library;
+using event_types::Library;
 
 constexpr size_t kMostFiles = 6;
 
 // A recording that ran out of room for texts has only the reason's number.
-std::string detail_of(const Subject& subject, shapes::Reason reason, const ReasonUse& use) {
+std::string detail_of(const Subject& subject, event_types::Reason reason, const ReasonUse& use) {
   const std::vector<std::string> phrases =
-      split(subject.recording.strings[use.why], trim(shapes::kBetweenPhrases));
+      split(subject.recording.strings[use.why], trim(event_types::kBetweenPhrases));
   return use.phrase < phrases.size() ? phrases[use.phrase] : analysis::kReasonAdvice[reason].id;
 }
 
@@ -116,7 +116,7 @@ std::string list_reasons(const Subject& subject, Library library, const FileUse&
 
 std::string render_storage(const Subject& subject) {
   std::string text;
-  for (const Library library : shapes::kLibraries) text += render_library(subject, library);
+  for (const Library library : event_types::kLibraries) text += render_library(subject, library);
   uint64_t direct = 0;
   uint64_t fallbacks = 0;
   for (const RankProfile& rank : subject.profile.ranks) {

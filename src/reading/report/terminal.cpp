@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
-#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"

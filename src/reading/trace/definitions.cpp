@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "recording/format/masked_command.h"
 #include "reading/trace/symbols.h"
+#include "recording/format/masked_command.h"
 
 namespace strait::trace {
 namespace {
@@ -79,10 +79,10 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
                     .layer = intern(entry.text(1)),
                     .category = intern(category.empty() ? entry.text(1) : category),
                     .symbol = intern(entry.text(0)),
-                    .hidden = has_flag(format::kHiddenShape),
-                    .is_region = has_flag(format::kRegionShape),
-                    .is_span = has_flag(format::kSpanShape),
-                    .has_own_track = has_flag(format::kOwnTrackShape)};
+                    .hidden = has_flag(format::kHiddenEventType),
+                    .is_region = has_flag(format::kRegionEventType),
+                    .is_span = has_flag(format::kSpanEventType),
+                    .has_own_track = has_flag(format::kOwnTrackEventType)};
   for (size_t i = 2; i < entry.numbers.size(); ++i) {
     const auto kind = static_cast<format::FieldKind>(entry.numbers[i]);
     function.at.add(kind, function.fields.size());
@@ -90,17 +90,18 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
   }
   function.has_volume = format::has_volume(function.at);
   known = &recording_.functions.emplace_back(std::move(function));
-  if (has_flag(format::kMangledShape)) mangled_.insert(known);
+  if (has_flag(format::kMangledEventType)) mangled_.insert(known);
   return known;
 }
 
-const Function* DefinitionReader::intern_named(const Entry& entry, const Function& shape) {
-  const Function*& known = known_function(entry, {shape.index, entry.number(2), entry.number(3)});
+const Function* DefinitionReader::intern_named(const Entry& entry, const Function& event_type) {
+  const Function*& known = known_function(entry, {event_type.index, entry.number(2), entry.number(3)});
   if (known != nullptr) return known;
-  Function function = shape;
+  Function function = event_type;
   function.index = static_cast<uint32_t>(recording_.functions.size());
   if (!entry.text(0).empty()) function.name = function.symbol = intern(entry.text(0));
-  if (mangled_.contains(&shape)) function.name = intern(demangle_kernel(recording_.strings[function.symbol]));
+  if (mangled_.contains(&event_type))
+    function.name = intern(demangle_kernel(recording_.strings[function.symbol]));
   if (entry.kind == Definition::kCounter) {
     function.symbol = intern(entry.text(1));
     function.counter = {intern(entry.text(2)), intern(entry.text(3)), entry.number(2),
@@ -138,8 +139,8 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.kernel = valid_utf8(entry.text(3));
       process.machine = valid_utf8(entry.text(4));
       break;
-    case Definition::kShape:
-      if (word(0) < format::kMaxShapes) store(process.functions, id, intern_function(entry));
+    case Definition::kEventType:
+      if (word(0) < format::kMaxEventTypes) store(process.functions, id, intern_function(entry));
       break;
     case Definition::kText: store(process.texts, id, intern(entry.text(0))); break;
     case Definition::kModule: {
@@ -171,8 +172,8 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
     case Definition::kGap: clock.gap_ticks = std::min(clock.gap_ticks, word(0)); break;
     case Definition::kName:
     case Definition::kCounter:
-      if (const Function* shape = process.function(word(1))) {
-        store(process.named, id, intern_named(entry, *shape));
+      if (const Function* event_type = process.function(word(1))) {
+        store(process.named, id, intern_named(entry, *event_type));
       }
       break;
     case Definition::kGpu:

@@ -37,7 +37,7 @@ class DefinitionReader {
 
   void apply(const Entry& entry, Process& process, ClockReadings& clock);
   const Function* intern_function(const Entry& entry);
-  const Function* intern_named(const Entry& entry, const Function& shape);
+  const Function* intern_named(const Entry& entry, const Function& event_type);
   const Function*& known_function(const Entry& entry, std::vector<int64_t> key);
   template <class Value>
   void store(std::vector<Value>& table, int64_t id, Value value) const;

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "recording/format/probe_environment.h"
 #include "reading/trace/definition_entry.h"
+#include "recording/format/probe_environment.h"
 
 namespace strait::trace {
 namespace {

@@ -8,8 +8,8 @@
 #include <set>
 
 #include "base/units.h"
-#include "recording/format/heartbeat.h"
 #include "reading/trace/time_range.h"
+#include "recording/format/heartbeat.h"
 
 namespace strait::trace {
 namespace {

@@ -10,10 +10,10 @@
 #include "base/bounded_file.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "recording/format/probe_environment.h"
 #include "reading/trace/chunk_loader.h"
 #include "reading/trace/definitions.h"
 #include "reading/trace/timebase.h"
+#include "recording/format/probe_environment.h"
 
 namespace strait::trace {
 namespace {

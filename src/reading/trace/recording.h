@@ -11,9 +11,9 @@
 
 #include "base/files.h"
 #include "recording/format/chunk_file.h"
+#include "recording/format/event_type.h"
 #include "recording/format/file_stamp.h"
 #include "recording/format/manifest.h"
-#include "recording/format/shape.h"
 
 namespace strait::trace {
 
@@ -54,7 +54,7 @@ struct Function {
   StringId category;
   StringId symbol;  // a kernel's name before demangling, or a counter's short name
   bool hidden;
-  bool is_region;  // these three are the flags of format/shape.h
+  bool is_region;  // these three are the flags of format/event_type.h
   bool is_span;
   bool has_own_track;
   std::vector<Field> fields;

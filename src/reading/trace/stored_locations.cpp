@@ -10,8 +10,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "recording/format/checksum.h"
 #include "reading/trace/definition_entry.h"
+#include "recording/format/checksum.h"
 
 namespace strait::trace {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "base/prefetch.h"
-#include "recording/format/varint.h"
 #include "reading/trace/time_range.h"
+#include "recording/format/varint.h"
 
 namespace strait::trace {
 namespace {
@@ -65,8 +65,8 @@ bool ThreadReader::load_next_chunk() {
   return false;
 }
 
-bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
-  slot = {{state_.process.function(shape, site)}, state_.process.site(site)};
+bool ThreadReader::define(Slot& slot, uint64_t event_type, uint64_t site) {
+  slot = {{state_.process.function(event_type, site)}, state_.process.site(site)};
   if (slot.function == nullptr) return false;
   const uint64_t key = uint64_t{slot.function->index} << 32U | slot.site;
   slot.point = state_.points.try_emplace(key, static_cast<uint32_t>(state_.points.size())).first->second;
@@ -146,8 +146,8 @@ bool ThreadReader::define(Slot& slot, uint64_t shape, uint64_t site) {
 
 ThreadReader::Step ThreadReader::read_resume() {
   Slot slot;
-  const uint64_t shape = take_varint(in_);
-  if (!define(slot, shape, take_varint(in_))) return Step::kMalformed;
+  const uint64_t event_type = take_varint(in_);
+  if (!define(slot, event_type, take_varint(in_))) return Step::kMalformed;
   const uint64_t start_ticks = take_varint(in_);
   for (size_t i = 0; i < slot.function->fields.size(); ++i) {
     slot.values[i] = format::unzigzag(take_varint(in_));
@@ -205,10 +205,10 @@ ThreadReader::Step ThreadReader::read_extended(uint64_t code) {
   switch (static_cast<Extended>(code)) {
     case Extended::kDefine: {
       const uint64_t index = take_varint(in_);
-      const uint64_t shape = take_varint(in_);
+      const uint64_t event_type = take_varint(in_);
       if (index > slots_.size() || index >= format::kMaxSlots) return Step::kMalformed;
       if (index == slots_.size()) slots_.emplace_back();
-      return define(slots_[index], shape, take_varint(in_)) ? Step::kNothing : Step::kMalformed;
+      return define(slots_[index], event_type, take_varint(in_)) ? Step::kNothing : Step::kMalformed;
     }
     case Extended::kResume: return read_resume();
     case Extended::kSpan: return read_span();
@@ -244,7 +244,8 @@ const Call* ThreadReader::next_open_call() {
     const auto pending = take<format::PendingCall>(start);
     payload_.clear();
     Slot slot;
-    Call* call = pending.shape != 0 && define(slot, pending.shape, pending.site) ? push(&slot) : nullptr;
+    Call* call =
+        pending.event_type != 0 && define(slot, pending.event_type, pending.site) ? push(&slot) : nullptr;
     if (call != nullptr) {
       call->values = pending.values;
       set_start(*call, pending.start_ticks);

@@ -54,7 +54,7 @@ class ThreadReader {
   Step read_polls(bool measured);
   Step read_resume();
   Step read_span();
-  bool define(Slot& slot, uint64_t shape, uint64_t site);
+  bool define(Slot& slot, uint64_t event_type, uint64_t site);
   Slot* slot_at(uint64_t index);
   static bool read_changes(const uint8_t*& in, Slot& slot, Event& event);
   Call* read_enter(const uint8_t*& in, uint64_t slot_index, bool has_changes);

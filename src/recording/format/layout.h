@@ -51,7 +51,7 @@ inline constexpr uint64_t kChunkMagic = 0x4b4e'4843'f19d'a7c3;  // four bytes un
 inline constexpr size_t kMaxFields = 12;
 inline constexpr size_t kMaxSlots = 192;
 inline constexpr size_t kMaxDepth = 64;
-inline constexpr uint32_t kMaxShapes = 4096;
+inline constexpr uint32_t kMaxEventTypes = 4096;
 // Only a definition can need more than the usual 256 KiB: a communicator of millions of scattered ranks.
 inline constexpr uint32_t kMaxChunkBytes = 64U << 20U;
 
@@ -96,7 +96,7 @@ static_assert(sizeof(FileHeader) == 40 && sizeof(ChunkHeader) == 80);
 enum class PendingState : uint16_t { kOpen = 0, kReturned = 1, kFoundNothing = 2 };
 
 struct PendingCall {
-  uint16_t shape;  // 0 when there is none
+  uint16_t event_type;  // 0 when there is none
   PendingState state;
   uint32_t site;
   uint64_t start_ticks;
@@ -106,8 +106,8 @@ struct PendingCall {
 enum class Head : uint8_t { kLeave = 0, kEnterAgain = 1, kEnter = 2, kExtended = 3 };
 
 enum class Extended : uint8_t {
-  kDefine = 0,         // slot, shape, site: the slot's arguments become 0
-  kResume = 1,         // shape, site, start ticks, every argument: a call entered in an earlier chunk
+  kDefine = 0,         // slot, event type, site: the slot's arguments become 0
+  kResume = 1,         // event type, site, start ticks, every argument: a call entered in an earlier chunk
   kFailed = 2,         // error code: the innermost call failed and moved no data
   kUsage = 3,          // CPU ns, growth of peak RSS in bytes: of the innermost call
   kPolls = 4,          // slot, changes, delta, PollRun
@@ -136,9 +136,9 @@ constexpr uint64_t head(Extended kind, uint64_t slot = 0) {
 
 // What is kept of calls once there is no room for their records.
 enum class TotalsKind : uint8_t {
-  kCalls = 1,        // of one shape at one site
+  kCalls = 1,        // of one event type at one site
   kNestedCalls = 2,  // the same, made inside another traced call
-  kTrafficOut = 3,   // to one rank; count is messages, and the shape only names the layer
+  kTrafficOut = 3,   // to one rank; count is messages, and the event type only names the layer
   kTrafficIn = 4,    // fetched from one rank
   kLost = 5,         // calls and bytes for which not even a cell was left
 };
@@ -146,7 +146,7 @@ enum class TotalsKind : uint8_t {
 struct TotalsCell {
   TotalsKind kind;
   uint8_t reserved;
-  uint16_t shape;
+  uint16_t event_type;
   uint32_t subject;  // the site, or the other rank
   uint64_t count;
   uint64_t ticks;
@@ -157,22 +157,23 @@ struct TotalsCell {
 // A definition is: kind, a count and that many signed numbers, a count and that many strings (each a length
 // and bytes). Readers skip kinds that they do not know and ignore extra numbers and strings.
 enum class Definition : uint8_t {
-  kProcess = 1,  // pid, parent pid, launch slot, ClockKind, start ticks, start boot ns, realtime minus boot
-                 // ns, whether usage is measured; host, boot id, command line, kernel, machine
-  kShape = 2,    // id, flags, each field's kind; name, layer, each field's name, category
-  kText = 3,     // id; text
-  kModule = 4,   // id, load address, then a FileStamp if it has no build id; path, build id
-  kSite = 5,     // id, module, return address within the module
-  kThread = 6,   // thread; name
+  kProcess = 1,    // pid, parent pid, launch slot, ClockKind, start ticks, start boot ns, realtime minus boot
+                   // ns, whether usage is measured; host, boot id, command line, kernel, machine
+  kEventType = 2,  // id, flags, each field's kind; name, layer, each field's name, category
+  kText = 3,       // id; text
+  kModule = 4,     // id, load address, then a FileStamp if it has no build id; path, build id
+  kSite = 5,       // id, module, return address within the module
+  kThread = 6,     // thread; name
   kCommunicator = 7,  // id, identity, parent id, number of local runs, then (first, stride, count) runs of
                       // world ranks, local before remote; no runs mean the parent's members; name
   kRank = 8,          // rank, world size, whether inherited through fork; library
   kFinished = 9,      // the process left its job in order
   kClock = 10,        // ticks, boot ns
   kGap = 11,          // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
-  // These two take their ids from the sites'. A slot that has one as its site is the shape under that name.
-  kName = 12,     // id, shape; name
-  kCounter = 13,  // id, shape, GPU, divisor; track, symbol, key, unit
+  // These two take their ids from the sites'. A slot that has one as its site is the event type under that
+  // name.
+  kName = 12,     // id, event type; name
+  kCounter = 13,  // id, event type, GPU, divisor; track, symbol, key, unit
   kGpu = 14,      // index; vendor, model, UUID
   kDropped = 15,  // count; who dropped that many records before they reached the log
   kNotice = 16,   // ; a warning about what is not recorded

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::mpi {
 
@@ -96,21 +96,22 @@ inline constexpr std::array kReadLater{kBytesRead, kEnded, kOrigin};
 inline constexpr std::array kCreated{Field{"created", K::kCommunicator}};
 }  // namespace field
 
-inline constexpr Shape kReceivedNow = make_shape(1, "received", kLayer, field::kReceivedNow);
-inline constexpr Shape kReceivedToo = make_shape(2, "received", kLayer, field::kReceivedToo);
-inline constexpr Shape kReceivedLater = make_shape(3, "received", kLayer, field::kReceivedLater);
-inline constexpr Shape kFound = make_shape(4, "found", kLayer, field::kFound);
-inline constexpr Shape kMatched = make_shape(5, "matched", kLayer, field::kMatched);
-inline constexpr Shape kCompleted = make_shape(6, "completed", kLayer, field::kEndedOnly);
-inline constexpr Shape kCancelled = make_shape(7, "cancelled", kLayer, field::kCancelled);
-inline constexpr Shape kStartedSend = make_shape(8, "started", kLayer, field::kSend);
-inline constexpr Shape kStartedReceive = make_shape(9, "started", kLayer, field::kPostReceive);
-inline constexpr Shape kStartedCollective = make_shape(10, "started", kLayer, field::kStartedCollective);
-inline constexpr Shape kReadNow = make_shape(11, "read", kLayer, field::kReadNow);
-inline constexpr Shape kReadLater = make_shape(12, "read", kLayer, field::kReadLater);
-inline constexpr Shape kCreated = make_shape(13, "created", kLayer, field::kCreated);
-inline constexpr Shape kFilteredCall = make_shape(14, "filtered call", kLayer, {}, kHiddenShape);
-inline constexpr Shape kFreed = make_shape(15, "freed", kLayer, field::kFreed);
-inline constexpr uint16_t kFirstFunctionShape = 32;
+inline constexpr EventType kReceivedNow = make_event_type(1, "received", kLayer, field::kReceivedNow);
+inline constexpr EventType kReceivedToo = make_event_type(2, "received", kLayer, field::kReceivedToo);
+inline constexpr EventType kReceivedLater = make_event_type(3, "received", kLayer, field::kReceivedLater);
+inline constexpr EventType kFound = make_event_type(4, "found", kLayer, field::kFound);
+inline constexpr EventType kMatched = make_event_type(5, "matched", kLayer, field::kMatched);
+inline constexpr EventType kCompleted = make_event_type(6, "completed", kLayer, field::kEndedOnly);
+inline constexpr EventType kCancelled = make_event_type(7, "cancelled", kLayer, field::kCancelled);
+inline constexpr EventType kStartedSend = make_event_type(8, "started", kLayer, field::kSend);
+inline constexpr EventType kStartedReceive = make_event_type(9, "started", kLayer, field::kPostReceive);
+inline constexpr EventType kStartedCollective =
+    make_event_type(10, "started", kLayer, field::kStartedCollective);
+inline constexpr EventType kReadNow = make_event_type(11, "read", kLayer, field::kReadNow);
+inline constexpr EventType kReadLater = make_event_type(12, "read", kLayer, field::kReadLater);
+inline constexpr EventType kCreated = make_event_type(13, "created", kLayer, field::kCreated);
+inline constexpr EventType kFilteredCall = make_event_type(14, "filtered call", kLayer, {}, kHiddenEventType);
+inline constexpr EventType kFreed = make_event_type(15, "freed", kLayer, field::kFreed);
+inline constexpr uint16_t kFirstFunctionEventType = 32;
 
 }  // namespace strait::format::mpi

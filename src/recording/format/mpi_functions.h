@@ -14,7 +14,7 @@ namespace strait::format::mpi {
 struct Function {
   static constexpr uint8_t kAbsent = 0xff;
 
-  Shape shape;
+  EventType event_type;
   std::string_view category;
   Action action = Action::kTime;
   Rule rule = Rule::kNone;
@@ -29,8 +29,8 @@ struct Function {
   [[nodiscard]] constexpr uint8_t position(Param param) const {
     return positions[static_cast<size_t>(param)];
   }
-  [[nodiscard]] constexpr std::string_view name() const { return shape.name.data(); }
-  [[nodiscard]] constexpr size_t index() const { return shape.id - kFirstFunctionShape; }
+  [[nodiscard]] constexpr std::string_view name() const { return event_type.name.data(); }
+  [[nodiscard]] constexpr size_t index() const { return event_type.id - kFirstFunctionEventType; }
 };
 
 namespace detail {
@@ -101,7 +101,7 @@ constexpr Fields fields_of(const Function& f) {
 constexpr void spell_name(Function& f, const Row& row, uint8_t form) {
   size_t length = 0;
   const auto append = [&](std::string_view text) {
-    for (const char c : text) f.shape.name[length++] = c;
+    for (const char c : text) f.event_type.name[length++] = c;
   };
   append("MPI_");
   if (form != kNonblocking) {
@@ -112,18 +112,19 @@ constexpr void spell_name(Function& f, const Row& row, uint8_t form) {
   } else {
     append("I");
     append(row.name);
-    f.shape.name[5] = static_cast<char>(row.name[0] - 'A' + 'a');
+    f.event_type.name[5] = static_cast<char>(row.name[0] - 'A' + 'a');
   }
   if (form == kPersistent) append("_init");
   if (f.large) append("_c");
 }
 
 constexpr Function make_function(const Row& row, uint8_t form, bool large, size_t index) {
-  Function f{.shape = make_shape(static_cast<uint16_t>(kFirstFunctionShape + index), "", kLayer, {}),
-             .category = row.category,
-             .action = row.action,
-             .rule = row.rule,
-             .large = large};
+  Function f{
+      .event_type = make_event_type(static_cast<uint16_t>(kFirstFunctionEventType + index), "", kLayer, {}),
+      .category = row.category,
+      .action = row.action,
+      .rule = row.rule,
+      .large = large};
   spell_name(f, row, form);
   f.positions.fill(Function::kAbsent);
   const auto add = [&](Param param) { f.positions[static_cast<size_t>(param)] = f.arity++; };
@@ -136,7 +137,7 @@ constexpr Function make_function(const Row& row, uint8_t form, bool large, size_
   f.persistent = form == kPersistent || f.has(Param::kPartitions);
   f.polls = f.has(Param::kFlag) || row.name == "Testsome";
   f.by_all = (row.forms & kByAll) != 0 || (row.action == Action::kCreate && row.rule != Rule::kByGroup);
-  f.shape.fields = f.by_all ? numbered_fields(f) : fields_of(f);
+  f.event_type.fields = f.by_all ? numbered_fields(f) : fields_of(f);
   return f;
 }
 

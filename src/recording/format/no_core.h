@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::no_core {
 
@@ -28,7 +28,7 @@ inline constexpr std::array<Field, kPositions> kFields{{{"no_core_ns", FieldKind
                                                         {"quota_millicores", FieldKind::kNumber},
                                                         {"host_cores", FieldKind::kNumber}}};
 
-inline constexpr Shape kShape =
-    make_shape(kNoCoreShape, "no core", "scheduler", kFields, kSpanShape | kHiddenShape);
+inline constexpr EventType kEventType =
+    make_event_type(kNoCoreEventType, "no core", "scheduler", kFields, kSpanEventType | kHiddenEventType);
 
 }  // namespace strait::format::no_core

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::sampling {
 
@@ -28,10 +28,10 @@ inline constexpr std::array kStackFields{
 inline constexpr std::array kCounterFields{Field{"value", FieldKind::kSample}};
 
 inline constexpr auto kCpuTimeSample =
-    make_shape(kFirstSamplingShape, "cputime", "sampling", kStackFields, kSpanShape);
+    make_event_type(kFirstSamplingEventType, "cputime", "sampling", kStackFields, kSpanEventType);
 inline constexpr auto kRealTimeSample =
-    make_shape(kFirstSamplingShape + 1, "realtime", "sampling", kStackFields, kSpanShape);
-inline constexpr auto kProcessCounter =
-    make_shape(kFirstSamplingShape + 2, "sample", "process", kCounterFields, kSpanShape, "process_sampling");
+    make_event_type(kFirstSamplingEventType + 1, "realtime", "sampling", kStackFields, kSpanEventType);
+inline constexpr auto kProcessCounter = make_event_type(kFirstSamplingEventType + 2, "sample", "process",
+                                                        kCounterFields, kSpanEventType, "process_sampling");
 
 }  // namespace strait::format::sampling

@@ -1,5 +1,5 @@
 // OpenSHMEM's functions. A row stands for one function for each of its types, and for their shmem_ctx_ forms.
-// The exports, the shapes and the names in filters follow from it.
+// The exports, the event types and the names in filters follow from it.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::shmem {
 
@@ -259,7 +259,7 @@ inline constexpr size_t kFunctionCount = [] {
   for (const Row& row : kRows) count += row.function_count();
   return count;
 }();
-static_assert(kFirstShmemShape + kFunctionCount <= kMaxShapes);
+static_assert(kFirstShmemEventType + kFunctionCount <= kMaxEventTypes);
 
 struct Function {
   const Row& row;
@@ -270,8 +270,8 @@ struct Function {
     return {row.signature.data(), row.signature.size() - (row.signature.ends_with('=') ? 1 : 0)};
   }
 
-  [[nodiscard]] constexpr decltype(Shape::name) name() const {
-    decltype(Shape::name) name{};
+  [[nodiscard]] constexpr decltype(EventType::name) name() const {
+    decltype(EventType::name) name{};
     char* end = name.data();
     const auto add = [&](std::string_view part) { end = std::copy(part.begin(), part.end(), end); };
     std::string_view pattern = row.pattern;

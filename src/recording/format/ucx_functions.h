@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::ucx {
 
@@ -50,7 +50,7 @@ inline constexpr std::array kOfWorker{kWorker};
 inline constexpr std::array kPacked{kOut};
 inline constexpr std::array kTagArrived{kIn, kSenderTag};
 inline constexpr std::array kArrived{kIn};
-// "caller" is the shape of the call inside which the receive was posted, or 0.
+// "caller" is the event type of the call inside which the receive was posted, or 0.
 inline constexpr std::array kCompleted{kIn, Field{"origin", K::kOrigin}, Field{"caller", K::kNumber}};
 }  // namespace field
 
@@ -113,18 +113,20 @@ enum class Operation : uint8_t { STRAIT_UCX_FUNCTIONS(STRAIT_UCX_NAME) };
 #undef STRAIT_UCX_NAME
 
 struct Function {
-  Shape shape;
+  EventType event_type;
   bool returns_pointer;
 };
 
-constexpr uint16_t shape_id(Operation operation) { return kFirstUcxShape + static_cast<uint16_t>(operation); }
+constexpr uint16_t event_type_id(Operation operation) {
+  return kFirstUcxEventType + static_cast<uint16_t>(operation);
+}
 constexpr bool moves_data(Operation operation) {
   return operation < Operation::ucp_ep_flush_nbx && operation != Operation::ucp_tag_probe_nb;
 }
 
 #define STRAIT_UCX_ROW(name, fields, returns_pointer) \
-  Function{make_shape(shape_id(Operation::name), #name, kLayer, field::fields), returns_pointer},
-// With its type deduced from the braces, GCC 12 would not treat the shapes as constants.
+  Function{make_event_type(event_type_id(Operation::name), #name, kLayer, field::fields), returns_pointer},
+// With its type deduced from the braces, GCC 12 would not treat the event types as constants.
 inline constexpr auto kFunctions = std::to_array<Function>({STRAIT_UCX_FUNCTIONS(STRAIT_UCX_ROW)});
 #undef STRAIT_UCX_ROW
 #undef STRAIT_UCX_FUNCTIONS
@@ -133,17 +135,20 @@ constexpr const Function& function_of(Operation operation) {
   return kFunctions[static_cast<size_t>(operation)];
 }
 
-inline constexpr uint16_t kFirstOtherShape = kFirstUcxShape + 180;
+inline constexpr uint16_t kFirstOtherEventType = kFirstUcxEventType + 180;
 // The program's handler of an active message, as UCX calls it.
-inline constexpr Shape kAmHandler =
-    make_shape(kFirstOtherShape, "ucp_am_recv_callback", kLayer, field::kAmArrival);
+inline constexpr EventType kAmHandler =
+    make_event_type(kFirstOtherEventType, "ucp_am_recv_callback", kLayer, field::kAmArrival);
 // Holds the note of a receive that completes later, inside a call that is not traced.
-inline constexpr Shape kCompletion = make_shape(kFirstOtherShape + 1, "completion", kLayer, {}, kHiddenShape);
-inline constexpr Shape kCompletedNote =
-    make_shape(kFirstOtherShape + 2, "received", kLayer, field::kCompleted);
-inline constexpr Shape kTagArrivedNote =
-    make_shape(kFirstOtherShape + 3, "received", kLayer, field::kTagArrived);
-inline constexpr Shape kArrivedNote = make_shape(kFirstOtherShape + 4, "received", kLayer, field::kArrived);
-inline constexpr Shape kPackedNote = make_shape(kFirstOtherShape + 5, "packed", kLayer, field::kPacked);
+inline constexpr EventType kCompletion =
+    make_event_type(kFirstOtherEventType + 1, "completion", kLayer, {}, kHiddenEventType);
+inline constexpr EventType kCompletedNote =
+    make_event_type(kFirstOtherEventType + 2, "received", kLayer, field::kCompleted);
+inline constexpr EventType kTagArrivedNote =
+    make_event_type(kFirstOtherEventType + 3, "received", kLayer, field::kTagArrived);
+inline constexpr EventType kArrivedNote =
+    make_event_type(kFirstOtherEventType + 4, "received", kLayer, field::kArrived);
+inline constexpr EventType kPackedNote =
+    make_event_type(kFirstOtherEventType + 5, "packed", kLayer, field::kPacked);
 
 }  // namespace strait::format::ucx

@@ -1,7 +1,7 @@
 # Shared, so that all the probes of a process write one log.
 _strait_loaded_library(strait_record SHARED record
   clock.cpp configuration.cpp core_watch.cpp cores.cpp definitions.cpp log_file.cpp messages.cpp
-  module_definition.cpp modules.cpp pause.cpp regions.cpp system.cpp tenancy.cpp thread_log.cpp ticker.cpp
+  module_definition.cpp modules.cpp pause.cpp regions.cpp system.cpp thread_claim.cpp thread_log.cpp ticker.cpp
   totals.cpp traced_call.cpp unplanned_copy.cpp word_map.cpp)
 set_target_properties(strait_record PROPERTIES CXX_VISIBILITY_PRESET default)
 target_compile_options(strait_record PRIVATE -fno-semantic-interposition)

@@ -41,7 +41,7 @@ std::atomic<State> state = State::kUnopened;
 std::atomic<bool> details = true;
 std::atomic<int64_t> spare_name_bytes = kSpareNameBytes;
 std::atomic<int64_t> last_communicator_id = 0;
-WordMap shapes;
+WordMap event_types;
 WordMap texts_by_hash;
 // A library that is opened again and again is defined once, with its sites.
 WordMap modules_by_hash;
@@ -51,7 +51,7 @@ WordMap modules_by_start;
 WordMap sites;
 WordMap names_by_hash;
 
-// No address has this bit, and it lies below the bits where a slot's key has the shape.
+// No address has this bit, and it lies below the bits where a slot's key has the event type.
 constexpr uintptr_t kNamedSite = uintptr_t{1} << 51U;
 
 void append(Definition kind, std::span<const int64_t> numbers, std::span<const std::string_view> texts) {
@@ -119,8 +119,8 @@ void forget_parent() {
   state = State::kUnopened;
   details = true;
   spare_name_bytes = kSpareNameBytes;
-  for (WordMap* map : {&shapes, &texts_by_hash, &modules_by_hash, &sites_by_hash, &modules_by_start, &sites,
-                       &names_by_hash}) {
+  for (WordMap* map : {&event_types, &texts_by_hash, &modules_by_hash, &sites_by_hash, &modules_by_start,
+                       &sites, &names_by_hash}) {
     map->abandon();
   }
   abandon_totals();
@@ -148,13 +148,13 @@ uint32_t intern(WordMap& map, uint64_t key, Write write) {
 }
 
 template <class Write>
-uintptr_t intern_name(const format::Shape& shape, std::string_view name, Write write) {
-  const uint64_t key = (format::hash_bytes(name.data(), name.size()) + mix_bits(shape.id)) | 1U;
+uintptr_t intern_name(const format::EventType& event_type, std::string_view name, Write write) {
+  const uint64_t key = (format::hash_bytes(name.data(), name.size()) + mix_bits(event_type.id)) | 1U;
   if (const uint64_t id = names_by_hash.get(key)) return kNamedSite | id;
-  // Once there is no room for its name, an event counts under its shape's.
+  // Once there is no room for its name, an event counts under its event type's.
   const int64_t bytes = static_cast<int64_t>(name.size()) + kNameOverheadBytes;
   if (!keeps_details() && spare_name_bytes.fetch_sub(bytes) < bytes) return kNoSite;
-  define_shape(shape);
+  define_event_type(event_type);
   return kNamedSite | intern(names_by_hash, key, write);
 }
 
@@ -200,17 +200,17 @@ void define(Definition kind, std::span<const int64_t> numbers, std::span<const s
 bool keeps_details() { return details; }
 void stop_details() { details = false; }
 
-void define_shape(const format::Shape& shape) {
-  intern(shapes, shape.id, [&](uint32_t /*id*/) {
-    std::array<int64_t, 2 + format::kMaxFields> numbers{shape.id, shape.flags};
-    std::array<std::string_view, 3 + format::kMaxFields> texts{shape.name.data(), shape.layer};
+void define_event_type(const format::EventType& event_type) {
+  intern(event_types, event_type.id, [&](uint32_t /*id*/) {
+    std::array<int64_t, 2 + format::kMaxFields> numbers{event_type.id, event_type.flags};
+    std::array<std::string_view, 3 + format::kMaxFields> texts{event_type.name.data(), event_type.layer};
     size_t count = 2;
-    for (const format::Field& field : shape.fields) {
+    for (const format::Field& field : event_type.fields) {
       numbers[count] = static_cast<int64_t>(field.kind);
       texts[count++] = field.name;
     }
-    texts[count] = shape.category;
-    define(Definition::kShape, std::span(numbers).first(count), std::span(texts).first(count + 1));
+    texts[count] = event_type.category;
+    define(Definition::kEventType, std::span(numbers).first(count), std::span(texts).first(count + 1));
   });
 }
 
@@ -222,13 +222,15 @@ uint32_t text_id(std::string_view text) {
 
 int64_t new_communicator_id() { return ++last_communicator_id; }
 
-uintptr_t name_site(const format::Shape& shape, std::string_view name) {
-  return intern_name(shape, name, [&](uint32_t id) { define(Definition::kName, {id, shape.id}, {name}); });
+uintptr_t name_site(const format::EventType& event_type, std::string_view name) {
+  return intern_name(event_type, name, [&](uint32_t id) {
+    define(Definition::kName, {id, event_type.id}, {name});
+  });
 }
 
-uintptr_t counter_site(const format::Shape& shape, const CounterName& name) {
-  return intern_name(shape, name.track, [&](uint32_t id) {
-    define(Definition::kCounter, {id, shape.id, name.gpu, name.divisor},
+uintptr_t counter_site(const format::EventType& event_type, const CounterName& name) {
+  return intern_name(event_type, name.track, [&](uint32_t id) {
+    define(Definition::kCounter, {id, event_type.id, name.gpu, name.divisor},
            {name.track, name.symbol, name.key, name.unit});
   });
 }

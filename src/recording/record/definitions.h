@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 #include "recording/interpose/libraries.h"
 
 namespace strait::record {
@@ -26,7 +26,7 @@ inline void define(format::Definition kind, std::initializer_list<int64_t> numbe
 bool keeps_details();
 void stop_details();
 
-void define_shape(const format::Shape& shape);
+void define_event_type(const format::EventType& event_type);
 // Ids start at 1.
 uint32_t text_id(std::string_view text);
 uint32_t site_id(uintptr_t return_address);
@@ -36,8 +36,8 @@ void forget_sites(interpose::Segment code);
 int64_t new_communicator_id();
 // These stand in for a return address, in events that have none.
 inline constexpr uintptr_t kNoSite = 0;
-// Readers show the event under this name in place of its shape's. The result is void after a fork.
-uintptr_t name_site(const format::Shape& shape, std::string_view name);
+// Readers show the event under this name in place of its event type's. The result is void after a fork.
+uintptr_t name_site(const format::EventType& event_type, std::string_view name);
 
 struct CounterName {
   std::string_view track;   // "GPU [0] Storage Read Bytes (S)"
@@ -47,8 +47,8 @@ struct CounterName {
   int64_t gpu = -1;
   int64_t divisor = 1;  // samples are whole numbers, this many to the unit
 };
-// The shape is a span with one field, of the kind kSample. The track identifies the counter.
-uintptr_t counter_site(const format::Shape& shape, const CounterName& name);
+// The event type is a span with one field, of the kind kSample. The track identifies the counter.
+uintptr_t counter_site(const format::EventType& event_type, const CounterName& name);
 
 // Adds a calibration point. Worth doing after a call that is known to be long.
 void define_clock();

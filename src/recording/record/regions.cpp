@@ -14,7 +14,7 @@ void note_too_deep() {
   define(format::Definition::kNotice, {}, {"named ranges more than 48 deep are not recorded"});
 }
 
-ThreadLog* enter_region(const format::Shape& shape, std::string_view name, uint32_t deepest) {
+ThreadLog* enter_region(const format::EventType& event_type, std::string_view name, uint32_t deepest) {
   ThreadLog* log = usable_log();
   if (log == nullptr) return nullptr;
   if (log->depth() >= deepest) {
@@ -22,11 +22,13 @@ ThreadLog* enter_region(const format::Shape& shape, std::string_view name, uint3
     return nullptr;
   }
   const int64_t no_values = 0;
-  log->enter(shape, name_site(shape, name), &no_values);
+  log->enter(event_type, name_site(event_type, name), &no_values);
   return log;
 }
 
-bool is_function(const ThreadLog::Frame& frame) { return frame.shape->id == format::kFirstFunctionShape; }
+bool is_function(const ThreadLog::Frame& frame) {
+  return frame.event_type->id == format::kFirstFunctionEventType;
+}
 
 }  // namespace
 
@@ -53,13 +55,13 @@ void RegionStack::end_popped() {
   }
 }
 
-int RegionStack::push(const format::Shape& shape, std::string_view name) {
+int RegionStack::push(const format::EventType& event_type, std::string_view name) {
   end_popped();
   const int level = count_open();
   if (size_ == pushed_.size()) {
     ++too_deep_;
     note_too_deep();
-  } else if (const ThreadLog* log = enter_region(shape, name, kDeepestRegion)) {
+  } else if (const ThreadLog* log = enter_region(event_type, name, kDeepestRegion)) {
     pushed_[size_++] = {static_cast<uint32_t>(log->start_ticks()), static_cast<uint16_t>(log->depth()),
                         false};
   } else {
@@ -83,9 +85,9 @@ int RegionStack::pop() {
   return level;
 }
 
-void RegionStack::mark(const format::Shape& shape, std::string_view name) {
+void RegionStack::mark(const format::EventType& event_type, std::string_view name) {
   end_popped();
-  if (ThreadLog* log = enter_region(shape, name, format::kMaxDepth)) log->leave(0);
+  if (ThreadLog* log = enter_region(event_type, name, format::kMaxDepth)) log->leave(0);
 }
 
 }  // namespace strait::record

@@ -12,11 +12,12 @@ namespace strait::record {
 // One for each thread and each interface. All zero is empty, and nothing changes errno.
 class RegionStack {
  public:
-  // The shape has no fields. Both return the level of the range, from 0, and pop returns -1 if there is none.
-  int push(const format::Shape& shape, std::string_view name);
+  // The event type has no fields. Both return the level of the range, from 0, and pop returns -1 if there is
+  // none.
+  int push(const format::EventType& event_type, std::string_view name);
   int pop();
   // A range that takes no time.
-  void mark(const format::Shape& shape, std::string_view name);
+  void mark(const format::EventType& event_type, std::string_view name);
 
  private:
   struct Pushed {

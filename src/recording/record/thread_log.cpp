@@ -11,7 +11,7 @@
 #include "recording/record/definitions.h"
 #include "recording/record/detours.h"
 #include "recording/record/log_file.h"
-#include "recording/record/tenancy.h"
+#include "recording/record/thread_claim.h"
 #include "recording/record/totals.h"
 
 namespace strait::record {
@@ -70,7 +70,7 @@ ThreadLog* ThreadLog::open() {
   if (log == nullptr) return nullptr;
   pthread_once(&prepared, prepare_process);
   pthread_setspecific(exit_key, log);
-  log->tenancy_ = begin_tenancy(log, release);
+  log->claim_ = claim_for_thread(log, release);
   log->thread_ = ++thread_count;
   log->measure_usage_ = configuration().measure_usage;
   log->last_ticks_ = now_ticks();
@@ -88,7 +88,7 @@ void ThreadLog::close(void* /*log*/) {
   self->end_functions();
   current_ = nullptr;
   self->last_ticks_ = now_ticks();
-  end_tenancy(self->tenancy_);
+  end_claim(self->claim_);
   release(self);
 }
 
@@ -104,7 +104,7 @@ void ThreadLog::forget_parent() {
   current_ = nullptr;
   pthread_setspecific(exit_key, nullptr);
   thread_count = 0;
-  abandon_tenancies();
+  abandon_claims();
 }
 
 // The owner may be recording meanwhile, but not from that code, which has yet to run. A retired key matches
@@ -128,8 +128,8 @@ void ThreadLog::forget_slots(interpose::Segment code) {
 // A range that the program left open stays so, unless it lies inside a function.
 void ThreadLog::end_functions() {
   uint32_t kept = depth_;
-  for (uint32_t i = depth_; i-- > 0 && (frames_[i].shape->flags & format::kRegionShape) != 0;) {
-    if (frames_[i].shape->id == format::kFirstFunctionShape) kept = i;
+  for (uint32_t i = depth_; i-- > 0 && (frames_[i].event_type->flags & format::kRegionEventType) != 0;) {
+    if (frames_[i].event_type->id == format::kFirstFunctionEventType) kept = i;
   }
   unwind_to(kept, now_ticks());
 }
@@ -143,10 +143,10 @@ void ThreadLog::start_chunk(format::ChunkHeader* chunk, uint32_t recorded_frames
   uint8_t* out = payload_of(chunk) + sizeof(format::PendingCall);
   for (const Frame& frame : std::span(frames_).first(recorded_frames)) {
     out = put_varint(out, format::head(Extended::kResume));
-    out = put_varint(out, frame.shape->id);
+    out = put_varint(out, frame.event_type->id);
     out = put_varint(out, site_id(frame.site));
     out = put_varint(out, frame.start_ticks);
-    for (size_t i = 0; i < frame.shape->fields.size(); ++i) {
+    for (size_t i = 0; i < frame.event_type->fields.size(); ++i) {
       out = put_varint(out, format::zigzag(frame.values[i]));
     }
   }
@@ -198,16 +198,16 @@ ThreadLog::EncodedHead ThreadLog::encode_head(uint64_t head) {
   return {{bytes[0], bytes[1]}, static_cast<uint8_t>(end - bytes.data())};
 }
 
-ThreadLog::Slot& ThreadLog::define_slot(const format::Shape& shape, uintptr_t site) {
-  if (Slot* known = find_slot(shape, site)) return *known;
+ThreadLog::Slot& ThreadLog::define_slot(const format::EventType& event_type, uintptr_t site) {
+  if (Slot* known = find_slot(event_type, site)) return *known;
   if (slot_count_ == format::kMaxSlots) {
     for (Slot& slot : slots_) slot.key = 0;
     slot_count_ = 0;
   }
-  define_shape(shape);
-  Slot& slot = probe_slots(slot_key(shape, site));
+  define_event_type(event_type);
+  Slot& slot = probe_slots(slot_key(event_type, site));
   const auto id = static_cast<uint8_t>(slot_count_++);
-  slot = {.key = slot_key(shape, site),
+  slot = {.key = slot_key(event_type, site),
           .head = encode_head(format::head(format::Head::kEnter, id)),
           .note_head = encode_head(format::head(Extended::kFirstNote, id)),
           .enter_again = encode_head(format::head(format::Head::kEnterAgain, id)).bytes[0],
@@ -216,7 +216,7 @@ ThreadLog::Slot& ThreadLog::define_slot(const format::Shape& shape, uintptr_t si
   if (totals_only_) return slot;
   const bool among_polls = cursor_ == polls_end_;
   for (const uint64_t number :
-       {format::head(Extended::kDefine), uint64_t{slot.id}, uint64_t{shape.id}, uint64_t{slot.site}}) {
+       {format::head(Extended::kDefine), uint64_t{slot.id}, uint64_t{event_type.id}, uint64_t{slot.site}}) {
     cursor_ = put_varint(cursor_, number);
   }
   if (among_polls) polls_end_ = cursor_;
@@ -234,19 +234,19 @@ void ThreadLog::show_pending(const Frame& frame, uint32_t site, format::PendingS
   pending.state = state;
   pending.site = site;
   pending.start_ticks = frame.start_ticks;
-  for (size_t i = 0; i < frame.shape->fields.size(); ++i) pending.values[i] = frame.values[i];
-  std::atomic_ref(pending.shape).store(frame.shape->id, std::memory_order_release);
+  for (size_t i = 0; i < frame.event_type->fields.size(); ++i) pending.values[i] = frame.values[i];
+  std::atomic_ref(pending.event_type).store(frame.event_type->id, std::memory_order_release);
 }
 
 void ThreadLog::hide_pending() {
   if (chunk_ == nullptr) return;
-  std::atomic_ref(reinterpret_cast<format::PendingCall*>(payload_of(chunk_))->shape)
+  std::atomic_ref(reinterpret_cast<format::PendingCall*>(payload_of(chunk_))->event_type)
       .store(0, std::memory_order_release);
 }
 
 void ThreadLog::write_enter(const Frame& frame) {
-  Slot& slot = define_slot(*frame.shape, frame.site);
-  uint8_t* out = put_enter(cursor_, slot, frame.shape->fields.size(), frame.values.data());
+  Slot& slot = define_slot(*frame.event_type, frame.site);
+  uint8_t* out = put_enter(cursor_, slot, frame.event_type->fields.size(), frame.values.data());
   commit(put_varint(out, advance_to(frame.start_ticks)));
 }
 
@@ -260,15 +260,16 @@ void ThreadLog::record_undecided_poll(uint32_t frame_index) {
 }
 
 bool ThreadLog::is_in_a_call(uint32_t open_calls) const {
-  return std::any_of(frames_.begin(), frames_.begin() + open_calls,
-                     [](const Frame& frame) { return (frame.shape->flags & format::kRegionShape) == 0; });
+  return std::any_of(frames_.begin(), frames_.begin() + open_calls, [](const Frame& frame) {
+    return (frame.event_type->flags & format::kRegionEventType) == 0;
+  });
 }
 
 void ThreadLog::record_no_core(uint64_t ticks, uint32_t open_calls) {
   const uint64_t start_ticks = core_watch_.last_ticks();
   format::no_core::Values values{};
   if (!totals_only_ && core_watch_.read(ticks, is_in_a_call(open_calls), values)) {
-    span(format::no_core::kShape, kNoSite, start_ticks, ticks, values.data());
+    span(format::no_core::kEventType, kNoSite, start_ticks, ticks, values.data());
   }
 }
 
@@ -276,7 +277,7 @@ void ThreadLog::enter_slowly() {
   record_undecided_poll(depth_ - 2);
   Frame& frame = frames_[depth_ - 1];
   const bool recorded = make_room(depth_ - 1);
-  const uint32_t site = define_slot(*frame.shape, frame.site).site;
+  const uint32_t site = define_slot(*frame.event_type, frame.site).site;
   start_timing();
   if (recorded) {
     write_enter(frame);
@@ -286,25 +287,26 @@ void ThreadLog::enter_slowly() {
   }
 }
 
-void ThreadLog::note_slowly(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+void ThreadLog::note_slowly(const format::EventType& event_type, uintptr_t site, const int64_t* values) {
   record_undecided_poll(depth_ - 1);
   if (!make_room(depth_)) {
-    total_volume(shape, values, *frames_[depth_ - 1].shape);
+    total_volume(event_type, values, *frames_[depth_ - 1].event_type);
     return;
   }
-  Slot& slot = define_slot(shape, site);
-  cursor_ = put_note(cursor_, slot, shape, values);
+  Slot& slot = define_slot(event_type, site);
+  cursor_ = put_note(cursor_, slot, event_type, values);
 }
 
 void ThreadLog::leave_into_totals(uint64_t end_ticks, bool moved_data, format::PendingState state) {
   const Frame& frame = frames_[--depth_];
-  const uint32_t site = define_slot(*frame.shape, frame.site).site;
+  const uint32_t site = define_slot(*frame.event_type, frame.site).site;
   hide_pending();
   const bool recurs = std::any_of(frames_.begin(), frames_.begin() + depth_, [&](const Frame& outer) {
-    return outer.shape == frame.shape && outer.site == frame.site;
+    return outer.event_type == frame.event_type && outer.site == frame.site;
   });
-  total_call(*frame.shape, site, is_in_a_call(depth_), recurs ? 0 : elapsed(frame.start_ticks, end_ticks));
-  if (moved_data) total_volume(*frame.shape, frame.values.data(), *frame.shape);
+  total_call(*frame.event_type, site, is_in_a_call(depth_),
+             recurs ? 0 : elapsed(frame.start_ticks, end_ticks));
+  if (moved_data) total_volume(*frame.event_type, frame.values.data(), *frame.event_type);
   if (depth_ != 0) {
     show_pending(frames_[depth_ - 1], site_id(frames_[depth_ - 1].site));
   } else {
@@ -332,33 +334,33 @@ void ThreadLog::leave_slowly(uint64_t end_ticks, int error) {
   commit(put_varint(out, format::head(format::Head::kLeave, advance_to(end_ticks))));
 }
 
-void ThreadLog::enter_poll(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+void ThreadLog::enter_poll(const format::EventType& event_type, uintptr_t site, const int64_t* values) {
   // Only before the first of a run of polls, which a record would break.
   if (cursor_ != polls_end_) watch_core(now_ticks(), depth_);
   const Writing writing(this);
   record_undecided_poll(depth_ - 1);
   const bool recorded = make_room(depth_);
-  Slot& slot = define_slot(shape, site);
-  Frame& frame = push(shape, site, values, shape.fields.size());
+  Slot& slot = define_slot(event_type, site);
+  Frame& frame = push(event_type, site, values, event_type.fields.size());
   if (recorded) poll_slot_ = &slot;
   fast_limit_ = 0;
   start_timing();
   show_pending(frame, slot.site);
 }
 
-void ThreadLog::span(const format::Shape& shape, uintptr_t site, uint64_t start_ticks, uint64_t end_ticks,
-                     const int64_t* values) {
+void ThreadLog::span(const format::EventType& event_type, uintptr_t site, uint64_t start_ticks,
+                     uint64_t end_ticks, const int64_t* values) {
   const Writing writing(this);
   record_undecided_poll(depth_ - 1);
   const bool recorded = make_room(depth_);
-  Slot& slot = define_slot(shape, site);
+  Slot& slot = define_slot(event_type, site);
   if (!recorded) {
-    total_call(shape, slot.site, false, elapsed(start_ticks, end_ticks));
-    total_volume(shape, values, shape);
+    total_call(event_type, slot.site, false, elapsed(start_ticks, end_ticks));
+    total_volume(event_type, values, event_type);
     return;
   }
   uint8_t* out = put_varint(put_varint(cursor_, format::head(Extended::kSpan)), slot.id);
-  out = put_changes(out, slot, shape.fields.size(), values);
+  out = put_changes(out, slot, event_type.fields.size(), values);
   out = put_varint(out, format::zigzag(static_cast<int64_t>(start_ticks - span_ticks_)));
   span_ticks_ = start_ticks;
   commit(put_varint(out, elapsed(start_ticks, end_ticks)));
@@ -378,7 +380,7 @@ void ThreadLog::leave_empty_poll(uint64_t end_ticks) {
     uint8_t* out =
         put_varint(cursor_, format::head(measure_usage_ ? Extended::kMeasuredPolls : Extended::kPolls));
     out = put_varint(out, slot.id);
-    out = put_changes(out, slot, frame.shape->fields.size(), frame.values.data());
+    out = put_changes(out, slot, frame.event_type->fields.size(), frame.values.data());
     polls = put_varint(out, advance_to(frame.start_ticks));
     slot.polls_at = static_cast<uint32_t>(polls - payload_of(chunk_));
     slot.polls_start_ticks = last_ticks_;

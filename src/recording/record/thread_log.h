@@ -11,7 +11,7 @@
 #include <cstring>
 #include <span>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 #include "recording/format/varint.h"
 #include "recording/interpose/libraries.h"
 #include "recording/record/clock.h"
@@ -21,13 +21,13 @@
 
 namespace strait::record {
 
-struct Tenancy;
+struct ThreadClaim;
 
 class ThreadLog {
  public:
   // A call that is open.
   struct alignas(128) Frame {
-    const format::Shape* shape;
+    const format::EventType* event_type;
     uintptr_t site;
     uint64_t start_ticks;
     std::array<int64_t, format::kMaxFields> values;
@@ -55,25 +55,26 @@ class ThreadLog {
   [[nodiscard]] bool is_being_written() const { return writing_; }
 
   // Null outside any call.
-  [[nodiscard]] const format::Shape* innermost() const {
-    return depth_ != 0 ? frames_[depth_ - 1].shape : nullptr;
+  [[nodiscard]] const format::EventType* innermost() const {
+    return depth_ != 0 ? frames_[depth_ - 1].event_type : nullptr;
   }
 
   // Of the innermost call.
   [[nodiscard]] uint64_t start_ticks() const { return frames_[depth_ - 1].start_ticks; }
 
   // `site` is a return address, kNoSite or the result of name_site. `values` has one value for each field of
-  // the shape.
-  [[gnu::always_inline]] void enter(const format::Shape& shape, uintptr_t site, const int64_t* values) {
-    enter(shape, site, values, shape.fields.size());
+  // the event type.
+  [[gnu::always_inline]] void enter(const format::EventType& event_type, uintptr_t site,
+                                    const int64_t* values) {
+    enter(event_type, site, values, event_type.fields.size());
   }
 
-  // For a shape that is not a constant, but whose number of fields is.
-  [[gnu::always_inline]] void enter(const format::Shape& shape, uintptr_t site, const int64_t* values,
-                                    size_t fields) {
+  // For an event type that is not a constant, but whose number of fields is.
+  [[gnu::always_inline]] void enter(const format::EventType& event_type, uintptr_t site,
+                                    const int64_t* values, size_t fields) {
     const Writing writing(this);
-    Frame& frame = push(shape, site, values, fields);
-    Slot* slot = find_slot(shape, site);
+    Frame& frame = push(event_type, site, values, fields);
+    Slot* slot = find_slot(event_type, site);
     if (slot == nullptr || !is_fast()) [[unlikely]] {
       enter_slowly();
       return;
@@ -83,13 +84,13 @@ class ThreadLog {
   }
 
   // For a caller that has not saved the vector registers. With the TSC as the clock these two call no
-  // function, and where they would have to, they do nothing and return false. The shape has no fields.
-  [[gnu::always_inline]] bool try_enter(const format::Shape& shape, uintptr_t site) {
+  // function, and where they would have to, they do nothing and return false. The event type has no fields.
+  [[gnu::always_inline]] bool try_enter(const format::EventType& event_type, uintptr_t site) {
     const Writing writing(this);
-    Slot* slot = find_slot(shape, site);
+    Slot* slot = find_slot(event_type, site);
     if (slot == nullptr || !is_fast()) return false;
     const int64_t no_values = 0;
-    enter_fast(push(shape, site, &no_values, 0), *slot, 0);
+    enter_fast(push(event_type, site, &no_values, 0), *slot, 0);
     return true;
   }
 
@@ -102,14 +103,15 @@ class ThreadLog {
 
   void set_stack_of_innermost(uintptr_t stack) { frames_[depth_ - 1].stack = stack; }
 
-  [[gnu::always_inline]] void note(const format::Shape& shape, uintptr_t site, const int64_t* values) {
+  [[gnu::always_inline]] void note(const format::EventType& event_type, uintptr_t site,
+                                   const int64_t* values) {
     const Writing writing(this);
-    Slot* slot = find_slot(shape, site);
+    Slot* slot = find_slot(event_type, site);
     if (slot == nullptr || !is_fast()) [[unlikely]] {
-      note_slowly(shape, site, values);
+      note_slowly(event_type, site, values);
       return;
     }
-    cursor_ = put_note(cursor_, *slot, shape, values);
+    cursor_ = put_note(cursor_, *slot, event_type, values);
   }
 
   [[gnu::always_inline]] void leave(uint64_t end_ticks) {
@@ -146,12 +148,12 @@ class ThreadLog {
   void end_functions();
 
   // Like enter, but writes no record until a note, a nested call or leave shows that something happened.
-  void enter_poll(const format::Shape& shape, uintptr_t site, const int64_t* values);
+  void enter_poll(const format::EventType& event_type, uintptr_t site, const int64_t* values);
   // Folds the poll into the run of empty polls before it.
   void leave_empty_poll(uint64_t end_ticks);
 
-  // The shape has the flag kSpanShape. Spans may come in any order.
-  void span(const format::Shape& shape, uintptr_t site, uint64_t start_ticks, uint64_t end_ticks,
+  // The event type has the flag kSpanEventType. Spans may come in any order.
+  void span(const format::EventType& event_type, uintptr_t site, uint64_t start_ticks, uint64_t end_ticks,
             const int64_t* values);
 
  private:
@@ -204,8 +206,8 @@ class ThreadLog {
 
   static constexpr unsigned kSiteBits = 52;
 
-  static constexpr uint64_t slot_key(const format::Shape& shape, uintptr_t site) {
-    return site ^ uint64_t { shape.id } << kSiteBits;
+  static constexpr uint64_t slot_key(const format::EventType& event_type, uintptr_t site) {
+    return site ^ uint64_t { event_type.id } << kSiteBits;
   }
 
   static constexpr uint8_t first_slot(uint64_t key) {
@@ -220,8 +222,8 @@ class ThreadLog {
     return slots_[i];
   }
 
-  [[gnu::always_inline]] Slot* find_slot(const format::Shape& shape, uintptr_t site) {
-    const uint64_t key = slot_key(shape, site);
+  [[gnu::always_inline]] Slot* find_slot(const format::EventType& event_type, uintptr_t site) {
+    const uint64_t key = slot_key(event_type, site);
     Slot* slot = &slots_[first_slot(key)];
     if (slot->key != key) [[unlikely]] {
       slot = &probe_slots(key);
@@ -234,10 +236,10 @@ class ThreadLog {
     return reinterpret_cast<uintptr_t>(cursor_) < fast_limit_;
   }
 
-  [[gnu::always_inline]] Frame& push(const format::Shape& shape, uintptr_t site, const int64_t* values,
-                                     size_t fields) {
+  [[gnu::always_inline]] Frame& push(const format::EventType& event_type, uintptr_t site,
+                                     const int64_t* values, size_t fields) {
     Frame& frame = *pinned(&frames_[depth_++]);
-    frame.shape = &shape;
+    frame.event_type = &event_type;
     frame.site = site;
     // As a memcpy it would need the values on the stack first.
 #pragma GCC unroll 12
@@ -245,8 +247,8 @@ class ThreadLog {
     return frame;
   }
 
-  // The mask comes first but is known last, so it gets the width that the shape's fullest mask would need.
-  // Returns `out` itself if nothing changed and `may_omit`.
+  // The mask comes first but is known last, so it gets the width that the event type's fullest mask would
+  // need. Returns `out` itself if nothing changed and `may_omit`.
   [[gnu::always_inline]] static uint8_t* put_changes(uint8_t* out, Slot& slot, size_t fields,
                                                      const int64_t* values, bool may_omit = false) {
     const unsigned second_byte = fields > 7 ? 1 : 0;
@@ -282,9 +284,10 @@ class ThreadLog {
     return end;
   }
 
-  [[gnu::always_inline]] static uint8_t* put_note(uint8_t* out, Slot& slot, const format::Shape& shape,
+  [[gnu::always_inline]] static uint8_t* put_note(uint8_t* out, Slot& slot,
+                                                  const format::EventType& event_type,
                                                   const int64_t* values) {
-    return put_changes(put_head(out, slot.note_head), slot, shape.fields.size(), values);
+    return put_changes(put_head(out, slot.note_head), slot, event_type.fields.size(), values);
   }
 
   // A thread that moves to a core whose counter is slightly behind must not go back in time.
@@ -329,7 +332,7 @@ class ThreadLog {
   static EncodedHead encode_head(uint64_t head);
 
   void enter_slowly();
-  void note_slowly(const format::Shape& shape, uintptr_t site, const int64_t* values);
+  void note_slowly(const format::EventType& event_type, uintptr_t site, const int64_t* values);
   void leave_slowly(uint64_t end_ticks, int error);
   void leave_into_totals(uint64_t end_ticks, bool moved_data, format::PendingState state);
 
@@ -337,7 +340,7 @@ class ThreadLog {
   void start_chunk(format::ChunkHeader* chunk, uint32_t recorded_frames);
   void switch_to_totals();
   void update_fast_limit();
-  Slot& define_slot(const format::Shape& shape, uintptr_t site);
+  Slot& define_slot(const format::EventType& event_type, uintptr_t site);
   void write_enter(const Frame& frame);
   void record_undecided_poll(uint32_t frame_index);
   void start_timing();
@@ -361,7 +364,7 @@ class ThreadLog {
   uint8_t* polls_end_;
   Slot* poll_slot_;      // set while the innermost call is a poll that has no record
   uint64_t span_ticks_;  // the start of the chunk's last span
-  Tenancy* tenancy_;
+  ThreadClaim* claim_;
   uint32_t thread_;
   bool totals_only_;
   bool measure_usage_;

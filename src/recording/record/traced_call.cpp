@@ -15,31 +15,32 @@ Values padded(std::initializer_list<int64_t> values) {
   return all;
 }
 
-bool is_end_of_message(const format::Shape& shape) {
+bool is_end_of_message(const format::EventType& event_type) {
   using enum format::FieldKind;
-  return std::any_of(shape.fields.begin(), shape.fields.end(), [](const format::Field& field) {
+  return std::any_of(event_type.fields.begin(), event_type.fields.end(), [](const format::Field& field) {
     return field.kind == kDestination || field.kind == kSource || field.kind == kWantedSource;
   });
 }
 
 }  // namespace
 
-TracedCall::TracedCall(const format::Shape& shape, uintptr_t site, std::initializer_list<int64_t> values)
+TracedCall::TracedCall(const format::EventType& event_type, uintptr_t site,
+                       std::initializer_list<int64_t> values)
     : log_(usable_log()) {
   if (log_ == nullptr) {
-    if (is_end_of_message(shape)) note_gap(shape.name.data());
+    if (is_end_of_message(event_type)) note_gap(event_type.name.data());
     return;
   }
-  log_->enter(shape, site, padded(values).data());
+  log_->enter(event_type, site, padded(values).data());
   depth_ = log_->depth();
 }
 
 void TracedCall::stop_clock() { end_ticks_ = now_ticks(); }
 
-void TracedCall::note(const format::Shape& shape, std::initializer_list<int64_t> values) {
+void TracedCall::note(const format::EventType& event_type, std::initializer_list<int64_t> values) {
   if (end_ticks_ == 0) stop_clock();
   if (log_ != nullptr && log_->unwind_to(depth_, end_ticks_)) {
-    log_->note(shape, kNoSite, padded(values).data());
+    log_->note(event_type, kNoSite, padded(values).data());
   }
 }
 
@@ -49,10 +50,10 @@ void TracedCall::leave(int error) {
   log_ = nullptr;
 }
 
-void record_span(const format::Shape& shape, uintptr_t site, uint64_t start_ticks, uint64_t end_ticks,
-                 std::initializer_list<int64_t> values) {
+void record_span(const format::EventType& event_type, uintptr_t site, uint64_t start_ticks,
+                 uint64_t end_ticks, std::initializer_list<int64_t> values) {
   ThreadLog* log = Locked::any_by_this_thread() ? nullptr : ThreadLog::current();
-  if (log != nullptr) log->span(shape, site, start_ticks, end_ticks, padded(values).data());
+  if (log != nullptr) log->span(event_type, site, start_ticks, end_ticks, padded(values).data());
 }
 
 }  // namespace strait::record

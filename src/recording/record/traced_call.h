@@ -9,17 +9,17 @@
 namespace strait::record {
 
 // Every member does nothing when the call cannot be recorded, and none changes errno. Values that a list
-// leaves out are 0, and those beyond the shape's fields are ignored.
+// leaves out are 0, and those beyond the event type's fields are ignored.
 class TracedCall {
  public:
   TracedCall() = default;
-  TracedCall(const format::Shape& shape, uintptr_t site, std::initializer_list<int64_t> values);
+  TracedCall(const format::EventType& event_type, uintptr_t site, std::initializer_list<int64_t> values);
 
   // Right after the real function has returned. Without it, the call ends at its first note, or when it is
   // left.
   void stop_clock();
-  // A result of the call. Its shape is one that no call has.
-  void note(const format::Shape& shape, std::initializer_list<int64_t> values);
+  // A result of the call. Its event type is one that no call has.
+  void note(const format::EventType& event_type, std::initializer_list<int64_t> values);
   // With an error, the call's own bytes do not count.
   void leave(int error = 0);
 
@@ -29,11 +29,12 @@ class TracedCall {
   uint64_t end_ticks_ = 0;
 };
 
-void record_span(const format::Shape& shape, uintptr_t site, uint64_t start_ticks, uint64_t end_ticks,
-                 std::initializer_list<int64_t> values);
+void record_span(const format::EventType& event_type, uintptr_t site, uint64_t start_ticks,
+                 uint64_t end_ticks, std::initializer_list<int64_t> values);
 
-inline void record_sample(const format::Shape& shape, uintptr_t counter_site, uint64_t ticks, int64_t value) {
-  record_span(shape, counter_site, ticks, ticks, {value});
+inline void record_sample(const format::EventType& event_type, uintptr_t counter_site, uint64_t ticks,
+                          int64_t value) {
+  record_span(event_type, counter_site, ticks, ticks, {value});
 }
 
 }  // namespace strait::record

@@ -1,4 +1,5 @@
-// check_gemm LIBRARY: runs the cases of tests/compiling/library/gemm on every solution, through the C runtime.
+// check_gemm LIBRARY: runs the cases of tests/compiling/library/gemm on every solution, through the C
+// runtime.
 #include <stdexcept>
 
 #include "../../compiling/library/gemm/cases.h"

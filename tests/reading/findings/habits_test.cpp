@@ -7,7 +7,7 @@
 
 #include "reading/analysis/habits/messaging.h"
 #include "recording/format/mpi_fields.h"
-#include "recording/format/storage_shapes.h"
+#include "recording/format/storage_event_types.h"
 
 namespace strait::analysis {
 namespace {

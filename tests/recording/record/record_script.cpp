@@ -13,11 +13,11 @@ struct Recorder {
   record::ThreadLog& log = *record::ThreadLog::current();
   uint64_t origin_ticks = record::now_ticks();
 
-  void enter(const format::Shape& shape, uintptr_t site, const Values& values) {
-    if (shape.id == kPoll.id) {
-      log.enter_poll(shape, site, values.data());
+  void enter(const format::EventType& event_type, uintptr_t site, const Values& values) {
+    if (event_type.id == kPoll.id) {
+      log.enter_poll(event_type, site, values.data());
     } else {
-      log.enter(shape, site, values.data());
+      log.enter(event_type, site, values.data());
     }
   }
   void note(uintptr_t site, const Values& values) { log.note(kNote, site, values.data()); }

@@ -7,12 +7,12 @@
 #include <set>
 
 #include "../../support/scratch_folder.h"
-#include "reading/analysis/profile.h"
 #include "base/text.h"
+#include "reading/analysis/profile.h"
+#include "reading/trace/process_reader.h"
 #include "recording/format/probe_environment.h"
 #include "recording/launch/packer.h"
 #include "script.h"
-#include "reading/trace/process_reader.h"
 
 namespace strait::script {
 namespace {
@@ -36,9 +36,9 @@ struct Model {
   std::vector<Seen> ended;
   std::vector<std::pair<Seen, bool>> open;  // and whether it has had a child
 
-  void enter(const format::Shape& shape, uintptr_t site, const Values& values) {
+  void enter(const format::EventType& event_type, uintptr_t site, const Values& values) {
     if (!open.empty()) open.back().second = true;
-    open.push_back({{shape.name.data(), site, open.size(), values}, false});
+    open.push_back({{event_type.name.data(), site, open.size(), values}, false});
   }
   void note(uintptr_t /*site*/, const Values& values) { open.back().first.notes.push_back(values); }
   void span(const std::string& name, const Values& values) {

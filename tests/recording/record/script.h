@@ -6,7 +6,7 @@
 #include <random>
 #include <string>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::script {
 
@@ -17,17 +17,18 @@ inline constexpr std::array<format::Field, 3> kSendFields{
     {{"any", FieldKind::kNumber}, {"peer", FieldKind::kDestination}, {"bytes", FieldKind::kBytesSent}}};
 inline constexpr std::array<format::Field, 3> kNoteFields{
     {{"any", FieldKind::kNumber}, {"peer", FieldKind::kSource}, {"bytes", FieldKind::kBytesReceived}}};
-inline constexpr format::Shape kSend = format::make_shape(1, "send", "test", kSendFields);
-inline constexpr format::Shape kPoll = format::make_shape(2, "poll", "test", {});
-inline constexpr format::Shape kNote = format::make_shape(3, "note", "test", kNoteFields);
+inline constexpr format::EventType kSend = format::make_event_type(1, "send", "test", kSendFields);
+inline constexpr format::EventType kPoll = format::make_event_type(2, "poll", "test", {});
+inline constexpr format::EventType kNote = format::make_event_type(3, "note", "test", kNoteFields);
 
 inline constexpr std::array<format::Field, 3> kSpanFields{
     {{"any", FieldKind::kNumber}, {"start", FieldKind::kNumber}, {"length", FieldKind::kNumber}}};
-inline constexpr format::Shape kSpan = format::make_shape(4, "span", "test", kSpanFields, format::kSpanShape);
+inline constexpr format::EventType kSpan =
+    format::make_event_type(4, "span", "test", kSpanFields, format::kSpanEventType);
 
 inline constexpr uint64_t kFirstSeedWithSpans = 1000;
 
-// Player has enter(shape, site, values), note(site, values), span(name, values), leave(error) and
+// Player has enter(event type, site, values), note(site, values), span(name, values), leave(error) and
 // leave_empty().
 template <class Player>
 class Script {

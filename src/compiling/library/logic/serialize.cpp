@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstring>
 
+#include "compiling/library/logic/logic.h"
 #include "recording/format/checksum.h"
 #include "recording/format/varint.h"
-#include "compiling/library/logic/logic.h"
 
 namespace strait::logic {
 namespace {

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <vector>
 
-#include "recording/interpose/real_symbol.h"
 #include "compiling/library/runtime/failure.h"
+#include "recording/interpose/real_symbol.h"
 
 namespace strait::runtime {
 namespace {

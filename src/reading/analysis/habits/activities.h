@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "reading/analysis/habits/habits.h"
 #include "base/prefetch.h"
+#include "reading/analysis/habits/habits.h"
 
 namespace strait::analysis {
 

@@ -3,11 +3,11 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+#include "base/units.h"
 #include "reading/analysis/habits/explain_idle.h"
 #include "reading/analysis/habits/places.h"
 #include "reading/analysis/storage_reasons.h"
-#include "base/text.h"
-#include "base/units.h"
 
 namespace strait::analysis {
 namespace {
@@ -156,7 +156,7 @@ class Explainer {
   }
 
   void describe_fallback(const Place& place, const Habit* direct, Finding& finding) const {
-    namespace shapes = format::storage;
+    namespace event_types = format::storage;
     const Habit& worst = place.worst();
     finding.summary = fmt::format(
         "{} {} the direct path in {}; {} about {} longer for it.", place.who(finding),
@@ -171,12 +171,12 @@ class Explainer {
                            : "None of that size goes directly, so the cost is a guess: half of their time."));
     finding.evidence.push_back(place.share());
     const auto library =
-        finding.function.starts_with("hip") ? shapes::Library::kHipFile : shapes::Library::kCuFile;
+        finding.function.starts_with("hip") ? event_types::Library::kHipFile : event_types::Library::kCuFile;
     const uint32_t reasons = worst.certain_reasons != 0 ? worst.certain_reasons : worst.reasons;
     std::vector<std::string> cures;
-    for (uint8_t reason = 0; reason < shapes::kReasonCount; ++reason) {
-      if ((reasons & bit(shapes::Reason{reason})) != 0) {
-        cures.emplace_back(cure_of(library, shapes::Reason{reason}));
+    for (uint8_t reason = 0; reason < event_types::kReasonCount; ++reason) {
+      if ((reasons & bit(event_types::Reason{reason})) != 0) {
+        cures.emplace_back(cure_of(library, event_types::Reason{reason}));
       }
     }
     finding.advice = join(cures, " ");

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "reading/analysis/habits/places.h"
 #include "base/units.h"
+#include "reading/analysis/habits/places.h"
 
 namespace strait::analysis {
 namespace {

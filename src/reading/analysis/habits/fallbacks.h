@@ -7,7 +7,7 @@
 
 #include "reading/analysis/gpu.h"
 #include "reading/analysis/habits/habits.h"
-#include "recording/format/storage_shapes.h"
+#include "recording/format/storage_event_types.h"
 
 namespace strait::analysis {
 

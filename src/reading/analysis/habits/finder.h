@@ -4,11 +4,11 @@
 #include <memory>
 #include <vector>
 
+#include "base/prefetch.h"
 #include "reading/analysis/habits/activities.h"
 #include "reading/analysis/habits/fallbacks.h"
 #include "reading/analysis/habits/idle_gpu.h"
 #include "reading/analysis/habits/messaging.h"
-#include "base/prefetch.h"
 
 namespace strait::analysis {
 

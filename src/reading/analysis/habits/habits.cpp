@@ -4,8 +4,8 @@
 #include <map>
 #include <memory>
 
-#include "reading/analysis/habits/finder.h"
 #include "base/text.h"
+#include "reading/analysis/habits/finder.h"
 #include "reading/trace/process_reader.h"
 
 namespace strait::analysis {

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "reading/analysis/waits/clock_fit.h"
 #include "base/console.h"
+#include "reading/analysis/waits/clock_fit.h"
 #include "reading/parallel/team.h"
 #include "reading/trace/recording.h"
 

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <set>
 
-#include "reading/analysis/habits/places.h"
-#include "reading/analysis/problems.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/analysis/habits/places.h"
+#include "reading/analysis/problems.h"
 
 namespace strait::analysis::waits {
 namespace {

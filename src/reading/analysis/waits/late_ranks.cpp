@@ -6,9 +6,9 @@
 #include <set>
 #include <tuple>
 
+#include "base/units.h"
 #include "reading/analysis/habits/places.h"
 #include "reading/analysis/problems.h"
-#include "base/units.h"
 
 namespace strait::analysis::waits {
 namespace {

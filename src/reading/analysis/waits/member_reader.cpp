@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/prefetch.h"
 #include "reading/analysis/channel_table.h"
 #include "reading/analysis/process_sums.h"
-#include "base/prefetch.h"
 #include "reading/trace/members.h"
 
 namespace strait::analysis::waits {

@@ -70,7 +70,7 @@ std::vector<Roster> list_jobs(const trace::Recording& recording) {
     if (process.launch >= jobs.size()) jobs.resize(process.launch + 1);
     jobs[process.launch].processes.push_back(&process);
     jobs[process.launch].hosts.push_back(hosts[i]);
-    jobs[process.launch].may_lack_cores |= process.function(format::kNoCoreShape) != nullptr;
+    jobs[process.launch].may_lack_cores |= process.function(format::kNoCoreEventType) != nullptr;
   }
   for (Roster& job : jobs) {
     job.recording = &recording;

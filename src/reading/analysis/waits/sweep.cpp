@@ -4,9 +4,9 @@
 #include <functional>
 #include <mutex>
 
+#include "base/prefetch.h"
 #include "reading/analysis/process_sums.h"
 #include "reading/analysis/waits/blame.h"
-#include "base/prefetch.h"
 #include "reading/parallel/for_each.h"
 #include "reading/parallel/wire.h"
 

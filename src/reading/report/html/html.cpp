@@ -4,10 +4,10 @@
 
 #include <set>
 
-#include "reading/analysis/problems.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/analysis/problems.h"
 #include "reading/report/html/parts.h"
 #include "reading/report/sections.h"
 #include "reading/trace/stored_locations.h"

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "recording/interpose/real_symbol.h"
+#include "recording/probes/ccl/event_types.h"
 #include "recording/probes/ccl/nccl_abi.h"
-#include "recording/probes/ccl/shapes.h"
 #include "recording/probes/gpu/launches.h"
 #include "recording/record/messages.h"
 #include "recording/record/system.h"
@@ -51,7 +51,7 @@ gpu::Vendor Call::vendor() const {
 }
 
 int Call::run(std::initializer_list<int64_t> values, uint32_t batch) const {
-  record::TracedCall traced(kShapes[function][static_cast<size_t>(vendor())], site, values);
+  record::TracedCall traced(kEventTypes[function][static_cast<size_t>(vendor())], site, values);
   const uint32_t outer_batch = gpu::set_batch(batch);
   inside_library = true;
   const int result = forward(arguments);

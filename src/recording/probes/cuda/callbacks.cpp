@@ -11,8 +11,8 @@
 
 #include "recording/probes/cuda/library.h"
 #include "recording/probes/gpu/api_calls.h"
+#include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/options.h"
-#include "recording/probes/gpu/shapes.h"
 #include "recording/record/definitions.h"
 #include "recording/record/system.h"
 
@@ -84,8 +84,8 @@ void note_context(void* context) {
   }
   const bool recorded = function.recorded && !record::Locked::any_by_this_thread() && !leaving;
   if (function.may_wait && (recorded || own_waiting_calls != 0)) count_waiting(1);
-  gpu::begin_call({.shape = recorded ? &gpu::shape::kCudaCall : nullptr,
-                   .name = recorded ? function.name.site(gpu::shape::kCudaCall) : record::kNoSite,
+  gpu::begin_call({.event_type = recorded ? &gpu::event_type::kCudaCall : nullptr,
+                   .name = recorded ? function.name.site(gpu::event_type::kCudaCall) : record::kNoSite,
                    .correlation = call.correlation,
                    .launches = function.launches,
                    .even_inside = wants_every_driver_call});
@@ -95,7 +95,7 @@ void note_context(void* context) {
 [[gnu::noinline, gnu::hot]] void on_launch(uint32_t id, const cupti::CallbackData& call) {
   const uintptr_t name = function_of(Domain::kRuntime, id).name.known_site.load(std::memory_order_acquire);
   runtime_launch = call.correlation;
-  if (leaving || !gpu::try_begin_launch(gpu::shape::kCudaCall, name, call.correlation)) [[unlikely]] {
+  if (leaving || !gpu::try_begin_launch(gpu::event_type::kCudaCall, name, call.correlation)) [[unlikely]] {
     on_any_call(Domain::kRuntime, id, &call);
   }
 }

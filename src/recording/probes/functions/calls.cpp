@@ -17,9 +17,9 @@ namespace {
 
 using record::ThreadLog;
 
-constexpr format::Shape kFunction =
-    format::make_shape(format::kFirstFunctionShape, "function", "function", {},
-                       format::kRegionShape | format::kMangledShape, "host");
+constexpr format::EventType kFunction =
+    format::make_event_type(format::kFirstFunctionEventType, "function", "function", {},
+                            format::kRegionEventType | format::kMangledEventType, "host");
 
 std::span<Patched> patched;
 bool has_xsave = false;
@@ -93,10 +93,10 @@ template <class Work>
   uint32_t depth = log.depth();
   for (uint32_t i = depth; i-- > 0;) {
     const ThreadLog::Frame& frame = log.open_calls()[i];
-    if (frame.shape == &kFunction) {
+    if (frame.event_type == &kFunction) {
       if (frame.stack >= stack) break;
       depth = i;
-    } else if ((frame.shape->flags & format::kRegionShape) == 0) {
+    } else if ((frame.event_type->flags & format::kRegionEventType) == 0) {
       break;
     }
   }
@@ -107,7 +107,7 @@ template <class Work>
 [[gnu::always_inline]] inline uint32_t depth_at(const ThreadLog& log, uintptr_t stack) {
   for (uint32_t depth = log.depth(); depth > 0; --depth) {
     const ThreadLog::Frame& frame = log.open_calls()[depth - 1];
-    if (frame.shape == &kFunction && frame.stack == stack) return depth;
+    if (frame.event_type == &kFunction && frame.stack == stack) return depth;
   }
   return 0;
 }

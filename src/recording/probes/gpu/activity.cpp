@@ -1,7 +1,7 @@
 #include "recording/probes/gpu/activity.h"
 
+#include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/launches.h"
-#include "recording/probes/gpu/shapes.h"
 #include "recording/record/definitions.h"
 #include "recording/record/traced_call.h"
 
@@ -26,10 +26,11 @@ Origin origin_of(const Work& work) {
   return {work.start_ticks + shift, work.end_ticks + shift, static_cast<int64_t>(work.correlation), launch};
 }
 
-void record_transfer(const format::Shape& shape, const Work& work, int64_t from, int64_t to, uint64_t bytes) {
+void record_transfer(const format::EventType& event_type, const Work& work, int64_t from, int64_t to,
+                     uint64_t bytes) {
   const Origin origin = origin_of(work);
   if (origin.was_paused()) return;
-  record::record_span(shape, record::kNoSite, origin.start_ticks, origin.end_ticks,
+  record::record_span(event_type, record::kNoSite, origin.start_ticks, origin.end_ticks,
                       {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch,
                        work.graph, static_cast<int64_t>(bytes), to, from});
 }
@@ -40,7 +41,8 @@ void record_kernel(const Work& work, const KernelLaunch& kernel) {
   const Origin origin = origin_of(work);
   if (origin.was_paused()) return;
   record::record_span(
-      shape::kKernel, record::name_site(shape::kKernel, kernel.symbol), origin.start_ticks, origin.end_ticks,
+      event_type::kKernel, record::name_site(event_type::kKernel, kernel.symbol), origin.start_ticks,
+      origin.end_ticks,
       {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch, work.graph,
        kernel.grid[0], kernel.grid[1], kernel.grid[2],
        format::pack_block(kernel.block[0], kernel.block[1], kernel.block[2]), kernel.shared_bytes});
@@ -49,14 +51,14 @@ void record_kernel(const Work& work, const KernelLaunch& kernel) {
 void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes) {
   const bool to_host = to == format::kHost;
   if (from == format::kHost) {
-    record_transfer(to_host ? shape::kHostToHost : shape::kHostToDevice, work, from, to, bytes);
+    record_transfer(to_host ? event_type::kHostToHost : event_type::kHostToDevice, work, from, to, bytes);
   } else {
-    record_transfer(to_host ? shape::kDeviceToHost : shape::kDeviceToDevice, work, from, to, bytes);
+    record_transfer(to_host ? event_type::kDeviceToHost : event_type::kDeviceToDevice, work, from, to, bytes);
   }
 }
 
 void record_fill(const Work& work, uint64_t bytes) {
-  record_transfer(shape::kFill, work, 0, work.gpu, bytes);
+  record_transfer(event_type::kFill, work, 0, work.gpu, bytes);
 }
 
 void record_dropped(const char* who, uint64_t count) {

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::gpu {
 

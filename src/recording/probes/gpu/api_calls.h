@@ -29,9 +29,9 @@ struct FunctionName {
   std::string_view text;
   std::atomic<uintptr_t> known_site;
 
-  [[gnu::always_inline]] uintptr_t site(const format::Shape& shape) {
+  [[gnu::always_inline]] uintptr_t site(const format::EventType& event_type) {
     uintptr_t found = known_site.load(std::memory_order_acquire);
-    if (found == record::kNoSite) known_site = found = record::name_site(shape, text);
+    if (found == record::kNoSite) known_site = found = record::name_site(event_type, text);
     return found;
   }
 
@@ -43,7 +43,7 @@ struct FunctionName {
 
 struct ApiCall {
   // With one field, the correlation. Null to follow a launch without recording it.
-  const format::Shape* shape;
+  const format::EventType* event_type;
   uintptr_t name;  // from FunctionName::site
   uint64_t correlation;
   bool launches;
@@ -79,10 +79,10 @@ inline constexpr uint64_t kNestingTicks = 16;
   const bool is_launch = call.launches && !(inside && thread_calls.open[depth - 1].launches);
   ThreadCalls::Open& open = thread_calls.open[depth];
   open = {call.correlation, 0, call.launches};
-  const bool wanted = (!inside || call.even_inside) && call.shape != nullptr && thread_calls.own == 0;
+  const bool wanted = (!inside || call.even_inside) && call.event_type != nullptr && thread_calls.own == 0;
   if (record::ThreadLog* log = wanted ? record::usable_log() : nullptr) {
     const int64_t correlation = is_launch ? static_cast<int64_t>(call.correlation) : 0;
-    log->enter(*call.shape, call.name, &correlation);
+    log->enter(*call.event_type, call.name, &correlation);
     open.log_depth = log->depth();
     if (is_launch) note_launch(call.correlation, log->start_ticks() + kNestingTicks);
   } else if (is_launch) {
@@ -92,7 +92,7 @@ inline constexpr uint64_t kNestingTicks = 16;
 
 // What begin_call does for a recorded launch that is inside no other call, without a jump: the branch
 // predictor is as cold as the caches. In any other case it does nothing, and returns false.
-[[gnu::always_inline]] inline bool try_begin_launch(const format::Shape& shape, uintptr_t name,
+[[gnu::always_inline]] inline bool try_begin_launch(const format::EventType& event_type, uintptr_t name,
                                                     uint32_t correlation) {
   record::ThreadLog* log = record::ThreadLog::existing();
   if (thread_calls.depth != 0 || thread_calls.own != 0 || name == record::kNoSite ||
@@ -103,7 +103,7 @@ inline constexpr uint64_t kNestingTicks = 16;
   thread_calls.depth = 1;
   thread_calls.open[0] = {correlation, log->depth() + 1, true};
   const int64_t value = correlation;
-  log->enter(shape, name, &value);
+  log->enter(event_type, name, &value);
   note_launch(correlation, log->start_ticks() + kNestingTicks);
   return true;
 }

@@ -1,4 +1,4 @@
-// The stream calls that rocSHMEM and NVSHMEM share. Their shapes, and the layout in which the SDK passes
+// The stream calls that rocSHMEM and NVSHMEM share. Their event types, and the layout in which the SDK passes
 // rocSHMEM's arguments, follow from this table.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include <array>
 #include <initializer_list>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::gpu_shmem {
 
@@ -91,13 +91,13 @@ inline constexpr std::array kFunctions{
     row("signal_set", {kSignalAt, kSignal, kSignalled, kStream}),
 };
 
-constexpr auto shapes(uint16_t first_id, std::string_view prefix, const char* layer) {
-  std::array<format::Shape, kFunctions.size()> all;
+constexpr auto event_types(uint16_t first_id, std::string_view prefix, const char* layer) {
+  std::array<format::EventType, kFunctions.size()> all;
   for (size_t i = 0; i < all.size(); ++i) {
     const Function& function = kFunctions[i];
-    all[i] = format::make_shape(static_cast<uint16_t>(first_id + i), "", layer,
-                                std::span(function.fields).first(function.field_count),
-                                format::kOwnTrackShape, "rocm_rocshmem_api");
+    all[i] = format::make_event_type(static_cast<uint16_t>(first_id + i), "", layer,
+                                     std::span(function.fields).first(function.field_count),
+                                     format::kOwnTrackEventType, "rocm_rocshmem_api");
     auto* end = all[i].name.data();
     for (const std::string_view part : {prefix, function.name, std::string_view("_on_stream")}) {
       end = std::copy(part.begin(), part.end(), end);
@@ -114,7 +114,8 @@ inline constexpr size_t kBlockArgument = 3;
 inline constexpr size_t kRootArgument = 4;
 
 // By Library, then by Operation.
-inline constexpr std::array kShapes{table::shapes(format::kFirstGpuShmemShape, "rocshmem_", "rocshmem"),
-                                    table::shapes(format::kFirstGpuShmemShape + 32, "nvshmemx_", "nvshmem")};
+inline constexpr std::array kEventTypes{
+    table::event_types(format::kFirstGpuShmemEventType, "rocshmem_", "rocshmem"),
+    table::event_types(format::kFirstGpuShmemEventType + 32, "nvshmemx_", "nvshmem")};
 
 }  // namespace strait::gpu_shmem

@@ -41,9 +41,9 @@ void begin_call(Library library, Operation operation, uintptr_t site, const Argu
   if (function.has_team) {
     std::ranges::copy(size_and_volumes(operation, arguments, team), &values[function.parameter_count + 1]);
   }
-  const format::Shape& shape = kShapes[static_cast<size_t>(library)][operation];
+  const format::EventType& event_type = kEventTypes[static_cast<size_t>(library)][operation];
   open.traced =
-      std::apply([&](auto... value) { return record::TracedCall(shape, site, {value...}); }, values);
+      std::apply([&](auto... value) { return record::TracedCall(event_type, site, {value...}); }, values);
 }
 
 void end_call(int error) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/options.h"
-#include "recording/probes/gpu/shapes.h"
 #include "recording/record/definitions.h"
 #include "recording/record/system.h"
 #include "recording/record/traced_call.h"
@@ -14,7 +14,8 @@
 namespace strait::markers {
 namespace {
 
-constexpr const format::Shape& kShape = gpu::shape::kFreeRange[static_cast<size_t>(gpu::Vendor::kNvidia)];
+constexpr const format::EventType& kEventType =
+    gpu::event_type::kFreeRange[static_cast<size_t>(gpu::Vendor::kNvidia)];
 
 struct Range {
   const void* domain;
@@ -36,7 +37,7 @@ struct OpenRanges {
   }
 
   void end(Range* range, uint64_t ticks) {
-    if (range->ticks != 0) record::record_span(kShape, range->name, range->ticks, ticks, {});
+    if (range->ticks != 0) record::record_span(kEventType, range->name, range->ticks, ticks, {});
     std::copy(range + 1, ranges.data() + size--, range);
   }
 };
@@ -72,7 +73,7 @@ int push_in_domain(const void* domain, std::string_view name) {
   // The oldest is the likeliest to have been forgotten by the program.
   if (open->size == open->ranges.size()) open->end(open->ranges.data(), record::now_ticks());
   if (record::usable_log() != nullptr) {
-    range.name = record::name_site(kShape, name);
+    range.name = record::name_site(kEventType, name);
     range.ticks = record::now_ticks();
   }
   open->ranges[open->size++] = range;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "recording/probes/gpu/shapes.h"
+#include "recording/probes/gpu/event_types.h"
 #include "recording/record/definitions.h"
 #include "recording/record/regions.h"
 #include "recording/record/traced_call.h"
@@ -54,8 +54,8 @@ struct StartedRanges {
   pthread_atfork(nullptr, nullptr, [] { started = {}; });
 }
 
-const format::Shape& nested_range(gpu::Vendor vendor) {
-  return gpu::shape::kNestedRange[static_cast<size_t>(vendor)];
+const format::EventType& nested_range(gpu::Vendor vendor) {
+  return gpu::event_type::kNestedRange[static_cast<size_t>(vendor)];
 }
 
 }  // namespace
@@ -68,7 +68,7 @@ void mark(gpu::Vendor vendor, std::string_view name) { stack.mark(nested_range(v
 
 void start_range(gpu::Vendor vendor, uint64_t id, std::string_view name) {
   if (record::usable_log() == nullptr) return;
-  const uintptr_t site = record::name_site(gpu::shape::kFreeRange[static_cast<size_t>(vendor)], name);
+  const uintptr_t site = record::name_site(gpu::event_type::kFreeRange[static_cast<size_t>(vendor)], name);
   const record::Locked lock(started.mutex);
   if (started.make_room()) started.ranges[started.size++] = {vendor, id, site, record::now_ticks()};
 }
@@ -76,7 +76,7 @@ void start_range(gpu::Vendor vendor, uint64_t id, std::string_view name) {
 void end_range(gpu::Vendor vendor, uint64_t id) {
   const uint64_t end_ticks = record::now_ticks();
   if (const std::optional<Started> range = started.take(vendor, id)) {
-    record::record_span(gpu::shape::kFreeRange[static_cast<size_t>(vendor)], range->name, range->ticks,
+    record::record_span(gpu::event_type::kFreeRange[static_cast<size_t>(vendor)], range->name, range->ticks,
                         end_ticks, {});
   }
 }

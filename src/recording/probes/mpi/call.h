@@ -75,15 +75,15 @@ struct Call {
     return status;
   }
 
-  // Records the entry and makes the real call. Values beyond the shape's fields are ignored.
+  // Records the entry and makes the real call. Values beyond the event type's fields are ignored.
   [[gnu::always_inline]] int run(std::initializer_list<int64_t> values) { return run_with(values.begin()); }
 
   [[gnu::always_inline]] int run_with(const int64_t* values) {
     if (traced) [[likely]] {
       if (function.polls) {
-        log->enter_poll(function.shape, site, values);
+        log->enter_poll(function.event_type, site, values);
       } else {
-        log->enter(function.shape, site, values);
+        log->enter(function.event_type, site, values);
       }
       depth = log->depth();
     }
@@ -97,17 +97,19 @@ struct Call {
     return result;
   }
 
-  [[gnu::always_inline]] void note(const format::Shape& shape, std::initializer_list<int64_t> values) {
-    if (depth != 0) log->note(shape, site, values.begin());
+  [[gnu::always_inline]] void note(const format::EventType& event_type,
+                                   std::initializer_list<int64_t> values) {
+    if (depth != 0) log->note(event_type, site, values.begin());
   }
 
   // For the result of a request that a traced call started: it counts even when this call is filtered.
-  [[gnu::always_inline]] void note_always(const format::Shape& shape, std::initializer_list<int64_t> values) {
+  [[gnu::always_inline]] void note_always(const format::EventType& event_type,
+                                          std::initializer_list<int64_t> values) {
     if (!traced && depth == 0) [[unlikely]] {
       depth = enter_filtered(*log, site);
       end_ticks = record::now_ticks();
     }
-    note(shape, values);
+    note(event_type, values);
   }
 
   [[gnu::always_inline]] int leave(int result) const {
@@ -133,7 +135,7 @@ struct Call {
   [[gnu::always_inline]] void keep_request(int result, Request request) const {
     if (!has(Param::kNewRequest) || result != 0) return;
     request.persistent = function.persistent;
-    request.origin = function.shape.id;
+    request.origin = function.event_type.id;
     const Word address = word(Param::kNewRequest);
     const Handle request_handle = load_handle(address);
     requests_for(request_handle).add(request_handle, address, request);
@@ -142,7 +144,7 @@ struct Call {
   // Messages are matched by counting them, so one that goes unrecorded must leave a mark.
   [[gnu::always_inline]] void mark_if_filtered() const {
     if (!traced) [[unlikely]] {
-      note_gap(function.shape.name.data());
+      note_gap(function.event_type.name.data());
     }
   }
 

@@ -164,7 +164,7 @@ int collective(Call& call) {
   const int64_t id = call.request_id();
 
   Values values{comm_id, sequence, accounting.type_name(), bytes.sent, bytes.received, accounting.root()};
-  const size_t last_field = call.function.shape.fields.size() - 1;
+  const size_t last_field = call.function.event_type.fields.size() - 1;
   if (call.function.persistent) {
     values[3] = accounting.root();
   } else if (call.has(Param::kNewRequest)) {

@@ -28,7 +28,7 @@ void drop_failed_requests(const Function& function, Word array, const Handle* be
     if (load_handle(array, i) != before[i]) end_request(before[i], array + i * abi.handle_bytes);
   }
   // Whether or not a handle changed, since a persistent request keeps its own.
-  note_gap(function.shape.name.data());
+  note_gap(function.event_type.name.data());
 }
 
 int start(Call& call) {
@@ -43,7 +43,7 @@ int start(Call& call) {
     Request started;
     requests_for(saved.handles[i]).visit(saved.handles[i], address, [&](Request& request) {
       request.id = call.traced ? new_request_id() : 0;
-      request.origin = call.function.shape.id;
+      request.origin = call.function.event_type.id;
       started = request;
       return handle == saved.handles[i];
     });
@@ -67,7 +67,7 @@ int release_request(Call& call) {
     });
   }
   // The receive goes on, and no status will say which message it took.
-  if (frees && id != 0 && receives) note_gap(call.function.shape.name.data());
+  if (frees && id != 0 && receives) note_gap(call.function.event_type.name.data());
   const int result = call.run({id});
   if (frees && id != 0) call.note_always(format::mpi::kFreed, {id});
   return call.leave(result);

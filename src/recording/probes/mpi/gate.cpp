@@ -65,7 +65,7 @@ int missing_function() {
 void* find_real(const Function& function, Entry entry) {
   std::array<char, 64> name{};
   std::snprintf(name.data(), name.size(), "%s%s", entry == Entry::kPmpi ? "P" : "",
-                function.shape.name.data());
+                function.event_type.name.data());
   if (void* real = interpose::find_real_function(name.data())) return real;
   record::say_once(record::Severity::kError, name.data(),
                    "the program called %s, which its MPI library does not have. The call returns an error.",
@@ -104,7 +104,7 @@ bool open_call_was_abandoned(uintptr_t frame) {
 // The program's functions and ranges around it stay open.
 void end_abandoned_call(record::ThreadLog& log) {
   uint32_t depth = 0;
-  while (depth < log.depth() && log.open_calls()[depth].shape->id >= format::kFirstGpuShape) ++depth;
+  while (depth < log.depth() && log.open_calls()[depth].event_type->id >= format::kFirstGpuEventType) ++depth;
   Call::recover_depth(log, depth);
 }
 

@@ -73,8 +73,9 @@ int create_object(Call& call) {
   const int result = call.run({parent != nullptr ? parent->id : 0, sequence, is_file ? file_name : id});
   if (result != 0) return call.leave(result);
   const Subject subject = created_or_freed(call);
-  const Communicator* made = on_created({subject.object, subject.handle(), call.function.shape.name.data(),
-                                         call.function.rule, parent, creation_tag(call), file_name});
+  const Communicator* made =
+      on_created({subject.object, subject.handle(), call.function.event_type.name.data(), call.function.rule,
+                  parent, creation_tag(call), file_name});
   if (made != nullptr && !is_file) call.note(format::mpi::kCreated, {made->id});
   call.keep_request(result, {.id = id});
   return call.leave(result);

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 #include "recording/probes/mpi/library.h"
 
 namespace strait::mpi {

@@ -7,7 +7,7 @@ namespace strait::mpi {
 void note_failed_receive(const Function& function, int result) {
   int error_class = 0;
   if (ask(Query::kError_class, result, &error_class) && error_class == abi.error_truncate) {
-    note_gap(function.shape.name.data());
+    note_gap(function.event_type.name.data());
   }
 }
 
@@ -55,7 +55,7 @@ int receive_matched(Call& call) {
   StatusStorage own_status;
   const Word status = call.demand_status(Param::kStatus, &own_status);
   const int result = call.run({call.datatype().name, request.id});
-  request.origin = call.function.shape.id;
+  request.origin = call.function.event_type.id;
   if (result != 0) note_failed_receive(call.function, result);
   if (result == 0 && call.has(Param::kStatus)) note_completion(call, request, status);
   call.keep_request(result, request);

@@ -13,15 +13,15 @@ namespace strait::mpi {
 // A truncated message is consumed, though its status cannot be trusted.
 void note_failed_receive(const Function& function, int result);
 
-[[gnu::always_inline]] inline void note_received(Call& call, const format::Shape& shape, int result,
+[[gnu::always_inline]] inline void note_received(Call& call, const format::EventType& event_type, int result,
                                                  const Members& peers, int64_t wanted_peer, Word status) {
   if (result != 0) [[unlikely]] {
     note_failed_receive(call.function, result);
   } else if (wanted_peer == format::kNoPeer) {
-    call.note(shape, {format::kNoPeer, format::kAnyTag, 0});
+    call.note(event_type, {format::kNoPeer, format::kAnyTag, 0});
   } else {
     const Status got = read_status(status);
-    call.note(shape, {peers.world_rank(got.source), got.tag, got.bytes});
+    call.note(event_type, {peers.world_rank(got.source), got.tag, got.bytes});
   }
 }
 
@@ -96,7 +96,7 @@ void note_failed_receive(const Function& function, int result);
     // Nothing will say which message a wildcard took.
     if (assumed && source != format::kNoPeer &&
         (source == format::kAnyPeer || receive_tag == format::kAnyTag)) {
-      note_gap(call.function.shape.name.data());
+      note_gap(call.function.event_type.name.data());
     }
     call.keep_request(result, {.id = id,
                                .kind = assumed ? Request::Kind::kAssumedReceive : Request::Kind::kReceive,

@@ -30,7 +30,7 @@ struct Request {
   int64_t id = 0;  // 0 while a persistent request is inactive, or when the call that started it was filtered
   Kind kind = Kind::kOther;
   bool persistent = false;
-  uint16_t origin = 0;  // the shape of the call that started it
+  uint16_t origin = 0;  // the event type of the call that started it
   int32_t tag = 0;
   int64_t communicator = 0;
   const Members* peers = &kNoMembers;

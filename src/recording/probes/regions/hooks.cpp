@@ -3,11 +3,11 @@
 
 namespace {
 
-using strait::format::kFirstFunctionShape;
-using strait::format::kRegionShape;
+using strait::format::kFirstFunctionEventType;
+using strait::format::kRegionEventType;
 
-constexpr strait::format::Shape kRegion =
-    strait::format::make_shape(kFirstFunctionShape + 1, "region", "region", {}, kRegionShape, "user");
+constexpr strait::format::EventType kRegion = strait::format::make_event_type(
+    kFirstFunctionEventType + 1, "region", "region", {}, kRegionEventType, "user");
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local strait::record::RegionStack regions{};
 

@@ -9,10 +9,10 @@
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/foreign_clock.h"
 #include "recording/probes/rocm/agents.h"
+#include "recording/probes/rocm/event_types.h"
 #include "recording/probes/rocm/kernel_names.h"
 #include "recording/probes/rocm/library.h"
 #include "recording/probes/rocm/origins.h"
-#include "recording/probes/rocm/shapes.h"
 #include "recording/probes/telemetry/sampler.h"
 #include "recording/record/definitions.h"
 #include "recording/record/system.h"
@@ -95,24 +95,24 @@ void record_one(const sdk::Copy& copy) {
 
 // `names` are those of the operations, which count from 1.
 template <class Record>
-void record_memory(const format::Shape& shape, std::span<const char* const> names, const Record& event,
-                   uint64_t address) {
+void record_memory(const format::EventType& event_type, std::span<const char* const> names,
+                   const Record& event, uint64_t address) {
   const size_t index = event.operation - 1;
   record::record_span(
-      shape, index < names.size() ? record::name_site(shape, names[index]) : record::kNoSite,
+      event_type, index < names.size() ? record::name_site(event_type, names[index]) : record::kNoSite,
       clock.ticks_at(event.start_ns), clock.ticks_at(event.end_ns),
       {index_of(event.agent), static_cast<int64_t>(event.bytes), static_cast<int64_t>(address)});
 }
 
 void record_one(const sdk::Scratch& scratch) {
   constexpr std::array kNames{"SCRATCH_MEMORY_ALLOC", "SCRATCH_MEMORY_FREE", "SCRATCH_MEMORY_ASYNC_RECLAIM"};
-  record_memory(shape::kScratch, kNames, scratch, 0);
+  record_memory(event_type::kScratch, kNames, scratch, 0);
 }
 
 void record_one(const sdk::Allocation& allocation) {
   constexpr std::array kNames{"MEMORY_ALLOCATION_ALLOCATE", "MEMORY_ALLOCATION_VMEM_ALLOCATE",
                               "MEMORY_ALLOCATION_FREE", "MEMORY_ALLOCATION_VMEM_FREE"};
-  record_memory(shape::kAllocation, kNames, allocation, allocation.address);
+  record_memory(event_type::kAllocation, kNames, allocation, allocation.address);
 }
 
 // Fields that a shorter record lacks read as 0. False when it has no times of this run.

@@ -6,9 +6,9 @@
 #include "recording/probes/gpu/options.h"
 #include "recording/probes/markers/ranges.h"
 #include "recording/probes/rocm/activity.h"
+#include "recording/probes/rocm/event_types.h"
 #include "recording/probes/rocm/library.h"
 #include "recording/probes/rocm/origins.h"
-#include "recording/probes/rocm/shapes.h"
 #include "recording/record/definitions.h"
 #include "recording/record/system.h"
 
@@ -18,18 +18,18 @@ namespace {
 struct Api {
   const char* domain;
   const char* kind;
-  const format::Shape* shape;
+  const format::EventType* event_type;
 };
 
 constexpr auto kApis = std::to_array<Api>({
-    {"hip_runtime_api", "HIP_RUNTIME_API", &gpu::shape::kHipCall},
-    {"hip_compiler_api", "HIP_COMPILER_API", &gpu::shape::kHipCall},
-    {"hsa_core_api", "HSA_CORE_API", &shape::kHsaCall},
-    {"hsa_amd_ext_api", "HSA_AMD_EXT_API", &shape::kHsaCall},
-    {"hsa_image_ext_api", "HSA_IMAGE_EXT_API", &shape::kHsaCall},
-    {"hsa_finalize_ext_api", "HSA_FINALIZE_EXT_API", &shape::kHsaCall},
-    {"rocdecode_api", "ROCDECODE_API", &shape::kRocDecodeCall},
-    {"rocjpeg_api", "ROCJPEG_API", &shape::kRocJpegCall},
+    {"hip_runtime_api", "HIP_RUNTIME_API", &gpu::event_type::kHipCall},
+    {"hip_compiler_api", "HIP_COMPILER_API", &gpu::event_type::kHipCall},
+    {"hsa_core_api", "HSA_CORE_API", &event_type::kHsaCall},
+    {"hsa_amd_ext_api", "HSA_AMD_EXT_API", &event_type::kHsaCall},
+    {"hsa_image_ext_api", "HSA_IMAGE_EXT_API", &event_type::kHsaCall},
+    {"hsa_finalize_ext_api", "HSA_FINALIZE_EXT_API", &event_type::kHsaCall},
+    {"rocdecode_api", "ROCDECODE_API", &event_type::kRocDecodeCall},
+    {"rocjpeg_api", "ROCJPEG_API", &event_type::kRocJpegCall},
 });
 constexpr size_t kHipRuntime = 0;
 
@@ -38,7 +38,7 @@ constexpr uint32_t kMostOperations = 1024;
 
 struct Function {
   gpu::FunctionName name;
-  const format::Shape* shape;  // null unless it is recorded
+  const format::EventType* event_type;  // null unless it is recorded
   bool launches;
   bool launches_graph;
   bool returns_status;
@@ -57,11 +57,11 @@ void on_call(sdk::Callback call, uint64_t* /*user*/, void* api_functions) {
     return;
   }
   if (function.launches) keep_collecting();
-  const bool recorded =
-      function.shape != nullptr && !record::Locked::any_by_this_thread() && !gpu::OwnCalls::are_being_made();
+  const bool recorded = function.event_type != nullptr && !record::Locked::any_by_this_thread() &&
+                        !gpu::OwnCalls::are_being_made();
   const uint64_t graph = function.launches_graph ? call.first_argument<uint64_t>() : 0;
-  gpu::begin_call({.shape = recorded ? function.shape : nullptr,
-                   .name = recorded ? function.name.site(*function.shape) : record::kNoSite,
+  gpu::begin_call({.event_type = recorded ? function.event_type : nullptr,
+                   .name = recorded ? function.name.site(*function.event_type) : record::kNoSite,
                    .correlation = correlation,
                    .launches = function.launches && begin_launch(correlation, graph)});
 }
@@ -77,7 +77,7 @@ void describe(Function& function, std::string_view name, size_t api_index) {
   const bool recorded = gpu::options().domains.has(kApis[api_index].domain) &&
                         (kind != gpu::CallKind::kQuery || gpu::options().all_calls);
   function.name.text = name;
-  function.shape = recorded ? kApis[api_index].shape : nullptr;
+  function.event_type = recorded ? kApis[api_index].event_type : nullptr;
   function.launches = kind == gpu::CallKind::kLaunch;
   function.launches_graph = name.starts_with("hipGraphLaunch");
   function.returns_status = is_hip && returns_hip_error(name);
@@ -94,7 +94,7 @@ void trace_api(size_t index) {
     if (name.empty()) continue;
     Function& function = functions[index][operation];
     describe(function, name, index);
-    if (function.shape != nullptr || function.launches) wanted[count++] = operation;
+    if (function.event_type != nullptr || function.launches) wanted[count++] = operation;
   }
   if (count == 0) return;
   subscribe(traced.kind, std::span(wanted).first(count), on_call, functions[index].data(), traced.domain);

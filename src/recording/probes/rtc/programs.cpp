@@ -6,7 +6,7 @@
 #include "compiling/cache/compiled.h"
 #include "compiling/cache/timeline.h"
 #include "compiling/compiler/inputs.h"
-#include "recording/format/rtc_shapes.h"
+#include "recording/format/rtc_event_types.h"
 #include "recording/record/configuration.h"
 #include "recording/record/definitions.h"
 #include "recording/record/traced_call.h"
@@ -15,7 +15,7 @@ namespace strait::rtc {
 namespace {
 
 using cache::Outcome;
-namespace shapes = format::rtc;
+namespace event_types = format::rtc;
 
 // Both compilers leave it to the caller to keep two threads off one program.
 struct State {
@@ -108,8 +108,8 @@ bool is_recording() { return record::configuration().log_folder[0] != '\0' && re
 void finish(record::TracedCall& call, Outcome outcome, uint64_t key_word, int status) {
   call.stop_clock();
   if (is_recording()) {
-    call.note(shapes::kResult, {record::text_id(shapes::kResults[static_cast<size_t>(outcome)]),
-                                static_cast<int64_t>(key_word)});
+    call.note(event_types::kResult, {record::text_id(event_types::kResults[static_cast<size_t>(outcome)]),
+                                     static_cast<int64_t>(key_word)});
   }
   call.leave(status);
 }
@@ -161,7 +161,7 @@ int compile_program(compiler::CompileFunction* real, const Caller& caller, Progr
   const bool is_traced = is_recording();
   record::TracedCall call;
   if (is_traced) {
-    call = {shapes::kCalls[static_cast<size_t>(caller.vendor)],
+    call = {event_types::kCalls[static_cast<size_t>(caller.vendor)],
             reinterpret_cast<uintptr_t>(caller.address),
             {state != nullptr && !state->request.name.empty() ? record::text_id(state->request.name) : 0}};
   }

@@ -93,10 +93,10 @@ void sample_process_counters(bool on_own_thread) {
   values[kCpu] = cpu;
   values[kMemory] = resident_bytes();
   const uint64_t ticks = record::now_ticks();
-  constexpr const format::Shape& kShape = format::sampling::kProcessCounter;
+  constexpr const format::EventType& kEventType = format::sampling::kProcessCounter;
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i] >= 0) {
-      record::record_sample(kShape, record::counter_site(kShape, kNames[i]), ticks, values[i]);
+      record::record_sample(kEventType, record::counter_site(kEventType, kNames[i]), ticks, values[i]);
     }
   }
 }

@@ -48,7 +48,7 @@ void count_collective(const Route& route, const Word* arguments, int64_t& sent, 
   record::ThreadLog* log = route.traced ? record::usable_log() : nullptr;
   if (log == nullptr) return {};
   Values values{};
-  for (size_t i = 0; i < route.shape.fields.size(); ++i) values[i] = route.sources[i].value(arguments);
+  for (size_t i = 0; i < route.event_type.fields.size(); ++i) values[i] = route.sources[i].value(arguments);
   const Effect effect = route.effect;
   if (effect == Effect::kBroadcast || effect == Effect::kFixedCollect || effect == Effect::kAllToAll) {
     count_collective(route, arguments, values[0], values[1]);
@@ -56,9 +56,9 @@ void count_collective(const Route& route, const Word* arguments, int64_t& sent, 
     if (const Word team = context_teams.get(arguments[0])) values[0] = world_pe(team, values[0]);
   }
   if (polls(effect)) {
-    log->enter_poll(route.shape, site, values.data());
+    log->enter_poll(route.event_type, site, values.data());
   } else {
-    log->enter(route.shape, site, values.data());
+    log->enter(route.event_type, site, values.data());
   }
   return {log, log->depth()};
 }
@@ -93,7 +93,7 @@ OpenCall begin_call(const Route& route, const Word* arguments, uintptr_t site) {
   inside_call = true;
   record::ThreadLog* log = ready_log();
   // Accesses with a context, and atomics that fetch.
-  if (route.is_plain && route.shape.fields.size() == 3 && log != nullptr &&
+  if (route.is_plain && route.event_type.fields.size() == 3 && log != nullptr &&
       (!route.has_context || context_teams.get(arguments[0]) == 0)) {
     const auto value = [&](size_t field) { return route.sources[field].value(arguments); };
     return enter_with(*log, route, site, {value(0), value(1), value(2)});

@@ -114,14 +114,15 @@ const Route& find_route(size_t index) {
               .parameters = function.parameters()};
   found.is_plain = found.is_openshmem && found.traced && found.effect <= Effect::kCompareAndSwap;
   Route& route = routes[index];
-  found.shape = format::make_shape(static_cast<uint16_t>(format::kFirstShmemShape + index), name.data(),
-                                   format::shmem::kLayer, {route.fields.data(), add_fields(found, function)});
+  found.event_type =
+      format::make_event_type(static_cast<uint16_t>(format::kFirstShmemEventType + index), name.data(),
+                              format::shmem::kLayer, {route.fields.data(), add_fields(found, function)});
   // Threads that get here together write the same bytes, and none of them takes a function back.
   constexpr size_t kRest = sizeof route.real + sizeof route.simple_access;
   std::memcpy(reinterpret_cast<char*>(&route) + kRest, reinterpret_cast<char*>(&found) + kRest,
               sizeof route - kRest);
   __atomic_store_n(&route.real, real, __ATOMIC_RELEASE);
-  if (found.is_plain && found.shape.fields.size() == 2 &&
+  if (found.is_plain && found.event_type.fields.size() == 2 &&
       (found.effect == Effect::kPut || found.effect == Effect::kGet)) {
     __atomic_store_n(&route.simple_access, real, __ATOMIC_RELEASE);
   }

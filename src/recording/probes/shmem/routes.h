@@ -38,7 +38,8 @@ struct Route {
   Effect effect = Effect::kNone;
   std::string_view parameters;
   std::array<Source, kMostFields> sources{};
-  format::Shape shape{.category = nullptr};  // all zeros, to keep the routes out of the library's file
+  format::EventType event_type{.category =
+                                   nullptr};  // all zeros, to keep the routes out of the library's file
   std::array<format::Field, kMostFields> fields{};
 };
 

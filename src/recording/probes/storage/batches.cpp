@@ -12,7 +12,7 @@
 namespace strait::storage {
 namespace {
 
-namespace shapes = format::storage;
+namespace event_types = format::storage;
 
 struct Entry {
   Transfer transfer;
@@ -90,7 +90,7 @@ std::optional<Entry> take(const void* handle, const void* cookie) {
 }
 
 void end_without_result(const Transfer& transfer, record::TracedCall& call) {
-  note_transfer(call, shapes::kQueuedReadNote, transfer);
+  note_transfer(call, event_types::kQueuedReadNote, transfer);
   count_transfer(transfer, transfer.request.size, true);
 }
 
@@ -148,10 +148,10 @@ void end_entries(const void* batch, std::span<const abi::BatchEvent> events, rec
     if (entry->ambiguous) {
       end_without_result(entry->transfer, call);
     } else if (const int error = error_of(event)) {
-      note_transfer(call, shapes::kBatchReadNote, entry->transfer, 0, error);
+      note_transfer(call, event_types::kBatchReadNote, entry->transfer, 0, error);
       count_error(entry->transfer);
     } else {
-      note_transfer(call, shapes::kBatchReadNote, entry->transfer, event.result);
+      note_transfer(call, event_types::kBatchReadNote, entry->transfer, event.result);
       count_transfer(entry->transfer, event.result, true);
     }
   }

@@ -17,12 +17,12 @@
 namespace strait::storage {
 namespace {
 
-namespace shapes = format::storage;
+namespace event_types = format::storage;
 
 // Files differ in little but their mount, so a few sets of rules serve any number of them. None is ever
 // freed, and so a transfer needs no lock.
 constexpr size_t kMostRules = 1024;
-constexpr size_t kCombinations = size_t{1} << (shapes::kReasonCount - shapes::kFileOffset);
+constexpr size_t kCombinations = size_t{1} << (event_types::kReasonCount - event_types::kFileOffset);
 
 struct Files {
   record::Mutex adding;
@@ -102,7 +102,7 @@ void add_file(Library library, const void* handle, const abi::Descriptor& descri
   const FileRules rules = rules_of(library, *file);
   by_handle.set(reinterpret_cast<uintptr_t>(handle), uint64_t{path} << 32U | number_of(rules));
   const Mount& mount = *file->mount;
-  call.note(shape_of(library, shapes::kFileNote),
+  call.note(event_type_of(library, event_types::kFileNote),
             {path, descriptor.fd, file->opened_direct ? 1 : 0, id_of(mount.filesystem.data()),
              id_of(mount.options.data()), id_of(mount.device.data()), rules.offset_alignment});
 }
@@ -120,7 +120,7 @@ File find_file(const void* handle) {
 uint32_t explanation_of(const File& file, uint32_t reasons) {
   if (reasons == 0) return 0;
   const std::atomic_ref id(
-      files.explanations[file.rules - files.rules.data()][reasons >> shapes::kFileOffset]);
+      files.explanations[file.rules - files.rules.data()][reasons >> event_types::kFileOffset]);
   if (id.load(std::memory_order_relaxed) == 0) [[unlikely]] {
     const record::Undisturbed undisturbed;
     std::array<char, 1024> text{};

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "recording/format/storage_shapes.h"
+#include "recording/format/storage_event_types.h"
 #include "recording/interpose/libraries.h"
 #include "recording/probes/gpu/options.h"
 

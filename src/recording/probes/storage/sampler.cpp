@@ -77,7 +77,7 @@ uintptr_t define_track(Library library, int64_t gpu, const char* symbol, const c
     if (letter == ' ') letter = '_';
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
-  return record::counter_site(shape_of(library, format::storage::kSample),
+  return record::counter_site(event_type_of(library, format::storage::kSample),
                               {track.data(), symbol, key.data(), unit, gpu});
 }
 
@@ -112,7 +112,8 @@ void write_tracks(Library library, int64_t gpu, Tracks& tracks, Reading& reading
       if (values[metric] < 0 || !gpu::options().storage_metrics.has(group.word)) continue;
       uintptr_t& site = tracks.sites[direction][metric];
       if (site == record::kNoSite) site = define_track(library, gpu, group.symbols[direction], group.unit);
-      record::record_sample(shape_of(library, format::storage::kSample), site, now.ticks, values[metric]);
+      record::record_sample(event_type_of(library, format::storage::kSample), site, now.ticks,
+                            values[metric]);
     }
   }
   tracks.last_ns = now.boot_ns;

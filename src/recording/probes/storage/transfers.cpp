@@ -11,11 +11,11 @@
 namespace strait::storage {
 namespace {
 
-namespace shapes = format::storage;
-using shapes::bit;
+namespace event_types = format::storage;
+using event_types::bit;
 
-constexpr uint32_t kMisaligned =
-    bit(shapes::kFileOffset) | bit(shapes::kSize) | bit(shapes::kBufferOffset) | bit(shapes::kBufferAddress);
+constexpr uint32_t kMisaligned = bit(event_types::kFileOffset) | bit(event_types::kSize) |
+                                 bit(event_types::kBufferOffset) | bit(event_types::kBufferAddress);
 
 std::array<std::array<Counts, 2>, kMostOrdinals> counts;
 
@@ -91,14 +91,16 @@ Transfer describe(Library library, Direction direction, const void* handle, cons
   return transfer;
 }
 
-record::TracedCall enter_transfer(const format::Shape& shape, uintptr_t site, const Transfer& transfer) {
-  return with_values(transfer, 0, 0, [&](auto values) { return record::TracedCall(shape, site, values); });
+record::TracedCall enter_transfer(const format::EventType& event_type, uintptr_t site,
+                                  const Transfer& transfer) {
+  return with_values(transfer, 0, 0,
+                     [&](auto values) { return record::TracedCall(event_type, site, values); });
 }
 
-void note_transfer(record::TracedCall& call, shapes::Event of_reading, const Transfer& transfer,
+void note_transfer(record::TracedCall& call, event_types::Event of_reading, const Transfer& transfer,
                    int64_t bytes, int error) {
-  const format::Shape& shape = shape_of(transfer.library, of_reading + int{transfer.direction});
-  with_values(transfer, bytes, error, [&](auto values) { call.note(shape, values); });
+  const format::EventType& event_type = event_type_of(transfer.library, of_reading + int{transfer.direction});
+  with_values(transfer, bytes, error, [&](auto values) { call.note(event_type, values); });
 }
 
 void count_transfer(const Transfer& transfer, uint64_t bytes, bool batched) {

@@ -29,7 +29,8 @@ bool sees_cufile_gpus();
 // It makes no system call, and keeps errno.
 Transfer describe(Library library, Direction direction, const void* handle, const Request& request);
 
-record::TracedCall enter_transfer(const format::Shape& shape, uintptr_t site, const Transfer& transfer);
+record::TracedCall enter_transfer(const format::EventType& event_type, uintptr_t site,
+                                  const Transfer& transfer);
 void note_transfer(record::TracedCall& call, format::storage::Event of_reading, const Transfer& transfer,
                    int64_t bytes = 0, int error = 0);
 

@@ -14,7 +14,7 @@
 namespace strait::storage {
 namespace {
 
-namespace shapes = format::storage;
+namespace event_types = format::storage;
 using abi::Error;
 using record::TracedCall;
 
@@ -26,13 +26,13 @@ struct Thread {
 
 struct Call {
   Library library;
-  shapes::Event event;
+  event_types::Event event;
   uintptr_t site;
 
-  [[nodiscard]] const format::Shape& shape() const { return shape_of(library, event); }
+  [[nodiscard]] const format::EventType& event_type() const { return event_type_of(library, event); }
   [[nodiscard]] Direction direction() const { return is_write(event) ? kWriting : kReading; }
   [[nodiscard]] TracedCall enter(std::initializer_list<int64_t> values = {}) const {
-    return {shape(), site, values};
+    return {event_type(), site, values};
   }
 };
 
@@ -50,7 +50,7 @@ Error finish(TracedCall& traced, Error error) {
   return error;
 }
 
-// The shape's fields are the first arguments.
+// The event type's fields are the first arguments.
 Error trace(const Call& call, auto* real, auto... arguments) {
   TracedCall traced = call.enter({as_value(arguments)...});
   return finish(traced, real(arguments...));
@@ -68,11 +68,11 @@ ssize_t transfer(const Call& call, auto* real, void* handle, void* buffer, size_
                  off_t buffer_offset) {
   const Transfer io =
       describe(call.library, call.direction(), handle, {buffer, size, file_offset, buffer_offset});
-  TracedCall traced = enter_transfer(call.shape(), call.site, io);
+  TracedCall traced = enter_transfer(call.event_type(), call.site, io);
   const ssize_t result = real(handle, buffer, size, file_offset, buffer_offset);
   traced.stop_clock();
   if (result >= 0) {
-    traced.note(shape_of(call.library, shapes::kReadNote + int{io.direction}), {result});
+    traced.note(event_type_of(call.library, event_types::kReadNote + int{io.direction}), {result});
     traced.leave();
     count_transfer(io, result);
   } else {
@@ -89,7 +89,7 @@ Error queue_transfer(const Call& call, auto* real, void* handle, void* buffer, s
   const auto now = [](const auto* value) { return value != nullptr ? *value : 0; };
   const Transfer io = describe(call.library, call.direction(), handle,
                                {buffer, now(size), now(file_offset), now(buffer_offset)});
-  TracedCall traced = enter_transfer(call.shape(), call.site, io);
+  TracedCall traced = enter_transfer(call.event_type(), call.site, io);
   const Error error = finish(traced, real(handle, buffer, size, file_offset, buffer_offset, done, stream));
   if (error.code == 0) {
     count_transfer(io, io.request.size);
@@ -169,7 +169,7 @@ Result missing() {
 // Decides whether a call is the program's own, for as long as it lasts.
 class Entrance {
  public:
-  Entrance(Library library, shapes::Event event, const void* real, const void* caller)
+  Entrance(Library library, event_types::Event event, const void* real, const void* caller)
       : call_{library, event, reinterpret_cast<uintptr_t>(caller)}, outer_(thread) {
     if (thread.is_inside || !gpu::options().storage) return;
     const LoadedLibrary& loaded = adopt(library, real);
@@ -199,14 +199,14 @@ class Entrance {
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define STRAIT_WRAP(library, Result, name, event, handler, parameters, ...)                       \
-  STRAIT_HOOK(Result, name, parameters) {                                                         \
-    auto* real = STRAIT_REAL(name);                                                               \
-    if (real == nullptr) return missing<Result>();                                                \
-    const Entrance entrance(Library::library, shapes::event, reinterpret_cast<const void*>(real), \
-                            __builtin_return_address(0));                                         \
-    return entrance.is_traced() ? handler(entrance.call(), real __VA_OPT__(, ) __VA_ARGS__)       \
-                                : real(__VA_ARGS__);                                              \
+#define STRAIT_WRAP(library, Result, name, event, handler, parameters, ...)                            \
+  STRAIT_HOOK(Result, name, parameters) {                                                              \
+    auto* real = STRAIT_REAL(name);                                                                    \
+    if (real == nullptr) return missing<Result>();                                                     \
+    const Entrance entrance(Library::library, event_types::event, reinterpret_cast<const void*>(real), \
+                            __builtin_return_address(0));                                              \
+    return entrance.is_traced() ? handler(entrance.call(), real __VA_OPT__(, ) __VA_ARGS__)            \
+                                : real(__VA_ARGS__);                                                   \
   }
 #define STRAIT_WRAP_BOTH(Result, name, ...)                        \
   STRAIT_WRAP(kCuFile, Result, cuFile##name, k##name, __VA_ARGS__) \

@@ -5,7 +5,7 @@
 #include <cstdio>
 
 #include "recording/probes/gpu/devices.h"
-#include "recording/probes/gpu/shapes.h"
+#include "recording/probes/gpu/event_types.h"
 #include "recording/probes/telemetry/errand.h"
 #include "recording/probes/telemetry/exceptions.h"
 #include "recording/probes/telemetry/monitor.h"
@@ -37,8 +37,8 @@ constexpr auto kSeries = std::to_array<Series>({
     {"mem_usage", Metric::kUsedBytes, "Memory Usage", "device_memory_usage", "bytes", 1},
 });
 
-constexpr auto kSample = format::make_shape(format::kFirstTelemetryShape, "sample", "device",
-                                            gpu::field::kSample, format::kSpanShape, "amd_smi");
+constexpr auto kSample = format::make_event_type(format::kFirstTelemetryEventType, "sample", "device",
+                                                 gpu::field::kSample, format::kSpanEventType, "amd_smi");
 
 enum class Use : uint8_t { kNone, kDescribed, kSampled };
 

@@ -1,5 +1,5 @@
 // One intercepted call. Everything here is inlined with a constant operation, as the recorder wants its
-// shapes.
+// event types.
 #pragma once
 
 #include <initializer_list>
@@ -15,24 +15,26 @@ namespace strait::ucx {
 // calls are not the program's; the calls of a callback are.
 [[gnu::always_inline]] inline record::ThreadLog* log_for(uintptr_t site) {
   record::ThreadLog* log = record::usable_log();
-  const format::Shape* outer = log != nullptr ? log->innermost() : nullptr;
-  if (outer == nullptr || outer->id < format::kFirstUcxShape || outer->id >= format::ucx::kFirstOtherShape) {
+  const format::EventType* outer = log != nullptr ? log->innermost() : nullptr;
+  if (outer == nullptr || outer->id < format::kFirstUcxEventType ||
+      outer->id >= format::ucx::kFirstOtherEventType) {
     return log;
   }
   return is_internal(site) ? nullptr : log;
 }
 
-// Values beyond the shape's fields are ignored.
+// Values beyond the event type's fields are ignored.
 using Values = std::initializer_list<Word>;
 
-[[gnu::always_inline]] inline uint32_t enter(record::ThreadLog& log, const format::Shape& shape,
+[[gnu::always_inline]] inline uint32_t enter(record::ThreadLog& log, const format::EventType& event_type,
                                              uintptr_t site, Values values) {
-  log.enter(shape, site, reinterpret_cast<const int64_t*>(values.begin()));
+  log.enter(event_type, site, reinterpret_cast<const int64_t*>(values.begin()));
   return log.depth();
 }
 
-[[gnu::always_inline]] inline void note(record::ThreadLog& log, const format::Shape& shape, Values values) {
-  log.note(shape, record::kNoSite, reinterpret_cast<const int64_t*>(values.begin()));
+[[gnu::always_inline]] inline void note(record::ThreadLog& log, const format::EventType& event_type,
+                                        Values values) {
+  log.note(event_type, record::kNoSite, reinterpret_cast<const int64_t*>(values.begin()));
 }
 
 constexpr int error_in(Operation operation, Word result) {
@@ -44,7 +46,7 @@ template <Operation kOperation, class... Words>
   void* real = real_function(kOperation, site);
   record::ThreadLog* log = log_for(site);
   if (log == nullptr) return call_function(real, arguments...);
-  const uint32_t depth = enter(*log, function_of(kOperation).shape, site, values);
+  const uint32_t depth = enter(*log, function_of(kOperation).event_type, site, values);
   const Word result = call_function(real, arguments...);
   log->leave_at(depth, record::now_ticks(), error_in(kOperation, result));
   return result;

@@ -23,7 +23,7 @@ struct Watch {
   [[nodiscard]] uint64_t packed() const { return callback << 16U | caller << 4U | role; }
   static Watch unpack(uint64_t word) { return {word >> 16U, word >> 4U & 0xfffU, word & 0xfU}; }
 };
-static_assert(format::kMaxShapes <= 0x1000);
+static_assert(format::kMaxEventTypes <= 0x1000);
 
 constexpr std::array kReceives{Operation::ucp_tag_recv_nbx, Operation::ucp_tag_recv_nb,
                                Operation::ucp_tag_recv_nbr, Operation::ucp_stream_recv_nbx,
@@ -41,7 +41,7 @@ void note_completion(Watch watch, Word result) {
   record::ThreadLog* log = record::usable_log();
   if (log == nullptr) return;
   enter(*log, format::ucx::kCompletion, record::kNoSite, {});
-  note(*log, format::ucx::kCompletedNote, {bytes, shape_id(receive), watch.caller});
+  note(*log, format::ucx::kCompletedNote, {bytes, event_type_id(receive), watch.caller});
   log->leave(log->start_ticks());
 }
 

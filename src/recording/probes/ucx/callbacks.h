@@ -9,8 +9,8 @@
 
 namespace strait::ucx {
 
-// Notes the length of a receive, then calls `callback` unless that is null. `caller` is the shape of the call
-// around the receive, or 0. When the stand-ins have run out, the result is `callback`.
+// Notes the length of a receive, then calls `callback` unless that is null. `caller` is the event type of the
+// call around the receive, or 0. When the stand-ins have run out, the result is `callback`.
 Word watch_receive(Word callback, Operation receive, uint16_t caller);
 
 // While this is kWanted, the next size that a generic datatype reports replaces it.

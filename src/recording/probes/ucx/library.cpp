@@ -114,7 +114,7 @@ void* find_function(const char* name, uintptr_t site) {
 }
 
 void* find_function(Operation operation, uintptr_t site) {
-  void* real = find_function(function_of(operation).shape.name.data(), site);
+  void* real = find_function(function_of(operation).event_type.name.data(), site);
   if (real == reinterpret_cast<void*>(&missing_function)) return real;
   if (moves_data(operation) && !moved_data) moved_data = true;
   if (several_copies) return real;
@@ -126,7 +126,7 @@ void* find_function(Operation operation, uintptr_t site) {
 
 bool library_has(Operation operation, uintptr_t site) {
   return std::atomic_ref(real_functions[static_cast<size_t>(operation)]) != nullptr ||
-         look_up(function_of(operation).shape.name.data(), site) != nullptr;
+         look_up(function_of(operation).event_type.name.data(), site) != nullptr;
 }
 
 bool is_internal(uintptr_t site) {

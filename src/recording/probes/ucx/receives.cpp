@@ -33,12 +33,14 @@ std::atomic<void*> describing_receive = nullptr;
   return (parameters_at(parameters).attributes & kHasLaterFields) == 0 ? log_for(site) : nullptr;
 }
 
-// The shape that readers take for the caller of a call made now, or 0.
+// The event type that readers take for the caller of a call made now, or 0.
 [[gnu::always_inline]] inline uint16_t caller_in(const record::ThreadLog& log) {
   for (size_t depth = log.depth(); depth-- != 0;) {
-    const format::Shape& shape = *log.open_calls()[depth].shape;
-    const bool is_ucx = shape.id >= format::kFirstUcxShape && shape.id < format::kFirstShmemShape;
-    if (!is_ucx && (shape.flags & (format::kRegionShape | format::kHiddenShape)) == 0) return shape.id;
+    const format::EventType& event_type = *log.open_calls()[depth].event_type;
+    const bool is_ucx =
+        event_type.id >= format::kFirstUcxEventType && event_type.id < format::kFirstShmemEventType;
+    if (!is_ucx && (event_type.flags & (format::kRegionEventType | format::kHiddenEventType)) == 0)
+      return event_type.id;
   }
   return 0;
 }
@@ -82,7 +84,8 @@ template <Operation kOperation>
     }
   }
   const Word room = size_of(buffer, count, datatype_in(reinterpret_cast<Word>(&parameters)));
-  const uint32_t depth = enter(log, function_of(kOperation).shape, site, {worker, buffer, room, tag, mask});
+  const uint32_t depth =
+      enter(log, function_of(kOperation).event_type, site, {worker, buffer, room, tag, mask});
   const Word result = message != 0 ? call_function(real_function(ucp_tag_msg_recv_nbx, site), worker, buffer,
                                                    count, message, &parameters)
                                    : call_function(real, worker, buffer, count, tag, mask, &parameters);
@@ -104,7 +107,7 @@ Word receive_stream(record::ThreadLog& log, Operation operation, uintptr_t site,
   void* real = real_function(ucp_stream_recv_nbx, site);
   watch(parameters, operation, log);
   const Word room = size_of(buffer, count, datatype_in(reinterpret_cast<Word>(&parameters)));
-  const uint32_t depth = enter(log, function_of(operation).shape, site, {endpoint, buffer, room});
+  const uint32_t depth = enter(log, function_of(operation).event_type, site, {endpoint, buffer, room});
   const Word result = call_function(real, endpoint, buffer, count, length, &parameters);
   const uint64_t end_ticks = record::now_ticks();
   if (result == 0 && log.unwind_to(depth, end_ticks)) note(log, format::ucx::kArrivedNote, {*length});
@@ -123,7 +126,7 @@ Word fitting_length(Word message, Word buffer, Word count, Word datatype) {
 void record_find(Operation operation, uintptr_t site, Values values) {
   record::ThreadLog* log = log_for(site);
   if (log == nullptr) return;
-  enter(*log, function_of(operation).shape, site, values);
+  enter(*log, function_of(operation).event_type, site, values);
   log->leave(log->start_ticks());
 }
 

@@ -15,7 +15,7 @@ template <class... Words>
   void* real = real_function(operation, site);
   record::ThreadLog* log = log_for(site);
   if (log == nullptr) return call_function(real, arguments...);
-  const uint32_t depth = enter(*log, function_of(operation).shape, site, values);
+  const uint32_t depth = enter(*log, function_of(operation).event_type, site, values);
   const Word outer_bytes = std::exchange(packed_bytes, kWanted);
   const Word result = call_function(real, arguments...);
   const uint64_t end_ticks = record::now_ticks();

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
-#include "recording/format/checksum.h"
 #include "compiling/library/logic/logic.h"
+#include "recording/format/checksum.h"
 
 namespace strait::logic {
 namespace {

@@ -11,7 +11,7 @@ int main() {
     for (size_t param = 0; param < kParamKinds; ++param) {
       if (function.positions[param] != Function::kAbsent) params[function.positions[param]] = param;
     }
-    std::printf("%s %d", function.shape.name.data(), function.large ? 1 : 0);
+    std::printf("%s %d", function.event_type.name.data(), function.large ? 1 : 0);
     for (const size_t param : params) std::printf(" %zu", param);
     std::printf("\n");
   }

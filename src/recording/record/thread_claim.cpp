@@ -1,4 +1,4 @@
-#include "recording/record/tenancy.h"
+#include "recording/record/thread_claim.h"
 
 #include "recording/record/system.h"
 
@@ -6,21 +6,21 @@ namespace strait::record {
 
 // The kernel marks a robust mutex when its owner ends. A thread's id would not do: the child of a vfork has
 // another.
-struct Tenancy {
+struct ThreadClaim {
   pthread_mutex_t taken;
   void* held;
-  Tenancy* next;
+  ThreadClaim* next;
 };
 
 namespace {
 
-struct Tenancies {
+struct Claims {
   Mutex mutex;
-  Tenancy* first = nullptr;
-} tenancies;
+  ThreadClaim* first = nullptr;
+} claims;
 
-Tenancy* add_tenancy() {
-  auto* added = static_cast<Tenancy*>(allocate_forever(sizeof(Tenancy)));
+ThreadClaim* add_claim() {
+  auto* added = static_cast<ThreadClaim*>(allocate_forever(sizeof(ThreadClaim)));
   if (added == nullptr) return nullptr;
   pthread_mutexattr_t robust;
   pthread_mutexattr_init(&robust);
@@ -28,15 +28,15 @@ Tenancy* add_tenancy() {
   if (pthread_mutex_init(&added->taken, &robust) != 0 || pthread_mutex_trylock(&added->taken) != 0) {
     return nullptr;
   }
-  added->next = tenancies.first;
-  return tenancies.first = added;
+  added->next = claims.first;
+  return claims.first = added;
 }
 
 }  // namespace
 
-Tenancy* begin_tenancy(void* held, void (*release)(void*)) {
-  const Locked lock(tenancies.mutex);
-  Tenancy* found = tenancies.first;
+ThreadClaim* claim_for_thread(void* held, void (*release)(void*)) {
+  const Locked lock(claims.mutex);
+  ThreadClaim* found = claims.first;
   for (; found != nullptr; found = found->next) {
     const int result = pthread_mutex_trylock(&found->taken);
     if (result == EOWNERDEAD) {
@@ -45,25 +45,25 @@ Tenancy* begin_tenancy(void* held, void (*release)(void*)) {
     }
     if (result == 0 || result == EOWNERDEAD) break;
   }
-  if (found == nullptr) found = add_tenancy();
+  if (found == nullptr) found = add_claim();
   if (found != nullptr) found->held = held;
   return found;
 }
 
-void end_tenancy(Tenancy* tenancy) {
-  if (tenancy == nullptr) return;
-  const Locked lock(tenancies.mutex);
-  tenancy->held = nullptr;
-  pthread_mutex_unlock(&tenancy->taken);
+void end_claim(ThreadClaim* claim) {
+  if (claim == nullptr) return;
+  const Locked lock(claims.mutex);
+  claim->held = nullptr;
+  pthread_mutex_unlock(&claim->taken);
 }
 
 void for_each_held(void (*visit)(void* held, const void* data), const void* data) {
-  const Locked lock(tenancies.mutex);
-  for (const Tenancy* tenancy = tenancies.first; tenancy != nullptr; tenancy = tenancy->next) {
-    if (tenancy->held != nullptr) visit(tenancy->held, data);
+  const Locked lock(claims.mutex);
+  for (const ThreadClaim* claim = claims.first; claim != nullptr; claim = claim->next) {
+    if (claim->held != nullptr) visit(claim->held, data);
   }
 }
 
-void abandon_tenancies() { tenancies = {}; }
+void abandon_claims() { claims = {}; }
 
 }  // namespace strait::record

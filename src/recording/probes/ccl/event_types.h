@@ -3,8 +3,8 @@
 #include <array>
 
 #include "recording/format/ccl_functions.h"
+#include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/options.h"
-#include "recording/probes/gpu/shapes.h"
 
 namespace strait::ccl {
 
@@ -63,18 +63,18 @@ constexpr std::span<const Field> of(Rule rule) {
 }  // namespace field
 
 // By function, then by Vendor.
-inline constexpr auto kShapes = [] {
-  std::array<std::array<format::Shape, 2>, kFunctions.size()> shapes{};
-  uint16_t id = format::kFirstCclShape;
-  for (size_t i = 0; i < shapes.size(); ++i) {
+inline constexpr auto kEventTypes = [] {
+  std::array<std::array<format::EventType, 2>, kFunctions.size()> event_types{};
+  uint16_t id = format::kFirstCclEventType;
+  for (size_t i = 0; i < event_types.size(); ++i) {
     for (const gpu::Vendor vendor : {gpu::Vendor::kNvidia, gpu::Vendor::kAmd}) {
       const char* layer = vendor == gpu::Vendor::kAmd ? format::ccl::kRcclLayer : format::ccl::kNcclLayer;
-      shapes[i][static_cast<size_t>(vendor)] = format::make_shape(
+      event_types[i][static_cast<size_t>(vendor)] = format::make_event_type(
           id++, kFunctions[i].name, layer, field::of(kFunctions[i].rule), 0, "rocm_rccl_api");
     }
   }
-  return shapes;
+  return event_types;
 }();
-static_assert(kShapes.back().back().id < format::kFirstGpuShmemShape);
+static_assert(kEventTypes.back().back().id < format::kFirstGpuShmemEventType);
 
 }  // namespace strait::ccl

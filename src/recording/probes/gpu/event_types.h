@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::gpu {
 
@@ -39,22 +39,25 @@ inline constexpr std::array kDownload{kGpu,   kStream, kCorrelation, kThread, kB
                                       kGraph, kRead,   kTo,          kFrom};
 inline constexpr std::array kFill{kGpu, kStream, kCorrelation, kThread, kBatch, kGraph, kWritten, kTo};
 inline constexpr std::array kApiCall{kCorrelation};
-// Of every counter's shape.
+// Of every counter's event type.
 inline constexpr std::array kSample{Field{"value", K::kSample}};
 }  // namespace field
 
-namespace shape {
-using format::kFirstGpuShape;
-using format::kRegionShape;
-using format::kSpanShape;
-using format::make_shape;
+namespace event_type {
+using format::kFirstGpuEventType;
+using format::kRegionEventType;
+using format::kSpanEventType;
+using format::make_event_type;
 
-constexpr format::Shape transfer(uint16_t number, const char* name, std::span<const format::Field> fields) {
-  return make_shape(kFirstGpuShape + number, name, "memory_copy", fields, kSpanShape, "rocm_memory_copy");
+constexpr format::EventType transfer(uint16_t number, const char* name,
+                                     std::span<const format::Field> fields) {
+  return make_event_type(kFirstGpuEventType + number, name, "memory_copy", fields, kSpanEventType,
+                         "rocm_memory_copy");
 }
 
-inline constexpr auto kKernel = make_shape(kFirstGpuShape, "kernel", "kernel", field::kKernel,
-                                           kSpanShape | format::kMangledShape, "rocm_kernel_dispatch");
+inline constexpr auto kKernel =
+    make_event_type(kFirstGpuEventType, "kernel", "kernel", field::kKernel,
+                    kSpanEventType | format::kMangledEventType, "rocm_kernel_dispatch");
 inline constexpr auto kHostToDevice = transfer(1, "MEMORY_COPY_HOST_TO_DEVICE", field::kUpload);
 inline constexpr auto kDeviceToHost = transfer(2, "MEMORY_COPY_DEVICE_TO_HOST", field::kDownload);
 inline constexpr auto kDeviceToDevice = transfer(3, "MEMORY_COPY_DEVICE_TO_DEVICE", field::kUpload);
@@ -62,17 +65,18 @@ inline constexpr auto kHostToHost = transfer(4, "MEMORY_COPY_HOST_TO_HOST", fiel
 inline constexpr auto kFill = transfer(5, "MEMORY_SET", field::kFill);
 
 inline constexpr auto kCudaCall =
-    make_shape(kFirstGpuShape + 8, "CUDA call", "cuda", field::kApiCall, 0, "rocm_hip_api");
+    make_event_type(kFirstGpuEventType + 8, "CUDA call", "cuda", field::kApiCall, 0, "rocm_hip_api");
 inline constexpr auto kHipCall =
-    make_shape(kFirstGpuShape + 9, "HIP call", "hip", field::kApiCall, 0, "rocm_hip_api");
+    make_event_type(kFirstGpuEventType + 9, "HIP call", "hip", field::kApiCall, 0, "rocm_hip_api");
 
 // By Vendor.
 inline constexpr std::array kNestedRange{
-    make_shape(kFirstGpuShape + 12, "range", "nvtx", {}, kRegionShape, "rocm_marker_api"),
-    make_shape(kFirstGpuShape + 13, "range", "roctx", {}, kRegionShape, "rocm_marker_api")};
-inline constexpr std::array kFreeRange{
-    make_shape(kFirstGpuShape + 14, "range", "nvtx", {}, kRegionShape | kSpanShape, "rocm_marker_api"),
-    make_shape(kFirstGpuShape + 15, "range", "roctx", {}, kRegionShape | kSpanShape, "rocm_marker_api")};
-}  // namespace shape
+    make_event_type(kFirstGpuEventType + 12, "range", "nvtx", {}, kRegionEventType, "rocm_marker_api"),
+    make_event_type(kFirstGpuEventType + 13, "range", "roctx", {}, kRegionEventType, "rocm_marker_api")};
+inline constexpr std::array kFreeRange{make_event_type(kFirstGpuEventType + 14, "range", "nvtx", {},
+                                                       kRegionEventType | kSpanEventType, "rocm_marker_api"),
+                                       make_event_type(kFirstGpuEventType + 15, "range", "roctx", {},
+                                                       kRegionEventType | kSpanEventType, "rocm_marker_api")};
+}  // namespace event_type
 
 }  // namespace strait::gpu

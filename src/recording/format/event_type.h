@@ -1,6 +1,6 @@
-// A shape names a traced function, or a result that one can have (a note), and lists its recorded fields.
-// The kinds of the fields are all that readers know about a layer: they say how to show a value, what counts
-// as traffic and which events are the two ends of a message.
+// An event type names a traced function, or a result that one can have (a note), and lists its recorded
+// fields. The kinds of the fields are all that readers know about a layer: they say how to show a value, what
+// counts as traffic and which events are the two ends of a message.
 #pragma once
 
 #include <array>
@@ -32,12 +32,12 @@ enum class FieldKind : uint8_t {
   kBytesRead = 15,
   kRequest = 16,       // the event starts this request; numbered from 1 in each process
   kEndedRequest = 17,  // the event ends it
-  kOrigin = 18,        // the shape of the call that started the request, which is credited with the bytes
-  kAddress = 19,       // shown in hexadecimal
-  kGpu = 20,           // by its index on the node, whatever the process's mask; negative when unknown
-  kStream = 21,        // with kGpu, the event ran on that GPU, in this stream
-  kCorrelation = 22,   // the same in a call and in the GPU work that it launched; 0 for none
-  kBatch = 23,         // the same in the communication calls of one group and in their GPU work; 0 for none
+  kOrigin = 18,       // the event type of the call that started the request, which is credited with the bytes
+  kAddress = 19,      // shown in hexadecimal
+  kGpu = 20,          // by its index on the node, whatever the process's mask; negative when unknown
+  kStream = 21,       // with kGpu, the event ran on that GPU, in this stream
+  kCorrelation = 22,  // the same in a call and in the GPU work that it launched; 0 for none
+  kBatch = 23,        // the same in the communication calls of one group and in their GPU work; 0 for none
   kLaunchThread = 24,  // the kernel's id of the thread that launched the work; 0 when unknown
   kGridX = 25,         // in blocks
   kGridY = 26,
@@ -72,35 +72,36 @@ struct Field {
   FieldKind kind;
 };
 
-// Where the ids of each layer's shapes start. MPI's start at 1.
-enum FirstShape : uint16_t {
-  kNoCoreShape = 1023,
-  kFirstGpuShape = 1024,
-  kFirstRocmShape = 1100,
-  kFirstCclShape = 1200,
-  kFirstGpuShmemShape = 1400,
-  kFirstStorageShape = 1500,
-  kFirstTelemetryShape = 1600,
-  kFirstRtcShape = 1680,
-  kFirstSamplingShape = 1700,
-  kFirstFunctionShape = 1750,
-  kFirstUcxShape = 1800,
-  kFirstShmemShape = 2000,
+// Where the ids of each layer's event types start. MPI's start at 1.
+enum FirstEventType : uint16_t {
+  kNoCoreEventType = 1023,
+  kFirstGpuEventType = 1024,
+  kFirstRocmEventType = 1100,
+  kFirstCclEventType = 1200,
+  kFirstGpuShmemEventType = 1400,
+  kFirstStorageEventType = 1500,
+  kFirstTelemetryEventType = 1600,
+  kFirstRtcEventType = 1680,
+  kFirstSamplingEventType = 1700,
+  kFirstFunctionEventType = 1750,
+  kFirstUcxEventType = 1800,
+  kFirstShmemEventType = 2000,
 };
 
-// The shape stands in for a filtered call whose results still count. It is in no profile and no timeline.
-inline constexpr uint8_t kHiddenShape = 1;
+// The event type stands in for a filtered call whose results still count. It is in no profile and no
+// timeline.
+inline constexpr uint8_t kHiddenEventType = 1;
 // A part of the program's own work that it has named. Its time is not time in a traced library.
-inline constexpr uint8_t kRegionShape = 2;
+inline constexpr uint8_t kRegionEventType = 2;
 // Recorded with ThreadLog::span, so its time is not a thread's.
-inline constexpr uint8_t kSpanShape = 4;
+inline constexpr uint8_t kSpanEventType = 4;
 // Its names are linker symbols, which readers demangle.
-inline constexpr uint8_t kMangledShape = 8;
+inline constexpr uint8_t kMangledEventType = 8;
 // Timelines show it on a track of its own beside the thread's, named by its category.
-inline constexpr uint8_t kOwnTrackShape = 16;
+inline constexpr uint8_t kOwnTrackEventType = 16;
 
-struct Shape {
-  uint16_t id = 0;  // from 1, below kMaxShapes, unique across layers
+struct EventType {
+  uint16_t id = 0;  // from 1, below kMaxEventTypes, unique across layers
   uint8_t flags = 0;
   std::array<char, 45> name{};
   const char* layer = nullptr;
@@ -108,11 +109,12 @@ struct Shape {
   const char* category = "";  // in timelines; the layer when it is empty
 };
 
-constexpr Shape make_shape(uint16_t id, std::string_view name, const char* layer,
-                           std::span<const Field> fields, uint8_t flags = 0, const char* category = "") {
-  Shape shape{.id = id, .flags = flags, .layer = layer, .fields = fields, .category = category};
-  for (size_t i = 0; i < name.size(); ++i) shape.name[i] = name[i];
-  return shape;
+constexpr EventType make_event_type(uint16_t id, std::string_view name, const char* layer,
+                                    std::span<const Field> fields, uint8_t flags = 0,
+                                    const char* category = "") {
+  EventType event_type{.id = id, .flags = flags, .layer = layer, .fields = fields, .category = category};
+  for (size_t i = 0; i < name.size(); ++i) event_type.name[i] = name[i];
+  return event_type;
 }
 
 // Where each kind of field is among an event's values.

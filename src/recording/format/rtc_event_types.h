@@ -1,7 +1,7 @@
 // A request for a kernel is a call, with a note that says what came of it.
 #pragma once
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::rtc {
 
@@ -10,14 +10,14 @@ inline constexpr const char* kLayer = "rtc";
 inline constexpr std::array kCallFields{Field{"program", FieldKind::kText}};
 // By compiler::Vendor, and then the C API.
 inline constexpr std::array kCalls{
-    make_shape(kFirstRtcShape, "nvrtcCompileProgram", kLayer, kCallFields),
-    make_shape(kFirstRtcShape + 1, "hiprtcCompileProgram", kLayer, kCallFields),
-    make_shape(kFirstRtcShape + 2, "strait_cache_get_or_compile", kLayer, {})};
+    make_event_type(kFirstRtcEventType, "nvrtcCompileProgram", kLayer, kCallFields),
+    make_event_type(kFirstRtcEventType + 1, "hiprtcCompileProgram", kLayer, kCallFields),
+    make_event_type(kFirstRtcEventType + 2, "strait_cache_get_or_compile", kLayer, {})};
 
 // Equal requests have equal ids, in every process.
 inline constexpr std::array kResultFields{Field{"result", FieldKind::kText},
                                           Field{"kernel_id", FieldKind::kAddress}};
-inline constexpr Shape kResult = make_shape(kFirstRtcShape + 3, "kernel", kLayer, kResultFields);
+inline constexpr EventType kResult = make_event_type(kFirstRtcEventType + 3, "kernel", kLayer, kResultFields);
 
 inline constexpr const char* kCachedCompile = "cache miss";
 inline constexpr const char* kUncachedCompile = "compiled";

@@ -4,16 +4,16 @@
 
 namespace strait::record {
 
-struct Tenancy;
+struct ThreadClaim;
 
-// If this thread ends without end_tenancy, a later call here passes `held` to `release`. May return null.
-Tenancy* begin_tenancy(void* held, void (*release)(void*));
-void end_tenancy(Tenancy* tenancy);
+// If this thread ends without end_claim, a later call here passes `held` to `release`. May return null.
+ThreadClaim* claim_for_thread(void* held, void (*release)(void*));
+void end_claim(ThreadClaim* claim);
 
-// Nothing is released, and no tenancy ends, during its visit.
+// Nothing is released, and no claim ends, during its visit.
 void for_each_held(void (*visit)(void* held, const void* data), const void* data);
 
 // Only for the child of a fork.
-void abandon_tenancies();
+void abandon_claims();
 
 }  // namespace strait::record

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "recording/format/shape.h"
+#include "recording/format/event_type.h"
 
 namespace strait::format::storage {
 
@@ -161,24 +161,25 @@ constexpr std::string_view name_of(Library library) {
 }
 constexpr const char* layer_of(Library library) { return library == Library::kCuFile ? "cufile" : "hipfile"; }
 
-constexpr auto make_shapes(Library library) {
+constexpr auto make_event_types(Library library) {
   constexpr int kIdsOfLibrary = 50;
-  std::array<Shape, kEventCount> shapes{};
+  std::array<EventType, kEventCount> event_types{};
   for (int event = 0; event < kEventCount; ++event) {
     const Row& row = kRows[event];
-    const int id = kFirstStorageShape + kIdsOfLibrary * static_cast<int>(library) + event;
+    const int id = kFirstStorageEventType + kIdsOfLibrary * static_cast<int>(library) + event;
     const std::string_view prefix = row.name[0] <= 'Z' ? name_of(library) : "";
-    shapes[event] = make_shape(static_cast<uint16_t>(id), prefix, layer_of(library), row.fields,
-                               event == kSample ? kSpanShape : 0, kCategory);
-    std::copy(row.name.begin(), row.name.end(), shapes[event].name.begin() + prefix.size());
+    event_types[event] = make_event_type(static_cast<uint16_t>(id), prefix, layer_of(library), row.fields,
+                                         event == kSample ? kSpanEventType : 0, kCategory);
+    std::copy(row.name.begin(), row.name.end(), event_types[event].name.begin() + prefix.size());
   }
-  return shapes;
+  return event_types;
 }
 
-inline constexpr std::array kShapes{make_shapes(Library::kCuFile), make_shapes(Library::kHipFile)};
+inline constexpr std::array kEventTypes{make_event_types(Library::kCuFile),
+                                        make_event_types(Library::kHipFile)};
 
-constexpr const Shape& shape_of(Library library, int event) {
-  return kShapes[static_cast<size_t>(library)][event];
+constexpr const EventType& event_type_of(Library library, int event) {
+  return kEventTypes[static_cast<size_t>(library)][event];
 }
 
 }  // namespace strait::format::storage
