@@ -40,7 +40,7 @@ add_custom_command(OUTPUT share/man/man1/strait.1
 add_custom_target(strait_man_pages ALL DEPENDS share/man/man1/strait.1)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/share/man DESTINATION share)
 
-install(FILES LICENSE README.md DESTINATION share/doc/strait)
+install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/strait)
 install(DIRECTORY docs examples DESTINATION share/doc/strait PATTERN __pycache__ EXCLUDE)
 # What the manual links to: the recording's layout, the tables of traced functions and the benchmarks' programs.
 install(FILES src/recording/format/layout.h src/recording/format/mpi_rows.h src/recording/format/ccl_functions.h

@@ -2,6 +2,7 @@
 #include "recording/format/checksum.h"
 #include "recording/probes/mpi/actions.h"
 #include "recording/record/definitions.h"
+#include "recording/record/messages.h"
 
 namespace strait::mpi {
 namespace {
@@ -72,6 +73,10 @@ int create_object(Call& call) {
   const int64_t sequence = call.function.by_all && parent != nullptr ? ++parent->collectives : 0;
   const int result = call.run({parent != nullptr ? parent->id : 0, sequence, is_file ? file_name : id});
   if (result != 0) return call.leave(result);
+  if (call.function.name().starts_with("MPI_Comm_spawn")) {
+    record::give_notice("spawn", "the processes that %s starts are not recorded",
+                        call.function.name().data());
+  }
   const Subject subject = created_or_freed(call);
   const Communicator* made =
       on_created({subject.object, subject.handle(), call.function.event_type.name.data(), call.function.rule,
