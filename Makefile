@@ -4,6 +4,8 @@ PYTHON ?= /usr/bin/python3
 PRESET ?= test
 BENCH ?= run
 FUZZ_SECONDS ?= 60
+# Jobs spend much of their start and end asleep, so more test files run at once than there are cores.
+TEST_JOBS ?= $(shell echo $$(($$(nproc) + 2)))
 # More options for CMake, such as -DCMAKE_PREFIX_PATH=DIR.
 export CMAKE_FLAGS ?=
 # Lets ccache share its results between checkouts.
@@ -25,7 +27,7 @@ test:
 	cmake --preset $(PRESET) $(CMAKE_FLAGS)
 	cmake --build build
 	ctest --test-dir build --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest $(PYTEST_FLAGS)
+	$(PYTHON) -m pytest --numprocesses $(TEST_JOBS) --dist loadfile $(PYTEST_FLAGS)
 
 lint:
 	scripts/dependencies.sh build demo deb test lint

@@ -8,7 +8,8 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+  # ccache needs these two to cache what is compiled with a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
 endif()
 
 # The build tree has the layout of an installation, and programs find each other by relative paths.
@@ -26,10 +27,23 @@ target_link_options(strait_options INTERFACE LINKER:--as-needed,--gc-sections)
 # Before glibc 2.34 these are libraries of their own.
 target_link_libraries(strait_options INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
-function(strait_library name)
+# The C++ library's headers take a third of the time of a compile, so they are compiled once, in src/base.
+function(strait_use_precompiled_headers target)
+  if(NOT target STREQUAL strait_base)
+    target_link_libraries(${target} PRIVATE fmt::fmt)
+    target_precompile_headers(${target} REUSE_FROM strait_base)
+  endif()
+endfunction()
+
+function(_strait_static_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG "" "" "USES")
   add_library(strait_${name} STATIC ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(strait_${name} PUBLIC strait_options ${ARG_USES})
+endfunction()
+
+function(strait_library name)
+  _strait_static_library(${name} ${ARGN})
+  strait_use_precompiled_headers(strait_${name})
 endfunction()
 
 # Code that runs in the user's process needs no C++ runtime and exports nothing by accident.
@@ -43,7 +57,7 @@ function(_strait_in_process target)
 endfunction()
 
 function(strait_in_process_library name)
-  strait_library(${name} ${ARGN})
+  _strait_static_library(${name} ${ARGN})
   _strait_in_process(strait_${name})
 endfunction()
 

@@ -8,7 +8,7 @@ declare -A packages=(
            libsqlite3-dev libzstd-dev libdw-dev libmd-dev libxxhash-dev libiberty-dev zlib1g-dev libzydis-dev
            libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev"
   [demo]="libopenmpi-dev openmpi-bin"
-  [test]="libgtest-dev librapidcheck-dev python3-pytest python3-mpi4py libmpich-dev mpich gfortran lammps
+  [test]="libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools
           chromium libunwind8 fuse3 sshfs openssh-sftp-server strace clang-22 lld-22
           clang-tools-22 llvm-22 libclang-rt-22-dev groff-base environment-modules python3-yaml python3-msgpack

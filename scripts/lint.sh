@@ -17,15 +17,5 @@ if git grep --untracked -n 'dl_iterate_phdr(' -- src ':!src/recording/interpose/
   exit 1
 fi
 
-# The MPI programs of the tests and benchmarks are not part of the build, so they get their flags here.
-read -r -a mpi_flags <<<"$(mpicc.openmpi --showme:compile)"
-# Version 22 does not search the system's headers, which takes the older ones more than half of their time.
-tidy() {
-  local file=$1 output
-  shift
-  if grep -qF "$PWD/$file\"" build/compile_commands.json; then set -- -p build; else set -- -- "$@"; fi
-  output=$(clang-tidy-22 --quiet "$file" "$@" 2>&1) || { echo "$output"; return 1; }
-}
-export -f tidy
-files '*.cpp' | xargs -0 -P "$(nproc)" -I{} bash -c 'tidy "$@"' tidy {} -std=c++20 -Isrc -Iinclude "${mpi_flags[@]/#-I/-isystem}"
+files '*.cpp' | xargs -0 /usr/bin/python3 scripts/tidy.py
 echo "lint: clean"

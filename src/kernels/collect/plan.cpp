@@ -162,7 +162,7 @@ std::vector<std::string> plan_nvidia(const std::vector<std::string>& blocks) {
     const bool is_named = !blocks.empty() && name.find("bytes_per_sector") != std::string::npos;
     return name.find("__") == std::string::npos || name.starts_with("launch__") || (is_patched && !is_named);
   });
-  metrics.insert(metrics.begin(), "gpu__time_duration.sum");
+  metrics.insert(metrics.begin(), 1, "gpu__time_duration.sum");
   return metrics;
 }
 

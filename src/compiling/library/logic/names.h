@@ -1,6 +1,8 @@
 // Tensile's names for what both the plan and the catalogs mention.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <string>
 
 #include "compiling/library/gemm/problem_type.h"
@@ -9,9 +11,9 @@ namespace strait::logic {
 
 // Contraction_l_Ailk_BjlkC_Cijk_Dijk
 inline std::string operation_name(const gemm::ProblemType& problem) {
-  return std::string("Contraction_l_A") + (problem.transpose_a ? "lik" : "ilk") +
-         (problem.conjugate_a ? "C" : "") + (problem.transpose_b ? "_Bjlk" : "_Bljk") +
-         (problem.conjugate_b ? "C" : "") + "_Cijk_Dijk";
+  return fmt::format("Contraction_l_A{}{}_B{}{}_Cijk_Dijk", problem.transpose_a ? "lik" : "ilk",
+                     problem.conjugate_a ? "C" : "", problem.transpose_b ? "jlk" : "ljk",
+                     problem.conjugate_b ? "C" : "");
 }
 
 // As rocBLAS sets it on a problem, whatever a logic file says.
