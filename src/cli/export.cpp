@@ -231,8 +231,10 @@ int export_recording(Words words) {
   for (const std::string& problem : analysis::describe_problems(profile)) {
     Console().warning("the recording is incomplete: " + problem);
   }
-  for (const std::string& line : trace::describe_lost_locations(recording, locations))
+  for (const std::string& line :
+       trace::describe_lost_locations(recording, locations, trace::LostFiles::kChanged)) {
     Console().warning(line);
+  }
   if (profile.dropped != 0 && (outputs.perfetto || outputs.rocpd || otf2 || !window.is_whole())) {
     Console().warning(fmt::format("{} calls are only in the totals, because room ran out", profile.dropped));
   }

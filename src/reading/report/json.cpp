@@ -32,7 +32,8 @@ class JsonWriter {
     });
     list("warnings", [&] {
       for (const std::string& line : analysis::describe_notices(subject_.recording)) item(json_string(line));
-      for (const std::string& line : trace::describe_lost_locations(subject_.recording, subject_.locations)) {
+      for (const std::string& line : trace::describe_lost_locations(subject_.recording, subject_.locations,
+                                                                    trace::LostFiles::kChanged)) {
         item(json_string(line));
       }
     });

@@ -189,21 +189,23 @@ void store_locations(const Recording& recording, std::span<const Location> locat
 }
 
 std::vector<std::string> describe_lost_locations(const Recording& recording,
-                                                 std::span<const Location> locations) {
+                                                 std::span<const Location> locations, LostFiles files) {
   std::set<std::pair<uint32_t, FileState>> lost;
   for (size_t i = 1; i < locations.size(); ++i) {
     const FileState state = locations[i].file_state;
     if (state != FileState::kFound) lost.emplace(recording.sites[i].module, state);
   }
   std::set<std::string> sentences;
+  bool has_loss = false;
   for (const auto& [index, state] : lost) {
     // Generated code and the kernel's never had a file.
     const Module& module = recording.modules[index];
-    if (module.path.starts_with('/') && !is_straits_own(module)) {
+    if (!module.path.starts_with('/') || is_straits_own(module)) continue;
+    has_loss = true;
+    if (state == FileState::kChanged || files == LostFiles::kAll)
       sentences.insert(describe_loss(module, state));
-    }
   }
-  if (sentences.empty()) return {};
+  if (!has_loss) return {};
   std::vector<std::string> lines(sentences.begin(), sentences.end());
   if (const std::string fault = read_stored_locations(recording).fault; !fault.empty()) {
     lines.insert(lines.begin(), fmt::format("{} {}.", display_path(path_of_locations(recording)), fault));

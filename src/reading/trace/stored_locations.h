@@ -33,8 +33,12 @@ StoredLocations read_stored_locations(const Recording& recording);
 void store_locations(const Recording& recording, std::span<const Location> locations,
                      uint64_t max_folder_bytes);
 
+// A file that is missing is no cause for a warning: recordings are often read on another machine.
+enum class LostFiles : bool { kChanged, kAll };
+
 // A sentence for each module whose sites have no names or lines because its file has changed or is missing.
 std::vector<std::string> describe_lost_locations(const Recording& recording,
-                                                 std::span<const Location> locations);
+                                                 std::span<const Location> locations,
+                                                 LostFiles files = LostFiles::kAll);
 
 }  // namespace strait::trace

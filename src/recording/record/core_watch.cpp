@@ -47,7 +47,8 @@ struct Others {
   int64_t queued_ns;  // what the surveys have found since the check
   bool may_be_crowded;
   ThreadSurvey team;  // the last survey in which several threads were busy
-} others;
+};
+constinit Others others{};
 
 struct Limits {
   int64_t quota_millicores;

@@ -21,7 +21,7 @@ struct Surveyed {
   ThreadTimes times;
 };
 // By tid. Threads that are made together have consecutive ones.
-std::array<Surveyed, 1024> surveyed;
+constinit std::array<Surveyed, 1024> surveyed{};
 
 void add_thread(pid_t tid, int64_t elapsed_ns, ThreadSurvey& survey) {
   const std::optional<ThreadTimes> now = read_thread_times(tid);

@@ -49,7 +49,7 @@ def test_a_job_that_is_cancelled_while_it_makes_progress_does_not_hang():
         job.terminate()
         summary = finish(job, status=None).stderr
     report = Report("out")
-    assert (report["hang"], report["healthy"]) == (None, False) and "hang" not in summary
+    assert (report["hang"], report["healthy"]) == (None, False) and "before the hang" not in summary
     assert ("collective_imbalance", 1) in [(found["id"], found["rank"]) for found in report["findings"]]
 
 

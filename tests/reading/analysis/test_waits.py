@@ -66,6 +66,13 @@ def test_an_even_run_is_healthy():
     assert "healthy" in run(STRAIT, "report", "out").stdout.split("Where the time went")[0]
 
 
+def test_a_run_that_gave_a_warning_is_not_healthy():
+    job = ring(4, STEPS, lambda rank, step: WORK)
+    job[2].notices.append("some calls are not recorded")
+    report = report_of(job)
+    assert not report["healthy"] and "not everything is known" in report["verdict"]
+
+
 def test_a_chain_is_followed_to_its_first_rank():
     report = report_of(chain())
     assert blamed(report) == [("late_sender", 0, 2, about(3 * STEPS * DELAY))]

@@ -74,7 +74,7 @@ def test_a_copy_without_the_program_has_the_same_sites_and_frames():
         [],
     )
     assert [row["line"] for row in copy["samples"] if row["function"] == "relax"] == [line_of("volatile")]
-    assert any("app cannot be read here" in line for line in Report("out")["warnings"])
+    assert "app cannot be read here" in run(STRAIT, "report", "out").stdout
 
 
 @each_identity

@@ -58,7 +58,8 @@ void share_among_samples(Pool& pool) {
   for (const FirstSample& sample : samples) {
     const int64_t lack_ns = mean_ns - sample.cpu_ns;
     if (lack_ns <= 0 || lacking_ns == 0 || pool.cpu_ns == 0) continue;
-    const auto share_ns = static_cast<int64_t>(__int128_t{pool.cpu_ns} * lack_ns / lacking_ns);
+    const auto share_ns = static_cast<int64_t>(
+        static_cast<double>(pool.cpu_ns) * static_cast<double>(lack_ns) / static_cast<double>(lacking_ns));
     log_amount(sample.stack, sample.at, share_ns, share_ns);
     pool.cpu_ns -= share_ns;
     lacking_ns -= lack_ns;

@@ -91,7 +91,7 @@ def test_a_build_in_a_sandbox_leaves_nothing_but_the_library(guest):
     assert os.listdir("tmp") == [] and len(contents("o ü/library")) == 3
     assert set(contents("o ü")) - {f"library/{name}" for name in contents("o ü/library")} == {
         ".strait-library/lock",
-        ".strait-library/outputs-1",
+        ".strait-library/outputs-2",
     }
 
 

@@ -166,7 +166,7 @@ def test_calls_that_cannot_be_recorded_are_not_passed_over_in_silence(way, cause
     job = Job(MPICH_4, 1, mpi_host(MPICH_4), way, OPEN_MPI_4.compile(PROGRAMS / "other_mpi.c", *SHARED))
     [warning] = job.report["warnings"]
     assert cause in warning and job.stderr.count(cause) == 1
-    assert "not everything is known" in job.report["verdict"]
+    assert not job.report["healthy"]
 
 
 def check_like_linked(source, *flags, arguments=(), options=RAW):

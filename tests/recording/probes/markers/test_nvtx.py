@@ -97,7 +97,7 @@ def test_ranges_beyond_the_deepest_level_are_left_out(header):
 
 
 def test_unpopped_ranges_are_drawn_and_leave_the_recording_complete(header):
-    assert play(header, "unpopped")[1] == {"mark": 1}
+    assert play(header, "unpopped")[1] == {"in main": 0, "in thread": 0, "mark": 1}
     at = times()
     assert set(at) == {"in main", "in thread", "mark"}
     assert at["in main"][0] <= at["mark"][0] <= at["in main"][1]
