@@ -39,7 +39,8 @@ class Recordings:
         self.scratch = scratch
         self.generator = scratch / "generate"
         libraries = [
-            strait.parents[1] / f"src/recording/format/libstrait_{name}.a" for name in ("format_files", "format")
+            strait.parents[1] / f"src/recording/format/libstrait_{name}.a"
+            for name in ("format_files", "format")
         ]
         source = BENCH / "generate_recording.cpp"
         flags = ["-std=c++20", "-O2", f"-I{BENCH.parent / 'src'}"]

@@ -8,7 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from recording.probes.ccl.jobs import calls_in, check_attribution, check_known_lengths, collectives, nccl, program
+from recording.probes.ccl.jobs import (
+    calls_in,
+    check_attribution,
+    check_known_lengths,
+    collectives,
+    nccl,
+    program,
+)
 from support.native import build_library, build_program, has_nvidia_gpu, record
 from support.tools import Report
 

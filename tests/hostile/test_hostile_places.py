@@ -13,7 +13,17 @@ import pytest
 from compiling.cache.conftest import mounted
 from compiling.cache.stores import LIBRARY, skip_unless_it_works
 from hostile.ways import PROGRAMS, complaints, conditions, count, mpi_conditions
-from recording.launch.jobs import errors, names, recorded_ranks, ring, rounds, running, slurm, summaries, wait_for_rank
+from recording.launch.jobs import (
+    errors,
+    names,
+    recorded_ranks,
+    ring,
+    rounds,
+    running,
+    slurm,
+    summaries,
+    wait_for_rank,
+)
 from support.native import build_library
 from support.stacks import MPICH_4
 from support.tools import BUILD, STRAIT, Report, finish, run

@@ -168,7 +168,10 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.library = join(split(valid_utf8(entry.text(0)), " \t"), " ");
       break;
     case Definition::kFinished: process.finished = true; break;
-    case Definition::kClock: clock.pairs.push_back({word(0), word(1)}); break;
+    case Definition::kClock:
+      clock.pairs.push_back({word(0), word(1)});
+      process.exited |= word(2) == 1;
+      break;
     case Definition::kGap: clock.gap_ticks = std::min(clock.gap_ticks, word(0)); break;
     case Definition::kName:
     case Definition::kCounter:

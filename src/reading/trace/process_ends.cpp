@@ -33,6 +33,7 @@ void extend_to_ends_of_ranks(Recording& recording) {
   }
   for (Process& process : recording.processes) {
     const format::RankEnd* end = recording.end_of(process);
+    process.open_until_ns = process.end_ns;
     // The launcher sees only the end of everything that it started, which may be a script of several
     // programs.
     if (process.finished && (end == nullptr || end->logs > 1)) continue;
@@ -42,6 +43,10 @@ void extend_to_ends_of_ranks(Recording& recording) {
     const auto next_job_ns = starts_ns.upper_bound(process.end_ns);
     if (process.must_finish && next_job_ns != starts_ns.end()) end_ns = std::min(end_ns, *next_job_ns);
     process.end_ns = std::max(process.end_ns, end_ns);
+    // In a rank that ended well, a process that left no sign of its end may have called exec, or been killed.
+    const bool ended_with_rank =
+        process.must_finish || end == nullptr || end->signal != 0 || end->exit_code != 0;
+    if (ended_with_rank && !process.exited) process.open_until_ns = process.end_ns;
   }
 }
 

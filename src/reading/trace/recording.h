@@ -140,6 +140,7 @@ struct Process {
   uint32_t launch = 0;     // which of the MPI jobs that a script started one after another
   bool must_finish = false;
   bool finished = false;
+  bool exited = false;  // in order; older logs do not say
   bool measured_usage = false;
 
   uint32_t pid = 0;
@@ -154,7 +155,8 @@ struct Process {
 
   Timebase timebase;
   int64_t start_ns = 0;
-  int64_t end_ns = 0;  // it ran at least until then, though its last call may be later
+  int64_t end_ns = 0;         // it ran at least until then, though its last call may be later
+  int64_t open_until_ns = 0;  // when the calls end that never returned
   // From here on a message may be missing from the log, so counting no longer matches them up.
   int64_t gap_ns = INT64_MAX;
   uint64_t chunk_count = 0;

@@ -262,7 +262,7 @@ const Call* ThreadReader::next_open_call() {
   if (stack_[depth_ - 1].function->hidden) return pop(0);
   stack_[depth_ - 1].state = CallState::kOpen;
   // A thread's last chunk is sealed when the thread ends before its process.
-  return pop(chunk_->last_ticks != 0 ? timebase_.time_ns(chunk_->last_ticks) : state_.process.end_ns);
+  return pop(chunk_->last_ticks != 0 ? timebase_.time_ns(chunk_->last_ticks) : state_.process.open_until_ns);
 }
 
 void ThreadReader::prefetch() const {

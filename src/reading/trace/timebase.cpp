@@ -38,7 +38,8 @@ std::string machine_of(const Process& process) { return process.boot_id + proces
 void correct_process(Process& process, const Correction& correction) {
   process.timebase.ns_per_tick +=
       std::llround(static_cast<double>(process.timebase.ns_per_tick) * correction.drift);
-  for (int64_t* time_ns : {&process.timebase.ns, &process.start_ns, &process.end_ns, &process.gap_ns}) {
+  for (int64_t* time_ns :
+       {&process.timebase.ns, &process.start_ns, &process.end_ns, &process.open_until_ns, &process.gap_ns}) {
     if (*time_ns != INT64_MAX) *time_ns = correction.apply(*time_ns);
   }
 }

@@ -168,7 +168,7 @@ enum class Definition : uint8_t {
                       // world ranks, local before remote; no runs mean the parent's members; name
   kRank = 8,          // rank, world size, whether inherited through fork; library
   kFinished = 9,      // the process left its job in order
-  kClock = 10,        // ticks, boot ns
+  kClock = 10,        // ticks, boot ns, and 1 if the process is exiting in order
   kGap = 11,          // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
   // These two take their ids from the sites'. A slot that has one as its site is the event type under that
   // name.

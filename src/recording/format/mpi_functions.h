@@ -65,8 +65,9 @@ constexpr Fields subject_fields(const Function& f) {
 
 constexpr Fields numbered_fields(const Function& f) {
   const bool at = f.has(Param::kOffset);
-  if (f.action == Action::kWrite)
+  if (f.action == Action::kWrite) {
     return request_if_any(f, at ? Fields(field::kAllWriteAt) : field::kAllWrite);
+  }
   if (f.action == Action::kRead) return request_if_any(f, at ? Fields(field::kAllReadAt) : field::kAllRead);
   if (f.has(Param::kFile) || f.has(Param::kFileOut)) return field::kAllOnFile;
   return f.has(Param::kComm) ? request_if_any(f, field::kBarrier) : field::kAllOnWindow;

@@ -12,10 +12,11 @@ using Part = std::string_view;
 
 // These may end a longer part, as in PGPASSWORD.
 constexpr std::string_view kSecretEndings =
-    "password passwords passwd passphrase secret secrets credential credentials authorization apikey "
+    "password passwords passwd passphrase passcode secret secrets credential credentials authorization "
+    "apikey "
     "accesskey secretkey privatekey authkey sshpass";
 // These have other meanings, so they count only at the end of a name, or in that of a variable.
-constexpr std::string_view kAmbiguous = "key token pass pwd pat auth cookie sig signature creds";
+constexpr std::string_view kAmbiguous = "key token pass pw pwd pat jwt auth cookie sig signature creds";
 constexpr std::string_view kSecretQualifiers = "api access auth private bearer refresh license signing";
 constexpr std::string_view kInnocentQualifiers =
     "max min num n per first last next bos eos pad unk sep cls mask stop start end special sort cache "
@@ -76,7 +77,9 @@ bool is_secret_name(std::string_view name) {
     const bool ambiguous = is_one_of(kAmbiguous, part) || ends_with(part, "token");
     found |= matched_ending(kSecretEndings, part) != 0;
     found |= (ambiguous || is_one_of("keys tokens", part)) && is_one_of(kSecretQualifiers, before);
-    found |= ambiguous && (next.empty() || (is_variable && is_one_of("key token", part))) &&
+    found |= ambiguous &&
+             (next.empty() || (is_one_of("value string", next) && !is_one_of("key", part)) ||
+              (is_variable && is_one_of("key token", part))) &&
              !is_one_of(kInnocentQualifiers, before);
     before = part;
     part = next;

@@ -22,8 +22,9 @@ std::vector<pid_t> reap_and_list(const std::vector<pid_t>& own) {
   const std::string children = read_file(fmt::format("/proc/self/task/{}/children", getpid())).value_or("");
   for (const std::string& word : split(children, " ")) {
     const auto pid = static_cast<pid_t>(parse_integer(word).value_or(0));
-    if (pid > 0 && std::ranges::count(own, pid) == 0 && waitpid(pid, nullptr, WNOHANG) == 0)
+    if (pid > 0 && std::ranges::count(own, pid) == 0 && waitpid(pid, nullptr, WNOHANG) == 0) {
       running.push_back(pid);
+    }
   }
   return running;
 }

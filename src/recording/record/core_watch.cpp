@@ -150,7 +150,10 @@ bool CoreWatch::read(uint64_t ticks, bool was_in_a_call, format::no_core::Values
   }
   const bool with_others = is_main_ && has_schedstat_ && may_other_threads_be_crowded(now);
   const int64_t process_lost_ns = with_others ? process_time_without_core_ns(now) : 0;
-  if (!was_in_a_call) lost_ns = std::max(lost_ns, process_lost_ns);
+  // A member of a team waits for no more than the others' turns. A thread that hardly ran sleeps for a reason
+  // of its own, such as a file.
+  const int64_t turns_ns = lost_ns + (now.cpu_ns - last_.cpu_ns) * others.team.busy_threads;
+  if (!was_in_a_call) lost_ns = std::max(lost_ns, std::min(process_lost_ns, turns_ns));
 
   const bool has_lost = lost_ns >= std::max(kLeastLossNs, (now.wall_ns - last_.wall_ns) / kLeastLossDivisor);
   if (has_lost) {

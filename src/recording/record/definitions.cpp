@@ -134,6 +134,15 @@ void forget_parent() {
   pthread_once(&watching, [] { pthread_atfork(nullptr, nullptr, forget_parent); });
 }
 
+// Nothing depends on this but the end of the calls that are still open, such as a main that calls exit.
+[[gnu::destructor]] void note_exit() {
+  if (state != State::kOpen || Locked::any_by_this_thread()) return;
+  const format::ClockPair pair = read_clock_pair();
+  const std::array<int64_t, 3> numbers{static_cast<int64_t>(pair.ticks), static_cast<int64_t>(pair.boot_ns),
+                                       1};
+  append(Definition::kClock, numbers, {});
+}
+
 // Returns the id that `map` has for `key`, or gives it a new one and calls write(id) before anyone can use
 // it.
 template <class Write>

@@ -85,3 +85,9 @@ def test_recursion_counts_once(flags):
     report = Report("out")
     assert report.calls(0)["recurse"][0] == 11
     assert 100e6 <= time_ns(report, 0, "recurse") <= report["recorded"][0]["wall_ns"]
+
+
+def test_an_open_range_does_not_outlast_its_process():
+    run(*RECORD, endings(), "exec")
+    report = Report("out")
+    assert time_ns(report, 0, "left open") <= report["recorded"][0]["wall_ns"] - 1e9

@@ -101,6 +101,10 @@ def test_real_threads_on_one_core(ranks):
     assert f"{2 * ranks} busy threads on 1 core" in starved(report)["summary"]
 
 
+def test_a_rank_that_sleeps_is_not_excused_by_its_other_threads():
+    assert costs(record(2, 0))["collective_imbalance", 1] > 1_000_000
+
+
 @pytest.fixture
 def quarter_core():
     """The list of processes of a cgroup that gets a quarter of a core."""

@@ -18,7 +18,8 @@ TEST(Secrets, NamesOfSecrets) {
   for (const std::string& name : split(
            "--api-key --apiKey --api_keys --key --token --hf-token TOKEN HF_TOKEN_WRITE API_KEY_2 WANDB_KEY "
            "AWS_SECRET_ACCESS_KEY SECRET_KEY_BASE PGPASSWORD MYSQL_PWD DB_PASS --passphrase -Dpassword "
-           "model.auth_token GITHUB_PAT Authorization X-Api-Key Cookie --client-secret --credentials",
+           "model.auth_token GITHUB_PAT Authorization X-Api-Key Cookie --client-secret --credentials "
+           "--token-value --passcode --pw --jwt",
            " ")) {
     EXPECT_TRUE(is_secret_name(name)) << name;
   }
@@ -28,7 +29,8 @@ TEST(Secrets, NamesThatOnlyLookLikeThem) {
   for (const std::string& name : split(
            "--max-tokens --max_new_tokens --tokens-per-batch --tokenizer TOKENIZERS_PARALLELISM --eos-token "
            "--pad_token_id --token-dropout TOKEN_BUDGET --keyframes --keyword --keys --key-size --sort-key "
-           "--monkey --author --passes --bypass --forward-pass --password-file SSH_AUTH_SOCK PWD PATH --",
+           "--monkey --author --passes --bypass --forward-pass --password-file SSH_AUTH_SOCK PWD PATH -- "
+           "--key-value",
            " ")) {
     EXPECT_FALSE(is_secret_name(name)) << name;
   }

@@ -9,7 +9,16 @@ from pathlib import Path
 import pytest
 
 from compiling.cache.stores import skip_unless_it_works
-from compiling.library.builder.libraries import CLANG, build, command, contents, failure, logic, watched_clang, write
+from compiling.library.builder.libraries import (
+    CLANG,
+    build,
+    command,
+    contents,
+    failure,
+    logic,
+    watched_clang,
+    write,
+)
 from support.tools import STRAIT, not_sanitized, run
 
 pytestmark = pytest.mark.usefixtures("clang")

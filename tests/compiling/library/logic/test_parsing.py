@@ -5,7 +5,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from compiling.library.logic.catalogs import LOGIC, Library, catalog_of, changed, error_of, leaves, tiles, write_logic
+from compiling.library.logic.catalogs import (
+    LOGIC,
+    Library,
+    catalog_of,
+    changed,
+    error_of,
+    leaves,
+    tiles,
+    write_logic,
+)
 from support.tools import BUILD, run
 
 AS_MAP = """\

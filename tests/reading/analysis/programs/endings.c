@@ -1,4 +1,4 @@
-// usage: endings fail | loop | recurse DEPTH | orphan | late_orphan
+// usage: endings fail | loop | recurse DEPTH | orphan | late_orphan | exec
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,6 +39,10 @@ static int leave_an_orphan(int is_late) {
 }
 
 int main(int argc, char** argv) {
+  if (strcmp(argv[1], "exec") == 0) {
+    strait_region_begin("left open");
+    return execlp("sleep", "sleep", "1", NULL);
+  }
   if (strstr(argv[1], "orphan") != NULL) return leave_an_orphan(strcmp(argv[1], "late_orphan") == 0);
   MPI_Init(&argc, &argv);
   int rank = 0;

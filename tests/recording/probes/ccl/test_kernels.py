@@ -2,7 +2,15 @@
 
 from pytest import approx
 
-from recording.probes.ccl.jobs import PROGRAMS, check_attribution, check_known_lengths, collectives, nccl, program, rccl
+from recording.probes.ccl.jobs import (
+    PROGRAMS,
+    check_attribution,
+    check_known_lengths,
+    collectives,
+    nccl,
+    program,
+    rccl,
+)
 from support import nvidia, rocm
 from support.native import build_library, record
 from support.tools import ROOT, STRAIT, Report, query_perfetto, run

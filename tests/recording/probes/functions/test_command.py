@@ -5,7 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from recording.probes.functions.runs import NEST_CALLS, build, callers, counts, instrument, only_on_x86_64, patched
+from recording.probes.functions.runs import (
+    NEST_CALLS,
+    build,
+    callers,
+    counts,
+    instrument,
+    only_on_x86_64,
+    patched,
+)
 from support.native import record
 from support.tools import COMPAT, ROOT, STRAIT, run
 

@@ -56,7 +56,9 @@ DECLARATIONS = {
 @functools.cache
 def table():
     """{function: a pattern for each of its parameters}"""
-    enum = re.search(r"enum class Param .*?}", (ROOT / "src/recording/format/mpi_rows.h").read_text(), re.DOTALL)[0]
+    enum = re.search(
+        r"enum class Param .*?}", (ROOT / "src/recording/format/mpi_rows.h").read_text(), re.DOTALL
+    )[0]
     params = re.findall(r"^  (k\w+),", enum, re.MULTILINE)
     program = f"{program_folder().name}/print_table"
     run("g++", "-std=c++20", "-Wall", "-Werror", f"-I{ROOT}/src", PROGRAMS / "print_table.cpp", "-o", program)

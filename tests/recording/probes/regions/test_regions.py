@@ -39,7 +39,12 @@ def test_regions_need_no_library_and_work_under_strait(compiler):
 
 def test_the_header_is_installed():
     require(shutil.which("cmake"), "cmake")
-    run("cmake", "-DCMAKE_INSTALL_PREFIX=prefix", "-P", BUILD / "src/recording/probes/regions/cmake_install.cmake")
+    run(
+        "cmake",
+        "-DCMAKE_INSTALL_PREFIX=prefix",
+        "-P",
+        BUILD / "src/recording/probes/regions/cmake_install.cmake",
+    )
     assert (
         Path("prefix/include/strait/regions.h").read_text() == (ROOT / "include/strait/regions.h").read_text()
     )

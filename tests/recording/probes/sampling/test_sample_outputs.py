@@ -8,7 +8,15 @@ from pathlib import Path
 import pytest
 
 from recording.launch.jobs import names
-from recording.probes.sampling.sampled import PROGRAMS, cases, functions, read_folded, seconds_in, seen_running, shares
+from recording.probes.sampling.sampled import (
+    PROGRAMS,
+    cases,
+    functions,
+    read_folded,
+    seconds_in,
+    seen_running,
+    shares,
+)
 from support.native import record
 from support.stacks import MPICH_4
 from support.tools import COMPAT, STRAIT, Report, query_perfetto, run

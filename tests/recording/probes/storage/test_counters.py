@@ -282,7 +282,9 @@ def test_counters_start_when_asked_for_although_no_call_is_seen(double, late):
     inside = (*double.flags, DOUBLES / "direct_storage.c", "-Wl,-Bsymbolic", double.runtime())
     plug_in = build_library(PROGRAMS / "script.c", double.library().name, *inside)
     libraries = (plug_in, double.runtime())
-    host = build_program(ROOT / "tests/recording/probes/loader/programs/deep_host.c", *LINKING, *libraries[late:])
+    host = build_program(
+        ROOT / "tests/recording/probes/loader/programs/deep_host.c", *LINKING, *libraries[late:]
+    )
     steps = [plug_in, "open", "await 3", *WRITE]
     _, report = double.record(*steps, program=host, env=ASKED | OFTEN)
     assert report["calls"] == [] and written(report) == {0: 4096}
