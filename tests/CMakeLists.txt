@@ -8,7 +8,8 @@ add_executable(record_script recording/record/record_script.cpp)
 target_link_libraries(record_script PRIVATE strait_record)
 
 add_executable(unit_tests
-  base/text_test.cpp reading/analysis/coverage_test.cpp reading/export/sqlite_pages_test.cpp
+  base/json_test.cpp base/text_test.cpp
+  reading/analysis/coverage_test.cpp reading/export/sqlite_pages_test.cpp
   reading/findings/habits_test.cpp reading/trace/demangle_test.cpp recording/format/secrets_test.cpp
   recording/format/varint_test.cpp recording/probes/gpu/masks_test.cpp recording/record/round_trip_test.cpp
   ../src/recording/probes/gpu/identity.cpp ../src/recording/probes/gpu/masks.cpp)
