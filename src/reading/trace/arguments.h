@@ -10,7 +10,16 @@ struct Argument {
   StringId text;  // kEmptyWord when the value is a number
   int64_t number;
   bool is_address = false;
+  bool is_detail = false;  // a sentence about the call leaves it out
 };
+
+inline bool is_detail(const Field& field) {
+  using enum format::FieldKind;
+  using enum format::FieldRole;
+  return field.kind == kAddress || field.kind == kRequest || field.kind == kCorrelation ||
+         field.kind == kBatch || field.role == kDatatype || field.role == kSubjectRequest ||
+         field.role == kFallbackReasons || field.role == kCertainReasons;
+}
 
 template <class Visit>
 void for_each_argument(const Process& process, const Event& event, Visit visit) {
@@ -57,7 +66,7 @@ void for_each_argument(const Process& process, const Event& event, Visit visit) 
         continue;
       default: break;
     }
-    visit(Argument{field.name, text, value, field.kind == kAddress});
+    visit(Argument{field.name, text, value, field.kind == kAddress, is_detail(field)});
   }
 }
 

@@ -13,9 +13,9 @@ struct Event {
   const Function* function = nullptr;
   std::array<int64_t, format::kMaxFields> values{};
 
-  [[nodiscard]] bool has(format::FieldKind kind) const { return function->at.has(kind); }
-  [[nodiscard]] int64_t get(format::FieldKind kind, int64_t absent = 0) const {
-    return function->at.get(kind, values.data(), absent);
+  [[nodiscard]] bool has(format::FieldKey auto key) const { return function->at.has(key); }
+  [[nodiscard]] int64_t get(format::FieldKey auto key, int64_t absent = 0) const {
+    return function->at.get(key, values.data(), absent);
   }
   [[nodiscard]] format::Volume volume() const { return format::volume_of(function->at, values.data()); }
 };

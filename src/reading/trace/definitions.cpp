@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "reading/trace/old_meanings.h"
 #include "reading/trace/symbols.h"
 #include "recording/format/masked_command.h"
 
@@ -32,8 +33,8 @@ std::string demangle_kernel(std::string symbol) {
   return valid_utf8(demangle(symbol));
 }
 
-std::string communicator_label(std::string_view name, uint64_t identity) {
-  if (name == "MPI_COMM_WORLD" || name == "MPI_COMM_SELF") return std::string(name);
+std::string communicator_label(std::string_view name, uint64_t identity, const format::Meaning& meaning) {
+  if (meaning.is(format::kPredefined)) return std::string(name);
   return fmt::format("{}#{:08x}", name, identity >> 32U);
 }
 
@@ -82,12 +83,17 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
                     .hidden = has_flag(format::kHiddenEventType),
                     .is_region = has_flag(format::kRegionEventType),
                     .is_span = has_flag(format::kSpanEventType),
-                    .has_own_track = has_flag(format::kOwnTrackEventType)};
+                    .has_own_track = has_flag(format::kOwnTrackEventType),
+                    .meaning = old_meanings::of_function(entry.text(1), entry.text(0))};
   for (size_t i = 2; i < entry.numbers.size(); ++i) {
     const auto kind = static_cast<format::FieldKind>(entry.numbers[i]);
+    const format::FieldRole role = old_meanings::of_field(function.meaning, entry.text(i), kind);
     function.at.add(kind, function.fields.size());
-    function.fields.push_back({intern(entry.text(i)), kind});
+    function.at.add(role, function.fields.size());
+    function.fields.push_back({intern(entry.text(i)), kind, role});
   }
+  recording_.paradigms.try_emplace(function.layer, function.meaning.paradigm);
+  recording_.layers.try_emplace(function.meaning.operation, function.layer);
   function.has_volume = format::has_volume(function.at);
   known = &recording_.functions.emplace_back(std::move(function));
   if (has_flag(format::kMangledEventType)) mangled_.insert(known);
@@ -106,6 +112,9 @@ const Function* DefinitionReader::intern_named(const Entry& entry, const Functio
     function.symbol = intern(entry.text(1));
     function.counter = {intern(entry.text(2)), intern(entry.text(3)), entry.number(2),
                         std::max<int64_t>(entry.number(3), 1)};
+  } else if (!function.is_region) {
+    function.meaning =
+        old_meanings::of_function(recording_.strings[function.layer], recording_.strings[function.name]);
   }
   known = &recording_.functions.emplace_back(std::move(function));
   return known;
@@ -155,10 +164,12 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       break;
     }
     case Definition::kThread: own_thread_names_[id] = valid_utf8(entry.text(0)); break;
-    case Definition::kCommunicator:
+    case Definition::kCommunicator: {
+      const format::Meaning meaning = old_meanings::of_communicator(entry.text(0));
       store(process.communicators, id,
-            Communicator{word(1), intern(communicator_label(entry.text(0), word(1)))});
+            Communicator{word(1), intern(communicator_label(entry.text(0), word(1), meaning)), meaning});
       break;
+    }
     case Definition::kRank:
       if (id < 0 || id >= entry.number(1) || entry.number(1) > kMaxRanks) break;
       process.rank = id;
@@ -166,6 +177,7 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.must_finish = entry.number(2) == 0;
       process.finished = false;
       process.library = join(split(valid_utf8(entry.text(0)), " \t"), " ");
+      process.standard = old_meanings::standard_of(process.library);
       break;
     case Definition::kFinished: process.finished = true; break;
     case Definition::kClock: clock.pairs.push_back({word(0), word(1)}); break;

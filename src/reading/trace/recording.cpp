@@ -262,6 +262,23 @@ void Recording::add_idle_process(int64_t slot, int64_t pid, const std::vector<st
   }
 }
 
+format::Paradigm Recording::paradigm_of(StringId layer) const {
+  const auto found = paradigms.find(layer);
+  return found != paradigms.end() ? found->second : format::Paradigm::kOther;
+}
+
+StringId Recording::layer_of(format::Operation operation) const {
+  const auto found = layers.find(operation);
+  return found != layers.end() ? found->second : kEmptyWord;
+}
+
+format::Meaning Recording::meaning_of(StringId name) const {
+  const auto found = std::ranges::find_if(functions, [&](const Function& function) {
+    return function.name == name && !function.is_region && !function.is_span;
+  });
+  return found != functions.end() ? found->meaning : format::Meaning{};
+}
+
 uint64_t Recording::event_bytes() const {
   uint64_t bytes = 0;
   for (const Process& process : processes) bytes += process.event_bytes;

@@ -1,4 +1,7 @@
-// A recording's tables and the index of its chunks. Events stay on disk until a reader streams them.
+// This folder reads a recording as calibrated, symbolised calls. open_recording gives its tables and the
+// index of its chunks, and events stay on disk until a ProcessReader streams them. Code that reads calls asks
+// what a function means (format/meaning.h), and never what it is called. To pass on a new kind of definition,
+// add it to format/layout.h, give it a place here, and fill that in definitions.cpp.
 #pragma once
 
 #include <algorithm>
@@ -36,6 +39,7 @@ enum Word : StringId {
 struct Field {
   StringId name;
   format::FieldKind kind;
+  format::FieldRole role = format::FieldRole::kNone;
 };
 
 struct Counter {
@@ -57,11 +61,14 @@ struct Function {
   bool is_region;  // these three are the flags of format/event_type.h
   bool is_span;
   bool has_own_track;
+  format::Meaning meaning;
   std::vector<Field> fields;
   format::FieldPositions at;
   bool has_volume = false;
   std::optional<Counter> counter;
 
+  // Takes a paradigm, a topic, an operation or a trait.
+  [[nodiscard]] bool is(auto part) const { return meaning.is(part); }
   [[nodiscard]] bool runs_on_gpu() const { return is_span && at.has(format::FieldKind::kStream); }
   [[nodiscard]] bool is_kernel() const { return at.has(format::FieldKind::kGridX); }
   [[nodiscard]] bool is_sample() const { return at.has(format::FieldKind::kSample); }
@@ -103,6 +110,7 @@ struct SampledThread {
 struct Communicator {
   uint64_t identity = 0;
   StringId label = 0;
+  format::Meaning meaning;
 };
 
 struct Chunk {
@@ -150,6 +158,7 @@ struct Process {
   std::string kernel;
   std::string machine;
   std::string library;
+  std::string standard;  // of the job that it joined, such as "MPI"
   std::vector<std::string> command;
 
   Timebase timebase;
@@ -219,12 +228,19 @@ struct Recording {
 
   std::vector<std::string> strings{"", "none", "any", "unknown", "host", "block_x", "block_y", "block_z"};
   std::deque<Function> functions;
+  std::map<StringId, format::Paradigm> paradigms;  // by layer
+  std::map<format::Operation, StringId> layers;    // the first that has the operation
   std::vector<Module> modules{{}};
   std::vector<Site> sites{{}};    // 0 is the unknown site
   std::vector<Stack> stacks{{}};  // 0 is the empty stack
 
   // Stands in for a program that made no traced call, and so left no log.
   void add_idle_process(int64_t slot, int64_t pid, const std::vector<std::string>& command);
+
+  // These three are for those who have kept only a layer or a name.
+  [[nodiscard]] format::Paradigm paradigm_of(StringId layer) const;
+  [[nodiscard]] StringId layer_of(format::Operation operation) const;  // kEmptyWord for none
+  [[nodiscard]] format::Meaning meaning_of(StringId name) const;       // searches all the traced calls
 
   [[nodiscard]] uint64_t event_bytes() const;
   // What the launcher of the process's rank saw at the end.

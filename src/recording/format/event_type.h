@@ -1,14 +1,16 @@
 // An event type names a traced function, or a result that one can have (a note), and lists its recorded
-// fields. The kinds of the fields are all that readers know about a layer: they say how to show a value, what
-// counts as traffic and which events are the two ends of a message.
+// fields. Its meaning (meaning.h) and the kinds of its fields are all that readers know about a layer. The
+// kinds say how to show a value, what counts as traffic and which events are the two ends of a message.
 #pragma once
 
 #include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <type_traits>
 
 #include "recording/format/layout.h"
+#include "recording/format/meaning.h"
 
 namespace strait::format {
 
@@ -70,6 +72,7 @@ inline constexpr int64_t kAnyTag = -1;
 struct Field {
   const char* name;
   FieldKind kind;
+  FieldRole role = FieldRole::kNone;
 };
 
 // Where the ids of each layer's event types start. MPI's start at 1.
@@ -117,25 +120,31 @@ constexpr EventType make_event_type(uint16_t id, std::string_view name, const ch
   return event_type;
 }
 
-// Where each kind of field is among an event's values.
+template <class Key>
+concept FieldKey = std::is_same_v<Key, FieldKind> || std::is_same_v<Key, FieldRole>;
+
+// Where each kind of field, and each role, is among an event's values.
 class FieldPositions {
  public:
   constexpr FieldPositions() { positions_.fill(kAbsent); }
+  // These pass over a kind or a role that a later release has added.
   constexpr void add(FieldKind kind, size_t position) {
-    if (static_cast<size_t>(kind) < kFieldKinds) {
-      positions_[static_cast<size_t>(kind)] = static_cast<uint8_t>(position);
-    }
+    if (static_cast<size_t>(kind) < kFieldKinds) positions_[index(kind)] = static_cast<uint8_t>(position);
   }
-  [[nodiscard]] constexpr bool has(FieldKind kind) const {
-    return positions_[static_cast<size_t>(kind)] != kAbsent;
+  constexpr void add(FieldRole role, size_t position) {
+    if (static_cast<size_t>(role) < kFieldRoles) positions_[index(role)] = static_cast<uint8_t>(position);
   }
-  [[nodiscard]] constexpr int64_t get(FieldKind kind, const int64_t* values, int64_t absent = 0) const {
-    return has(kind) ? values[positions_[static_cast<size_t>(kind)]] : absent;
+  [[nodiscard]] constexpr bool has(FieldKey auto key) const { return positions_[index(key)] != kAbsent; }
+  [[nodiscard]] constexpr int64_t get(FieldKey auto key, const int64_t* values, int64_t absent = 0) const {
+    return has(key) ? values[positions_[index(key)]] : absent;
   }
 
  private:
+  static constexpr size_t index(FieldKind kind) { return static_cast<size_t>(kind); }
+  static constexpr size_t index(FieldRole role) { return kFieldKinds + static_cast<size_t>(role); }
+
   static constexpr uint8_t kAbsent = 0xff;
-  std::array<uint8_t, kFieldKinds> positions_{};
+  std::array<uint8_t, kFieldKinds + kFieldRoles> positions_{};
 };
 
 // What one event adds to the profile and to the traffic between ranks. A message counts where it is sent and
