@@ -34,8 +34,8 @@ struct Real {
 class Value {
  public:
   template <class Source>
-  Value(const Source& source);    // NOLINT(google-explicit-constructor)
-  Value(const Members& members);  // NOLINT(google-explicit-constructor)
+  Value(const Source& source);
+  Value(const Members& members);
 
  private:
   friend class Writer;

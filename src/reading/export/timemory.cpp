@@ -6,8 +6,8 @@
 #include <functional>
 #include <iterator>
 #include <map>
-#include <nlohmann/json.hpp>
 
+#include "base/json.h"
 #include "base/output_file.h"
 #include "base/text.h"
 #include "reading/analysis/call_tree.h"
@@ -20,7 +20,8 @@ using analysis::Metric;
 using analysis::Statistics;
 using analysis::ThreadTree;
 using analysis::TreeNode;
-using Json = nlohmann::ordered_json;
+using json::Real;
+using json::Writer;
 
 struct Component {
   std::string_view name;
@@ -151,100 +152,110 @@ void write_text(Output& out, const Component& component, const Ranks& ranks) {
   out.print("{}", rule);
 }
 
-// Readers take a number without a point for an integer.
-std::string real(double value) {
-  std::string text = fmt::format("{}", value);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
-// The members of an object, without its braces.
-void write_measurement(Output& out, const Component& component, const Statistics& s, double sum) {
-  const double unit = component.unit_value;
+// Readers take a number without a point for an integer, so these are Reals.
+void write_measurement(Writer& out, const Component& component, const Statistics& s, double sum) {
   // Exclusive figures are not kept for each call, so their spread is that of the inclusive ones, scaled.
-  const double scale = (s.sum > 0 ? sum / s.sum : 1) / unit;
-  out.print(R"("entry":{{"laps":{0},"value":{1},"accum":{1},"repr_data":{2},"repr_display":{2}}},)"
-            R"("stats":{{"sum":{2},"count":{0},"min":{3},"max":{4},"sqr":{5},"mean":{6},"stddev":{7}}})",
-            s.count, static_cast<int64_t>(sum), real(sum / unit), real(s.min * scale), real(s.max * scale),
-            real(s.sum_of_squares * scale * scale), real(s.mean() * scale),
-            real(std::sqrt(s.variance()) * scale));
+  const double scale = (s.sum > 0 ? sum / s.sum : 1) / component.unit_value;
+  const auto whole = static_cast<int64_t>(sum);
+  const Real units{sum / component.unit_value};
+  out.members({{"entry",
+                {{"laps", s.count},
+                 {"value", whole},
+                 {"accum", whole},
+                 {"repr_data", units},
+                 {"repr_display", units}}},
+               {"stats",
+                {{"sum", units},
+                 {"count", s.count},
+                 {"min", Real{s.min * scale}},
+                 {"max", Real{s.max * scale}},
+                 {"sqr", Real{s.sum_of_squares * scale * scale}},
+                 {"mean", Real{s.mean() * scale}},
+                 {"stddev", Real{std::sqrt(s.variance()) * scale}}}}});
 }
 
-void write_open_calls(Output& out, const Entry& entry) {
-  if (entry.node->open_calls != 0) out.print(R"("open":{},)", entry.node->open_calls);
+void write_open_calls(Writer& out, const Entry& entry) {
+  if (entry.node->open_calls != 0) out.members({{"open", entry.node->open_calls}});
 }
 
-void write_list(Output& out, const Component& component, std::span<const Entry> entries, bool with_rank) {
-  const char* separator = "";
-  for (const Entry& entry : entries) {
-    const Statistics& s = (*entry.node)[component.metric];
-    out.print(R"({}{{"hash":{},"prefix":{},"depth":{},"rolling_hash":{},)", std::exchange(separator, ","),
-              std::hash<std::string>()(entry.node->name), json_string(label_of(entry, with_rank)),
-              entry.depth, entry.path_hash);
-    write_open_calls(out, entry);
-    write_measurement(out, component, s, s.sum);
-    out.print("}}");
-  }
+void write_row(Writer& out, const Component& component, const Entry& entry, bool with_rank) {
+  const Statistics& s = (*entry.node)[component.metric];
+  out.item(json::object([&](Writer& row) {
+    row.members({{"hash", std::hash<std::string>()(entry.node->name)},
+                 {"prefix", label_of(entry, with_rank)},
+                 {"depth", entry.depth},
+                 {"rolling_hash", entry.path_hash}});
+    write_open_calls(row, entry);
+    write_measurement(row, component, s, s.sum);
+  }));
 }
 
-// Ends a node that has been begun. Consumes the entries at `depth` and below from the front of `rest`, as its
-// children.
-void write_subtree(Output& out, const Component& component, const Statistics& s, std::span<const Entry>& rest,
-                   int depth) {
-  out.print(R"("inclusive":{{)");
-  write_measurement(out, component, s, s.sum);
-  out.print(R"(}},"exclusive":{{)");
-  write_measurement(out, component, s, self_of(s));
-  out.print(R"(}}}},"children":[)");
-  for (const char* separator = ""; !rest.empty() && rest[0].depth == depth; separator = ",") {
-    const Entry& entry = rest[0];
-    rest = rest.subspan(1);
-    out.print(R"({}{{"node":{{"hash":{},"prefix":{},"tid":[{}],"pid":[{}],"depth":{},"is_dummy":false,)",
-              separator, std::hash<std::string>()(entry.node->name), json_string(entry.node->name),
-              entry.thread, entry.tree->process->pid, depth);
-    write_open_calls(out, entry);
-    write_subtree(out, component, (*entry.node)[component.metric], rest, depth + 1);
-  }
-  out.print("]}}");
-}
-
-void write_json(Output& out, const Component& component, const Ranks& ranks, const Source& source,
-                size_t threads) {
-  const std::string identifier = to_upper(component.name);
-  const Json head{{"properties",
-                   {{"value", static_cast<int>(component.metric)},
-                    {"enum", identifier},
-                    {"id", component.name},
-                    {"ids", Json::array({component.name})}}},
-                  {"type", component.name},
-                  {"description", component.description},
-                  {"unit_value", static_cast<int64_t>(component.unit_value)},
-                  {"unit_repr", component.unit},
-                  {"thread_scope_only", false},
-                  {"thread_count", threads},
-                  {"mpi_size", ranks.size()},
-                  {"process_count", source.processes.size()},
-                  {"num_ranks", ranks.size()}};
-  std::string text = head.dump();
-  text.pop_back();
-  out.print("\"{}\":{},\n\"ranks\":[", component.name, text);
-  const char* separator = "\n";
-  for (const auto& [rank, entries] : ranks) {
-    out.print(R"({}{{"rank":{},"graph_size":{},"graph":[)", std::exchange(separator, ",\n"), rank,
-              entries.size());
-    write_list(out, component, entries, ranks.size() > 1);
-    out.print("]}}");
-  }
-  out.print("],\n\"graph\":[");
-  separator = "\n";
-  for (const auto& [rank, entries] : ranks) {
-    std::span<const Entry> rest(entries);
+void write_node(Writer& out, const Component& component, const Entry* entry) {
+  if (entry != nullptr) {
+    out.members({{"hash", std::hash<std::string>()(entry->node->name)},
+                 {"prefix", entry->node->name},
+                 {"tid", std::array{entry->thread}},
+                 {"pid", std::array{entry->tree->process->pid}},
+                 {"depth", entry->depth},
+                 {"is_dummy", false}});
+    write_open_calls(out, *entry);
+  } else {
     // hatchet looks through a root whose hash is 0, and would skip any other root that has no children.
-    out.print(R"({}[{{"node":{{"hash":0,"prefix":"","depth":-1,"is_dummy":true,"tid":[],"pid":[],)",
-              std::exchange(separator, ",\n"));
-    write_subtree(out, component, {}, rest, 0);
-    out.print("]");
+    const std::span<const int> none;
+    out.members(
+        {{"hash", 0}, {"prefix", ""}, {"depth", -1}, {"is_dummy", true}, {"tid", none}, {"pid", none}});
   }
-  out.print("]}}");
+  const Statistics s = entry != nullptr ? (*entry->node)[component.metric] : Statistics{};
+  const auto measurement = [&](double sum) {
+    return json::object([&, sum](Writer& members) { write_measurement(members, component, s, sum); });
+  };
+  out.members({{"inclusive", measurement(s.sum)}, {"exclusive", measurement(self_of(s))}});
+}
+
+// Takes what lies below `entry`, which is null for the root, from the front of `rest`.
+void write_subtree(Writer& out, const Component& component, const Entry* entry,
+                   std::span<const Entry>& rest) {
+  const auto children = json::list([&](Writer& list) {
+    while (!rest.empty() && rest[0].depth == (entry != nullptr ? entry->depth + 1 : 0)) {
+      write_subtree(list, component, std::exchange(rest, rest.subspan(1)).data(), rest);
+    }
+  });
+  out.item({{"node", json::object([&](Writer& node) { write_node(node, component, entry); })},
+            {"children", children}});
+}
+
+void write_component(Writer& out, const Component& component, const Ranks& ranks, size_t processes,
+                     size_t threads) {
+  const auto write_list = [&](Writer& list, const Ranks::value_type& rank) {
+    const auto row = [&](Writer& rows, const Entry& entry) {
+      write_row(rows, component, entry, ranks.size() > 1);
+    };
+    list.item(
+        {{"rank", rank.first}, {"graph_size", rank.second.size()}, {"graph", json::list(rank.second, row)}});
+  };
+  const auto write_tree = [&](Writer& list, const Ranks::value_type& rank) {
+    std::span<const Entry> rest(rank.second);
+    list.item(json::list([&](Writer& roots) { write_subtree(roots, component, nullptr, rest); }));
+  };
+  const auto profile = json::object([&](Writer& members) {
+    members.members({{"properties",
+                      {{"value", static_cast<int>(component.metric)},
+                       {"enum", to_upper(component.name)},
+                       {"id", component.name},
+                       {"ids", std::array{component.name}}}},
+                     {"type", component.name},
+                     {"description", component.description},
+                     {"unit_value", static_cast<int64_t>(component.unit_value)},
+                     {"unit_repr", component.unit},
+                     {"thread_scope_only", false},
+                     {"thread_count", threads},
+                     {"mpi_size", ranks.size()},
+                     {"process_count", processes},
+                     {"num_ranks", ranks.size()}});
+    members.member_lines(
+        {{"ranks", json::lines(ranks, write_list)}, {"graph", json::lines(ranks, write_tree)}});
+  });
+  out.member_lines({{component.name, profile}});
 }
 
 }  // namespace
@@ -255,23 +266,31 @@ void write_timemory(const Source& source, bool flat, std::span<const ProfileRequ
   const std::vector<ThreadTree> sample_trees =
       analysis::make_sample_trees(source.recording, source.processes, source.locations, flat, source.window);
   for (const ProfileRequest& request : requests) {
-    OutputFile file(request.path);
-    Output out(file.file());
-    if (request.json) out.print("{{\"timemory\":{{\n");
-    const char* separator = "";
-    for (const Component& component : kComponents) {
-      if (std::count(request.components.begin(), request.components.end(), component.name) == 0) continue;
-      const std::vector<ThreadTree>& trees = component.is_sampled ? sample_trees : call_trees;
-      const auto ranks = entries_by_rank(trees, component.metric, flat);
-      out.print("{}", std::exchange(separator, request.json ? ",\n" : "\n"));
-      if (request.json) {
-        write_json(out, component, ranks, source, trees.size());
-      } else {
-        write_text(out, component, ranks);
+    const auto for_each_component = [&](auto write) {
+      for (const Component& component : kComponents) {
+        if (std::ranges::count(request.components, component.name) == 0) continue;
+        const std::vector<ThreadTree>& trees = component.is_sampled ? sample_trees : call_trees;
+        write(component, entries_by_rank(trees, component.metric, flat), trees.size());
       }
+    };
+    OutputFile file(request.path);
+    if (request.json) {
+      const auto components = json::object([&](Writer& out) {
+        for_each_component([&](const Component& component, const Ranks& ranks, size_t threads) {
+          write_component(out, component, ranks, source.processes.size(), threads);
+        });
+      });
+      const auto write = [&](std::string_view block) { file.file().write(block); };
+      json::stream({{"timemory", components}}, write, json::Spacing::kCompact);
+    } else {
+      Output out(file.file());
+      const char* separator = "";
+      for_each_component([&](const Component& component, const Ranks& ranks, size_t /*threads*/) {
+        out.print("{}", std::exchange(separator, "\n"));
+        write_text(out, component, ranks);
+      });
+      out.flush();
     }
-    if (request.json) out.print("}}}}\n");
-    out.flush();
     file.commit();
   }
 }

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
@@ -77,11 +76,6 @@ std::string render_untied(const analysis::Profile& profile, const std::vector<Ro
   return fmt::format("  No GPU time for {}: {}.\n", format_count(alone + others, "call"), reason);
 }
 
-template <class Number>
-std::string number_or_null(const std::optional<Number>& number) {
-  return number ? fmt::format("{}", *number) : "null";
-}
-
 }  // namespace
 
 std::string render_collectives(const Subject& subject) {
@@ -101,31 +95,35 @@ std::string render_collectives(const Subject& subject) {
          render_untied(subject.profile, rows);
 }
 
-std::vector<std::string> list_collectives(const Subject& subject, const RankProfile& rank) {
-  const auto name = [&](trace::StringId id) { return json_string(subject.recording.strings[id]); };
-  std::vector<std::string> items;
+void list_collectives(json::Writer& out, const Subject& subject, const RankProfile& rank) {
+  const std::vector<std::string>& names = subject.recording.strings;
   for (const auto& [key, sums] : rank.collectives.operations) {
     if (!is_ccl(key)) continue;
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "layer": {}, "name": {}, "gpu": {}, "comm_size": {}, "count": {}, "tied": {}, )"
-        R"("bytes_sent": {}, "bytes_received": {}, "payload_bytes": {}, "host_ns": {}, "gpu_ns": {}, )"
-        R"("algorithm_bytes_per_s": {}, "bus_bytes_per_s": {}}})",
-        rank.rank, name(key.layer), name(key.name), key.gpu, key.ranks, sums.count, sums.tied,
-        sums.bytes_sent, sums.bytes_received, sums.payload_bytes, sums.host_ns,
-        number_or_null(sums.tied != 0 ? std::optional(sums.gpu_ns) : std::nullopt),
-        number_or_null(sums.algorithm_bandwidth()), number_or_null(sums.bus_bandwidth())));
+    out.item({{"rank", rank.rank},
+              {"layer", names[key.layer]},
+              {"name", names[key.name]},
+              {"gpu", key.gpu},
+              {"comm_size", key.ranks},
+              {"count", sums.count},
+              {"tied", sums.tied},
+              {"bytes_sent", sums.bytes_sent},
+              {"bytes_received", sums.bytes_received},
+              {"payload_bytes", sums.payload_bytes},
+              {"host_ns", sums.host_ns},
+              {"gpu_ns", json::value_or_null(sums.tied != 0, sums.gpu_ns)},
+              {"algorithm_bytes_per_s", sums.algorithm_bandwidth()},
+              {"bus_bytes_per_s", sums.bus_bandwidth()}});
   }
-  return items;
 }
 
-std::vector<std::string> list_collective_volumes(const Subject& subject, const RankProfile& rank) {
-  std::vector<std::string> items;
+void list_collective_volumes(json::Writer& out, const Subject& subject, const RankProfile& rank) {
   for (const auto& [key, sums] : volumes_of(rank)) {
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "layer": {}, "gpu": {}, "bytes_sent": {}, "bytes_received": {}}})", rank.rank,
-        json_string(subject.recording.strings[key.first]), key.second, sums.bytes_sent, sums.bytes_received));
+    out.item({{"rank", rank.rank},
+              {"layer", subject.recording.strings[key.first]},
+              {"gpu", key.second},
+              {"bytes_sent", sums.bytes_sent},
+              {"bytes_received", sums.bytes_received}});
   }
-  return items;
 }
 
 }  // namespace strait::report

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
@@ -63,22 +64,35 @@ std::string render_side(std::vector<FunctionChange> changes, int sign, int64_t l
          table.render() + and_more(changes.size(), kMostRows);
 }
 
-std::string json_of(const RunTotals& run) {
-  return fmt::format(R"({{"folder": {}, "ranks": {}, "complete": {}, "run_ns": {}, "outside_ns": {}, )"
-                     R"("no_core_ns": {}}})",
-                     json_string(run.folder), run.ranks, run.problems.empty(), run.run_ns, run.outside_ns,
-                     run.no_core_ns);
+auto json_of(const RunTotals& run) {
+  return json::object([&run](json::Writer& out) {
+    out.members({{"folder", run.folder},
+                 {"ranks", run.ranks},
+                 {"complete", run.problems.empty()},
+                 {"run_ns", run.run_ns},
+                 {"outside_ns", run.outside_ns},
+                 {"no_core_ns", run.no_core_ns}});
+  });
 }
 
-std::string json_of(const Totals& t) {
-  return fmt::format(R"({{"count": {}, "time_ns": {}, "bytes_sent": {}, "bytes_received": {}}})", t.count,
-                     t.time_ns, t.bytes_sent, t.bytes_received);
+auto json_of(const Totals& t) {
+  return json::object([&t](json::Writer& out) {
+    out.members({{"count", t.count},
+                 {"time_ns", t.time_ns},
+                 {"bytes_sent", t.bytes_sent},
+                 {"bytes_received", t.bytes_received}});
+  });
 }
 
-std::string json_of(const Change& change) {
-  const std::optional<double> pct = change.growth_pct();
-  return fmt::format(R"("change_ns": {}, "change_pct": {})", change.growth_ns(),
-                     pct ? fmt::format("{}", *pct) : "null");
+void write_function(json::Writer& out, const FunctionChange& f) {
+  constexpr std::array kKinds{"call", "range", "gpu"};
+  out.item({{"layer", f.key.layer},
+            {"name", f.key.name},
+            {"kind", kKinds.at(static_cast<size_t>(f.key.kind))},
+            {"before", json_of(f.before)},
+            {"after", json_of(f.after)},
+            {"change_ns", f.time().growth_ns()},
+            {"change_pct", f.time().growth_pct()}});
 }
 
 }  // namespace
@@ -108,25 +122,24 @@ std::string render_diff_text(const Comparison& comparison) {
 }
 
 std::string render_diff_json(const Comparison& comparison) {
-  constexpr std::array kKinds{"call", "range", "gpu"};
   const auto& [before, after, functions, judgement] = comparison;
-  std::vector<std::string> items;
-  items.reserve(functions.size());
-  for (const FunctionChange& f : functions) {
-    items.push_back(fmt::format(R"({{"layer": {}, "name": {}, "kind": "{}", "before": {}, "after": {}, {}}})",
-                                json_string(f.key.layer), json_string(f.key.name),
-                                kKinds.at(static_cast<size_t>(f.key.kind)), json_of(f.before),
-                                json_of(f.after), json_of(f.time())));
-  }
-  const std::string threshold =
-      judgement ? fmt::format(R"({{"function": {}, "threshold_pct": {}, {}, "regressed": {}}})",
-                              judgement->function ? json_string(*judgement->function) : "null",
-                              judgement->threshold_pct, json_of(judgement->change), judgement->regressed())
-                : "null";
-  return fmt::format(
-      "{{\"before\": {},\n \"after\": {},\n {},\n \"threshold\": {},\n \"functions\": [\n  {}]}}\n",
-      json_of(before), json_of(after), json_of(Change{before.run_ns, after.run_ns}), threshold,
-      join(items, ",\n  "));
+  const Change whole{before.run_ns, after.run_ns};
+  const auto threshold = json::object([&](json::Writer& out) {
+    out.members({{"function", judgement->function},
+                 {"threshold_pct", judgement->threshold_pct},
+                 {"change_ns", judgement->change.growth_ns()},
+                 {"change_pct", judgement->change.growth_pct()},
+                 {"regressed", judgement->regressed()}});
+  });
+  const auto document = json::object([&](json::Writer& out) {
+    out.members({{"before", json_of(before)}});
+    out.member_lines({{"after", json_of(after)},
+                      {"change_ns", whole.growth_ns()},
+                      {"change_pct", whole.growth_pct()},
+                      {"threshold", json::value_or_null(judgement.has_value(), threshold)},
+                      {"functions", json::lines(functions, write_function)}});
+  });
+  return json::text(document) + '\n';
 }
 
 }  // namespace strait::report

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 #include "base/units.h"
@@ -77,54 +78,24 @@ std::string render_figures(const Diagnosis& diagnosis) {
   return text;
 }
 
-// `break_line` goes before each item.
-template <class Item, class Render>
-std::string json_list(const std::vector<Item>& items, Render render, std::string_view break_line = "") {
-  std::string text = "[";
-  for (const Item& item : items) {
-    text += text.size() == 1 ? "" : break_line.empty() ? ", " : ",";
-    text.append(break_line).append(render(item));
-  }
-  return text + "]";
+void write_leg(json::Writer& out, const analysis::CriticalPath::Leg& leg) {
+  out.item({{"rank", leg.rank}, {"start_ns", leg.start_ns}, {"end_ns", leg.end_ns}});
 }
 
-constexpr std::string_view kNewLine = "\n  ";
-
-std::string finding_json(const Subject& subject, const Finding& finding) {
-  const trace::Location& at = subject.locations[finding.site];
-  return fmt::format(
-      R"({{"id": {}, "rank": {}, "cost_ns": {}, "name": {}, "location": {}, "file": {}, "line": {}, "summary": {}, )"
-      R"("evidence": {}, "advice": {}}})",
-      json_string(finding.id), finding.rank, finding.cost_ns, json_string(finding.function),
-      json_string(at.label), json_string(at.file), at.line, json_string(finding.summary),
-      json_list(finding.evidence, json_string), json_string(finding.advice));
+void write_wait(json::Writer& out, const analysis::Hang::Wait& wait) {
+  out.item({{"rank", wait.rank}, {"for_rank", wait.for_rank}});
 }
 
-std::string hang_json(const analysis::Hang& hang) {
-  if (hang.lines.empty()) return "null";
-  const auto number = [](int64_t rank) { return std::to_string(rank); };
-  const auto wait = [](const analysis::Hang::Wait& w) {
-    return fmt::format(R"({{"rank": {}, "for_rank": {}}})", w.rank, w.for_rank);
-  };
-  return fmt::format(R"({{"description": {}, "cycle": {}, "missing": {}, "waits": {}}})",
-                     json_list(hang.lines, json_string), json_list(hang.cycle, number),
-                     json_list(hang.missing, number), json_list(hang.waits, wait, kNewLine));
+void write_times(json::Writer& out, const RankTimes& t) {
+  out.item({{"rank", t.rank},
+            {"useful_ns", t.useful_ns},
+            {"no_core_ns", t.no_core_ns},
+            {"waited_ns", t.waited_ns},
+            {"caused_ns", t.caused_ns},
+            {"critical_ns", t.critical_ns}});
 }
 
-std::string path_json(const analysis::CriticalPath& path) {
-  if (path.length_ns == 0) return "null";
-  const auto leg = [](const analysis::CriticalPath::Leg& l) {
-    return fmt::format(R"({{"rank": {}, "start_ns": {}, "end_ns": {}}})", l.rank, l.start_ns, l.end_ns);
-  };
-  return fmt::format(R"({{"length_ns": {}, "legs": {}}})", path.length_ns,
-                     json_list(path.legs, leg, kNewLine));
-}
-
-std::string times_json(const RankTimes& t) {
-  return fmt::format(
-      R"({{"rank": {}, "useful_ns": {}, "no_core_ns": {}, "waited_ns": {}, "caused_ns": {}, "critical_ns": {}}})",
-      t.rank, t.useful_ns, t.no_core_ns, t.waited_ns, t.caused_ns, t.critical_ns);
-}
+json::Real six_decimals(double share) { return {std::rint(share * 1e6) / 1e6}; }
 
 }  // namespace
 
@@ -146,33 +117,46 @@ std::string render_findings(const Subject& subject) {
   return body.empty() ? text : text + section_title("Findings") + body;
 }
 
-std::string diagnosis_json(const Subject& subject) {
-  std::string text;
-  const auto add = [&](std::string_view key, const std::string& json) {
-    text += fmt::format(",\n \"{}\": {}", key, json);
+void write_diagnosis(json::Writer& out, const Subject& subject) {
+  const auto write_finding = [&](json::Writer& list, const Finding& finding) {
+    const trace::Location& at = subject.locations[finding.site];
+    list.item({{"id", finding.id},
+               {"rank", finding.rank},
+               {"cost_ns", finding.cost_ns},
+               {"name", finding.function},
+               {"location", at.label},
+               {"file", at.file},
+               {"line", at.line},
+               {"summary", finding.summary},
+               {"evidence", finding.evidence},
+               {"advice", finding.advice}});
   };
   if (subject.diagnosis == nullptr) {
-    add("findings", "[]");
-    return text;
+    out.member_lines({{"findings", json::lines(std::span<const Finding>(), write_finding)}});
+    return;
   }
   const Diagnosis& diagnosis = *subject.diagnosis;
-  const auto& efficiency = diagnosis.efficiency;
-  add("healthy", diagnosis.healthy ? "true" : "false");
-  add("verdict", json_string(diagnosis.verdict));
-  add("findings",
-      json_list(
-          diagnosis.findings, [&](const Finding& f) { return finding_json(subject, f); }, kNewLine));
-  add("hang", hang_json(diagnosis.hang));
-  add("unknowns", json_list(diagnosis.unknowns, json_string, kNewLine));
-  add("efficiency",
-      efficiency ? fmt::format(R"({{"parallel": {:.6f}, "load_balance": {:.6f}, "communication": {:.6f}}})",
-                               efficiency->parallel, efficiency->load_balance, efficiency->communication)
-                 : "null");
-  add("clock_uncertainty_ns",
-      diagnosis.clock_uncertainty_ns ? std::to_string(*diagnosis.clock_uncertainty_ns) : "null");
-  add("waits", json_list(diagnosis.ranks, times_json, kNewLine));
-  add("critical_path", path_json(diagnosis.critical_path));
-  return text;
+  const analysis::Hang& hang = diagnosis.hang;
+  const analysis::Efficiency efficiency = diagnosis.efficiency.value_or(analysis::Efficiency{});
+  const analysis::CriticalPath& path = diagnosis.critical_path;
+  out.member_lines(
+      {{"healthy", diagnosis.healthy},
+       {"verdict", diagnosis.verdict},
+       {"findings", json::lines(diagnosis.findings, write_finding)},
+       {"hang", json::value_or_null(!hang.lines.empty(), {{"description", hang.lines},
+                                                          {"cycle", hang.cycle},
+                                                          {"missing", hang.missing},
+                                                          {"waits", json::lines(hang.waits, write_wait)}})},
+       {"unknowns", json::lines(diagnosis.unknowns)},
+       {"efficiency", json::value_or_null(diagnosis.efficiency.has_value(),
+                                          {{"parallel", six_decimals(efficiency.parallel)},
+                                           {"load_balance", six_decimals(efficiency.load_balance)},
+                                           {"communication", six_decimals(efficiency.communication)}})},
+       {"clock_uncertainty_ns", diagnosis.clock_uncertainty_ns},
+       {"waits", json::lines(diagnosis.ranks, write_times)},
+       {"critical_path",
+        json::value_or_null(path.length_ns != 0,
+                            {{"length_ns", path.length_ns}, {"legs", json::lines(path.legs, write_leg)}})}});
 }
 
 }  // namespace strait::report

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
+#include "base/json.h"
 #include "reading/report/report.h"
 
 namespace strait::report {
@@ -11,7 +11,7 @@ namespace strait::report {
 // Nothing for a subject without a diagnosis.
 std::string render_findings(const Subject& subject);
 
-// The members that the diagnosis adds to the JSON object, each after a comma.
-std::string diagnosis_json(const Subject& subject);
+// The members that the diagnosis adds to the report's object.
+void write_diagnosis(json::Writer& out, const Subject& subject);
 
 }  // namespace strait::report

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
@@ -96,32 +95,36 @@ std::string render_work(const Subject& subject) {
 
 std::string render_gpus(const Subject& subject) { return render_devices(subject) + render_work(subject); }
 
-std::vector<std::string> list_gpus(const Subject& /*subject*/, const RankProfile& rank) {
-  std::vector<std::string> items;
-  items.reserve(rank.gpu.gpus.size());
+void list_gpus(json::Writer& out, const Subject& /*subject*/, const RankProfile& rank) {
   for (const auto& [index, use] : rank.gpu.gpus) {
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "gpu": {}, "vendor": {}, "model": {}, "uuid": {}, "kernels": {}, )"
-        R"("kernel_ns": {}, "copies": {}, "copy_ns": {}, "busy_ns": {}}})",
-        rank.rank, index, json_string(use.description.vendor), json_string(use.description.model),
-        json_string(use.description.uuid), use.kernels, use.kernel_ns, use.copies, use.copy_ns, use.busy_ns));
+    out.item({{"rank", rank.rank},
+              {"gpu", index},
+              {"vendor", use.description.vendor},
+              {"model", use.description.model},
+              {"uuid", use.description.uuid},
+              {"kernels", use.kernels},
+              {"kernel_ns", use.kernel_ns},
+              {"copies", use.copies},
+              {"copy_ns", use.copy_ns},
+              {"busy_ns", use.busy_ns}});
   }
-  return items;
 }
 
-std::vector<std::string> list_counters(const Subject& subject, const RankProfile& rank) {
-  const auto name = [&](trace::StringId id) { return json_string(subject.recording.strings[id]); };
-  std::vector<std::string> items;
-  items.reserve(rank.gpu.counters.size());
+void list_counters(json::Writer& out, const Subject& subject, const RankProfile& rank) {
+  const std::vector<std::string>& names = subject.recording.strings;
   for (const auto& [track, readings] : rank.gpu.counters) {
     const trace::Counter counter = readings.counter->counter.value_or(trace::Counter{});
-    items.push_back(
-        fmt::format(R"({{"rank": {}, "layer": {}, "name": {}, "gpu": {}, "unit": {}, "samples": {}, )"
-                    R"("min": {}, "mean": {}, "max": {}, "last": {}}})",
-                    rank.rank, name(readings.counter->layer), name(track), counter.gpu, name(counter.unit),
-                    readings.samples, readings.min, readings.mean(), readings.max, readings.last));
+    out.item({{"rank", rank.rank},
+              {"layer", names[readings.counter->layer]},
+              {"name", names[track]},
+              {"gpu", counter.gpu},
+              {"unit", names[counter.unit]},
+              {"samples", readings.samples},
+              {"min", readings.min},
+              {"mean", readings.mean()},
+              {"max", readings.max},
+              {"last", readings.last}});
   }
-  return items;
 }
 
 }  // namespace strait::report

@@ -1,3 +1,9 @@
+// Shows a run to its user: in the terminal, as JSON, and in html/ as a page. diff.h shows how two runs
+// differ. The views only format what reading/analysis has worked out, and ask a function's meaning, never its
+// name.
+//
+// To add a section, write one file with a render function for the terminal and a list function for JSON,
+// declare them in sections.h, and call them from terminal.cpp and json.cpp. A finding needs nothing here.
 #pragma once
 
 #include <cstdio>

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
@@ -53,18 +52,19 @@ std::string render_samples(const Subject& subject) {
   return text;
 }
 
-std::vector<std::string> list_samples(const Subject& subject, const analysis::RankProfile& rank) {
-  std::vector<std::string> items;
+void list_samples(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank) {
   for (const auto& function :
        analysis::sampled_functions(subject.recording, subject.locations, rank.samples)) {
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "clock": "{}", "function": {}, "file": {}, "line": {}, "self_samples": {}, )"
-        R"("self_ns": {}, "total_samples": {}, "total_ns": {}}})",
-        rank.rank, rank.samples.real_time ? "realtime" : "cputime", json_string(function.name),
-        json_string(function.file), function.line, function.self.count, function.self.time_ns,
-        function.total.count, function.total.time_ns));
+    out.item({{"rank", rank.rank},
+              {"clock", rank.samples.real_time ? "realtime" : "cputime"},
+              {"function", function.name},
+              {"file", function.file},
+              {"line", function.line},
+              {"self_samples", function.self.count},
+              {"self_ns", function.self.time_ns},
+              {"total_samples", function.total.count},
+              {"total_ns", function.total.time_ns}});
   }
-  return items;
 }
 
 }  // namespace strait::report

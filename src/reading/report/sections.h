@@ -1,7 +1,7 @@
 // The parts of the report that only some programs have, one file each.
 //
 // A render function returns whole sections of the terminal view, or nothing if it has nothing to show. A list
-// function returns one rank's objects for a list of the JSON view.
+// function writes one rank's items of a list in the JSON view.
 #pragma once
 
 #include <algorithm>
@@ -11,32 +11,33 @@
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "reading/report/report.h"
 #include "reading/report/text.h"
 
 namespace strait::report {
 
-// `traced` is what the report calls the recorded calls: "MPI", or "traced calls".
+// `traced` is what the report calls the recorded calls: their standard, such as "MPI", or "traced calls".
 std::string render_whereabouts(const Subject& subject, std::string_view traced);
 
 std::string render_traffic(const Subject& subject);
 
 std::string render_gpus(const Subject& subject);
-std::vector<std::string> list_gpus(const Subject& subject, const analysis::RankProfile& rank);
-std::vector<std::string> list_counters(const Subject& subject, const analysis::RankProfile& rank);
+void list_gpus(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
+void list_counters(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 std::string render_collectives(const Subject& subject);
-std::vector<std::string> list_collectives(const Subject& subject, const analysis::RankProfile& rank);
-std::vector<std::string> list_collective_volumes(const Subject& subject, const analysis::RankProfile& rank);
+void list_collectives(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
+void list_collective_volumes(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 std::string render_storage(const Subject& subject);
-std::vector<std::string> list_storage(const Subject& subject, const analysis::RankProfile& rank);
+void list_storage(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 std::string render_transport(const Subject& subject);
-std::vector<std::string> list_transport(const Subject& subject, const analysis::RankProfile& rank);
+void list_transport(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 std::string render_samples(const Subject& subject);
-std::vector<std::string> list_samples(const Subject& subject, const analysis::RankProfile& rank);
+void list_samples(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 // What the sections of the terminal view and of the page share.
 std::string section_title(std::string_view title);

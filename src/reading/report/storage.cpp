@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "base/text.h"
 #include "base/units.h"
 #include "reading/analysis/storage_reasons.h"
@@ -92,24 +94,26 @@ std::string render_library(const Subject& subject, Library library) {
   return text + render_reasons(subject, library, all);
 }
 
-std::string list_transfers(const char* verb, const char* participle, const Transfers& t) {
+void write_transfers(json::Writer& out, const std::string& verb, const std::string& participle,
+                     const Transfers& t) {
   const std::optional<double> rate = t.bytes_per_second();
-  return fmt::format(R"("{0}s": {2}, "bytes_{1}": {3}, "{0}_ns": {4}, "{0}_bytes_per_s": {5}, )"
-                     R"("queued_{0}s": {6}, "queued_{0}_bytes": {7})",
-                     verb, participle, t.count, t.bytes, t.time_ns,
-                     rate ? fmt::format("{:.0f}", *rate) : "null", t.queued, t.queued_bytes);
+  out.members({{verb + "s", t.count},
+               {"bytes_" + participle, t.bytes},
+               {verb + "_ns", t.time_ns},
+               {verb + "_bytes_per_s", json::value_or_null(rate.has_value(), std::rint(rate.value_or(0)))},
+               {"queued_" + verb + "s", t.queued},
+               {"queued_" + verb + "_bytes", t.queued_bytes}});
 }
 
-std::string list_reasons(const Subject& subject, Library library, const FileUse& file) {
-  std::vector<std::string> items;
-  items.reserve(file.reasons.size());
-  for (const auto& [reason, use] : file.reasons) {
-    items.push_back(fmt::format(R"({{"id": "{}", "count": {}, "certain": {}, "detail": {}, "cure": {}}})",
-                                analysis::kReasonAdvice[reason].id, use.count, use.certain,
-                                json_string(detail_of(subject, reason, use)),
-                                json_string(analysis::cure_of(library, reason))));
-  }
-  return join(items, ", ");
+auto reasons_json(const Subject& subject, Library library, const FileUse& file) {
+  return json::list(file.reasons, [&subject, library](json::Writer& out, const auto& entry) {
+    const auto& [reason, use] = entry;
+    out.item({{"id", analysis::kReasonAdvice[reason].id},
+              {"count", use.count},
+              {"certain", use.certain},
+              {"detail", detail_of(subject, reason, use)},
+              {"cure", analysis::cure_of(library, reason)}});
+  });
 }
 
 }  // namespace
@@ -129,24 +133,29 @@ std::string render_storage(const Subject& subject) {
                      format_count(direct), format_count(fallbacks));
 }
 
-std::vector<std::string> list_storage(const Subject& subject, const RankProfile& rank) {
-  const auto name = [&](trace::StringId id) { return json_string(subject.recording.strings[id]); };
-  std::vector<std::string> items;
-  items.reserve(rank.storage.files.size());
+void list_storage(json::Writer& out, const Subject& subject, const RankProfile& rank) {
+  const std::vector<std::string>& names = subject.recording.strings;
   for (const auto& [key, use] : rank.storage.files) {
     const auto found = rank.storage.places.find(key.path);
     const analysis::FilePlace place =
         found != rank.storage.places.end() ? found->second : analysis::FilePlace{};
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "layer": "{}", "gpu": {}, "file": {}, "filesystem": {}, "mount_options": {}, )"
-        R"("device": {}, "alignment": {}, {}, {}, "errors": {}, "fallbacks": {}, "possible_fallbacks": {}, )"
-        R"("reasons": [{}]}})",
-        rank.rank, layer_of(key.library), key.gpu, name(key.path), name(place.filesystem),
-        name(place.mount_options), name(place.device), place.alignment,
-        list_transfers("read", "read", use.reads), list_transfers("write", "written", use.writes), use.errors,
-        use.fallbacks, use.possible_fallbacks, list_reasons(subject, key.library, use)));
+    out.item(json::object([&](json::Writer& file) {
+      file.members({{"rank", rank.rank},
+                    {"layer", layer_of(key.library)},
+                    {"gpu", key.gpu},
+                    {"file", names[key.path]},
+                    {"filesystem", names[place.filesystem]},
+                    {"mount_options", names[place.mount_options]},
+                    {"device", names[place.device]},
+                    {"alignment", place.alignment}});
+      write_transfers(file, "read", "read", use.reads);
+      write_transfers(file, "write", "written", use.writes);
+      file.members({{"errors", use.errors},
+                    {"fallbacks", use.fallbacks},
+                    {"possible_fallbacks", use.possible_fallbacks},
+                    {"reasons", reasons_json(subject, key.library, use)}});
+    }));
   }
-  return items;
 }
 
 }  // namespace strait::report

@@ -2,7 +2,6 @@
 
 #include <tuple>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
@@ -70,20 +69,19 @@ std::string render_transport(const Subject& subject) {
          table.render();
 }
 
-std::vector<std::string> list_transport(const Subject& subject, const analysis::RankProfile& rank) {
+void list_transport(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank) {
   const auto name = [&](trace::StringId id) {
-    return id != trace::kEmptyWord ? json_string(subject.recording.strings[id]) : "null";
+    return json::value_or_null(id != trace::kEmptyWord, subject.recording.strings[id]);
   };
-  std::vector<std::string> items;
-  items.reserve(rank.transport.operations.size());
   for (const auto& [key, sums] : rank.transport.operations) {
-    items.push_back(fmt::format(
-        R"({{"rank": {}, "caller": {}, "name": {}, "count": {}, "time_ns": {}, "bytes_sent": {}, )"
-        R"("bytes_received": {}}})",
-        rank.rank, name(key.caller), name(key.operation), sums.count, sums.time_ns, sums.bytes_sent,
-        sums.bytes_received));
+    out.item({{"rank", rank.rank},
+              {"caller", name(key.caller)},
+              {"name", name(key.operation)},
+              {"count", sums.count},
+              {"time_ns", sums.time_ns},
+              {"bytes_sent", sums.bytes_sent},
+              {"bytes_received", sums.bytes_received}});
   }
-  return items;
 }
 
 }  // namespace strait::report
