@@ -9,6 +9,6 @@ strait_library(counters compile.cpp formula.cpp measure.cpp pool.cpp shares.cpp 
   USES strait_base strait_format_files SQLite::SQLite3 ZLIB::ZLIB)
 
 strait_library(kernel_views
-  views/canvas.cpp views/chart_contents.cpp views/chart_layout.cpp views/data_views.cpp views/guidance.cpp
-  views/html.cpp views/tables.cpp views/text_view.cpp
+  views/canvas.cpp views/chart_contents.cpp views/chart_layout.cpp views/csv.cpp views/guidance.cpp
+  views/html.cpp views/json.cpp views/tables.cpp views/text_view.cpp
   USES strait_counters strait_report)

@@ -4,7 +4,7 @@
 #include <array>
 #include <utility>
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
 std::string_view in_ascii(std::string_view character) {
@@ -28,7 +28,7 @@ void Canvas::write(int x, int y, std::string_view text, Ink ink) {
   rows_.resize(std::max(rows_.size(), static_cast<size_t>(y) + 1));
   std::vector<Cell>& row = rows_[static_cast<size_t>(y)];
   for (auto at = static_cast<size_t>(std::max(x, 0)); !text.empty(); ++at) {
-    const size_t size = first_characters(text, 1).size();
+    const size_t size = report::first_characters(text, 1).size();
     row.resize(std::max(row.size(), at + 1));
     row[at] = {std::string(text.substr(0, size)), ink};
     text.remove_prefix(size);
@@ -36,7 +36,7 @@ void Canvas::write(int x, int y, std::string_view text, Ink ink) {
 }
 
 void Canvas::centre(int x, int y, int width, std::string_view text) {
-  write(x + (width - text_width(text)) / 2, y, text);
+  write(x + (width - report::text_width(text)) / 2, y, text);
 }
 
 void Canvas::frame(const Area& area, std::string_view title) {
@@ -70,4 +70,4 @@ std::string repeat(std::string_view text, int times) {
   return result;
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

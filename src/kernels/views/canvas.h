@@ -8,7 +8,7 @@
 
 #include "reading/report/text.h"
 
-namespace strait::report {
+namespace strait::views {
 
 struct Style {
   int columns = 80;
@@ -46,4 +46,4 @@ class Canvas {
 
 std::string repeat(std::string_view text, int times);
 
-}  // namespace strait::report
+}  // namespace strait::views

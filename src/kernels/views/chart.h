@@ -11,7 +11,7 @@ namespace strait::counters {
 struct Analysis;
 }
 
-namespace strait::report {
+namespace strait::views {
 
 // An arrow. Its ink gives its direction; a plain one is a heading for those after it.
 struct Flow {
@@ -64,4 +64,4 @@ Chart fill_chart(const counters::Analysis& analysis);
 int chart_width(const Style& style);
 std::string draw_chart(const Chart& chart, const Style& style);
 
-}  // namespace strait::report
+}  // namespace strait::views

@@ -8,7 +8,7 @@
 #include "kernels/views/chart.h"
 #include "kernels/views/guidance.h"
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
 using counters::Analysis;
@@ -223,4 +223,4 @@ Chart fill_chart(const Analysis& analysis) {
   return chart;
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

@@ -7,7 +7,7 @@
 
 #include "kernels/views/chart.h"
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
 constexpr int kBarCells = 10;
@@ -41,7 +41,7 @@ std::vector<Reading> box_lines(const Box& box, int width) {
   std::vector<Reading> lines;
   for (const Reading& reading : box.readings) {
     if (reading.text.empty() || (reading.ink == Ink::kStall && !lines.empty())) lines.emplace_back();
-    for (std::string& line : wrap(reading.text, width - 4)) {
+    for (std::string& line : report::wrap(reading.text, width - 4)) {
       lines.push_back({std::move(line), reading.ink, {}});
     }
     if (!reading.bar_pct) continue;
@@ -141,9 +141,10 @@ int draw_in_one_row(Canvas& canvas, const Chart& chart, const Layout& layout) {
     area.x = area.right();
     draw_box(canvas, area, box);
   }
-  draw_box(canvas, {x, 0, text_width(chart.peer.title) + 4, 3}, {"", {{chart.peer.title, Ink::kPlain, {}}}});
+  draw_box(canvas, {x, 0, report::text_width(chart.peer.title) + 4, 3},
+           {"", {{chart.peer.title, Ink::kPlain, {}}}});
   draw_upright_flows(canvas, x + 1, 3, chart.peer.flows, true);
-  return draw_link_below(canvas, x, l2.bottom(), text_width(chart.host.title) + 4, chart.host);
+  return draw_link_below(canvas, x, l2.bottom(), report::text_width(chart.host.title) + 4, chart.host);
 }
 
 int draw_folded(Canvas& canvas, const Chart& chart, const Layout& layout) {
@@ -168,7 +169,7 @@ void draw_legend(Canvas& canvas, int y, bool has_alerts) {
   int x = 0;
   const auto add = [&](std::string_view text, Ink ink) {
     canvas.write(x, y, text, ink);
-    x += text_width(text) + 2;
+    x += report::text_width(text) + 2;
   };
   add("Legend:", Ink::kPlain);
   add("<---- Read", Ink::kRead);
@@ -192,9 +193,9 @@ std::string draw_chart(const Chart& chart, const Style& style) {
   int y = end + 2;
   for (const std::string& note : chart.notes) {
     canvas.write(0, y, "n/a:");
-    for (const std::string& line : wrap(note, layout.total - 5)) canvas.write(5, y++, line);
+    for (const std::string& line : report::wrap(note, layout.total - 5)) canvas.write(5, y++, line);
   }
   return canvas.render(style);
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

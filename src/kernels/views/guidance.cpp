@@ -10,7 +10,7 @@
 #include "kernels/views/chart.h"
 #include "kernels/views/tables.h"
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
 using counters::Analysis;
@@ -32,8 +32,8 @@ std::string describe_kernel(const counters::Kernel& kernel, const Finding& findi
                         format_count(kernel.dispatches));
   }
   const std::string number = std::to_string(kernel.number);
-  const int room = width - text_width(number + which) - 3;
-  return fmt::format("{} {}, {}", number, shortened(kernel.name, std::max(room, 10)), which);
+  const int room = width - report::text_width(number + which) - 3;
+  return fmt::format("{} {}, {}", number, report::shortened(kernel.name, std::max(room, 10)), which);
 }
 
 std::string first_few(std::span<const std::string> numbers) {
@@ -134,7 +134,7 @@ std::string render_guidance(const Analysis& analysis, const Style& style) {
   Canvas canvas;
   int y = 0;
   const auto write = [&](int x, std::string_view text, Ink ink = Ink::kPlain) {
-    for (const std::string& line : wrap(text, width - x - kMargin)) canvas.write(x, y++, line, ink);
+    for (const std::string& line : report::wrap(text, width - x - kMargin)) canvas.write(x, y++, line, ink);
   };
   if (diagnosis.findings.empty()) {
     write(0, status_line(diagnosis));
@@ -172,4 +172,4 @@ std::string render_guidance(const Analysis& analysis, const Style& style) {
   return canvas.render(style);
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

@@ -8,7 +8,7 @@
 #include "kernels/rules/analysis.h"
 #include "kernels/views/canvas.h"
 
-namespace strait::report {
+namespace strait::views {
 
 // The first finding of each title. Many kernels may have the same, and one can stand for the others.
 std::vector<const counters::Finding*> distinct_findings(std::span<const counters::Finding> findings);
@@ -27,4 +27,4 @@ std::string borderline_line(const counters::Analysis& analysis);
 // A panel of findings, or a status line. Empty if the rules were not applied.
 std::string render_guidance(const counters::Analysis& analysis, const Style& style);
 
-}  // namespace strait::report
+}  // namespace strait::views

@@ -1,5 +1,3 @@
-#include "kernels/views/html.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -10,12 +8,13 @@
 #include "kernels/views/chart.h"
 #include "kernels/views/guidance.h"
 #include "kernels/views/tables.h"
+#include "kernels/views/views.h"
 #include "reading/report/html/page.h"
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
-using namespace html;
+using namespace report::html;
 using counters::Analysis;
 
 constexpr size_t kMostCards = 20;
@@ -172,4 +171,4 @@ std::string render_kernel_html(Analyses analyses) {
   return page(heading, markup);
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

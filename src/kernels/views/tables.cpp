@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-namespace strait::report {
+namespace strait::views {
 
 std::string_view normalisation_name(counters::Normalisation normalisation) {
   constexpr std::array<std::string_view, 4> kNames{"per_kernel", "per_wave", "per_cycle", "per_second"};
@@ -58,4 +58,4 @@ std::optional<double> change_pct(std::optional<double> baseline, std::optional<d
   return std::isfinite(change) ? std::optional(change) : std::nullopt;
 }
 
-}  // namespace strait::report
+}  // namespace strait::views

@@ -7,7 +7,7 @@
 
 #include "kernels/rules/analysis.h"
 
-namespace strait::report {
+namespace strait::views {
 
 std::string_view normalisation_name(counters::Normalisation normalisation);  // "per_kernel"
 std::string unit_name(const counters::Metric& metric, counters::Normalisation normalisation);
@@ -23,6 +23,10 @@ std::vector<std::string_view> borderline_ids(const counters::Analysis& analysis,
 std::string_view top_finding(const counters::Analysis& analysis, size_t kernel,
                              const std::vector<const counters::Finding*>& findings);
 
+// A recording without times has 0 for them.
+inline std::optional<double> known_time(double duration_ns) {
+  return duration_ns > 0 ? std::optional(duration_ns) : std::nullopt;
+}
 std::optional<double> change_pct(std::optional<double> baseline, std::optional<double> value);
 
-}  // namespace strait::report
+}  // namespace strait::views

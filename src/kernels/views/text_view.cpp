@@ -12,7 +12,7 @@
 #include "kernels/views/views.h"
 #include "reading/report/table.h"
 
-namespace strait::report {
+namespace strait::views {
 namespace {
 
 using counters::Analysis;
@@ -49,7 +49,7 @@ std::string kernel_table(const Analysis& analysis, const KernelView& view) {
   std::vector<size_t> order = kernels_by_number(analysis);
   if (!lists_all) order.resize(std::min(order.size(), view.most_kernels));
 
-  Table table(">>>>><");
+  report::Table table(">>>>><");
   table.add({"#", "Count", time_heading("Sum", view), time_heading("Median", view), "%",
              has_findings ? "Top finding" : "Kernel", has_findings ? "Kernel" : ""});
   const int name_width = std::max(view.style.columns - (has_findings ? 66 : 46), 14);
@@ -60,7 +60,7 @@ std::string kernel_table(const Analysis& analysis, const KernelView& view) {
         time(kernel.median_ns, view),
         kernel.total_ns > 0 ? fmt::format("{:.1f}", 100 * kernel.total_ns / total_ns) : "n/a"};
     if (has_findings) row.emplace_back(top_finding(analysis, index, findings[index]));
-    row.push_back(lists_all ? kernel.name : shortened(kernel.name, name_width));
+    row.push_back(lists_all ? kernel.name : report::shortened(kernel.name, name_width));
     table.add(std::move(row));
   }
   const size_t hidden = kernels.size() - order.size();
@@ -68,7 +68,7 @@ std::string kernel_table(const Analysis& analysis, const KernelView& view) {
 }
 
 std::string dispatch_table(const Analysis& analysis, const KernelView& view) {
-  Table table(">");
+  report::Table table(">");
   table.add({"Dispatch", "GPU", "Kernel", time_heading("Duration", view)});
   for (const counters::Dispatch& dispatch : analysis.measurements.dispatches) {
     table.add({std::to_string(dispatch.id), std::to_string(dispatch.gpu),
@@ -79,13 +79,13 @@ std::string dispatch_table(const Analysis& analysis, const KernelView& view) {
 }
 
 std::string system_table(const Analysis& analysis) {
-  Table table("<");
+  report::Table table("<");
   for (const auto& [name, value] : analysis.workload.system) table.add({name, value});
   return table.render();
 }
 
 std::string metric_table(const MetricTable& metrics, Analyses analyses, const KernelView& view) {
-  Table table("<<" + repeat(">", 2 * static_cast<int>(analyses.size()) - 1) + "<");
+  report::Table table("<<" + repeat(">", 2 * static_cast<int>(analyses.size()) - 1) + "<");
   std::vector<std::string> heading{"Id", "Metric", analyses.size() > 1 ? "[1]" : "Value"};
   for (size_t i = 1; i < analyses.size(); ++i) {
     heading.insert(heading.end(), {fmt::format("[{}]", i + 1), "Change"});
@@ -198,7 +198,7 @@ std::string render_kernel_text(Analyses analyses, const KernelView& view) {
 }
 
 std::string render_catalogue(const std::string& architecture) {
-  Table table("<");
+  report::Table table("<");
   for (const Block& block : counters::catalogue(architecture).blocks) {
     table.add({block.id, block.name});
     for (const MetricTable& metrics : block.tables) {
@@ -209,4 +209,4 @@ std::string render_catalogue(const std::string& architecture) {
   return table.render("");
 }
 
-}  // namespace strait::report
+}  // namespace strait::views
