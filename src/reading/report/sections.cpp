@@ -29,7 +29,7 @@ std::string and_more(size_t count, size_t shown) {
 
 int64_t time_of_all_ranks_ns(const Subject& subject) {
   int64_t total_ns = 0;
-  // Threads can be in MPI at once, and then there is more of that time than of the clock's.
+  // Threads can be in calls at once, and then there is more of that time than of the clock's.
   for (const analysis::RankProfile& rank : subject.profile.ranks) {
     total_ns += std::max(rank.wall_ns(), rank.traced_ns);
   }

@@ -25,10 +25,10 @@ constexpr size_t kMostRanges = 6;
 constexpr size_t kMostLines = 12;
 
 std::string render_regions(const Subject& subject, bool functions, const char* what) {
+  const trace::StringId function_layer = subject.recording.layer_of(format::Operation::kFunction);
   auto regions = functions_of(subject.profile, FunctionKind::kRegion);
-  std::erase_if(regions, [&](const auto& region) {
-    return (subject.recording.strings[region.first.layer] == "function") != functions;
-  });
+  std::erase_if(regions,
+                [&](const auto& region) { return (region.first.layer == function_layer) != functions; });
   auto sorted = costliest_first(regions);
   if (sorted.empty()) return "";
   const std::string title = sorted.size() > kMostRanges
@@ -47,14 +47,18 @@ class Renderer {
  public:
   explicit Renderer(const Subject& subject)
       : subject_(subject), profile_(subject.profile), total_ns_(time_of_all_ranks_ns(subject)) {
+    std::set<format::Paradigm> called;
     for (const RankProfile& rank : profile_.ranks) {
       traced_ns_ += rank.traced_ns;
+      if (standard_.empty()) standard_ = rank.process->standard;
       for (const auto& [key, totals] : rank.functions) {
-        if (name(key.layer) == "mpi") continue;
-        has_other_layers_ = true;
-        only_mpi_ &= key.kind != FunctionKind::kCall;
+        const format::Meaning layer{subject.recording.paradigm_of(key.layer)};
+        has_other_layers_ |= !layer.is_between_ranks();
+        if (key.kind == FunctionKind::kCall) called.insert(layer.paradigm);
       }
     }
+    calls_only_standard_ =
+        !standard_.empty() && called.size() == 1 && format::Meaning{*called.begin()}.is_between_ranks();
   }
 
   std::string render() {
@@ -81,7 +85,7 @@ class Renderer {
   [[nodiscard]] const std::string& name(trace::StringId id) const { return subject_.recording.strings[id]; }
   void line(std::string_view text) { text_ += printable(text) + '\n'; }
   void section(std::string_view title) { text_ += section_title(title); }
-  [[nodiscard]] const char* traced() const { return only_mpi_ ? "MPI" : "traced calls"; }
+  [[nodiscard]] std::string_view traced() const { return calls_only_standard_ ? standard_ : "traced calls"; }
 
   void heading() {
     std::set<std::string> hosts;
@@ -108,7 +112,9 @@ class Renderer {
     for (const trace::Process& process : subject_.recording.processes) {
       jobs = std::max(jobs, process.launch + 1);
     }
-    if (jobs > 1) line(fmt::format("The command ran {} MPI jobs, which are added up by rank.", jobs));
+    if (jobs > 1) {
+      line(fmt::format("The command ran {} {} jobs, which are added up by rank.", jobs, standard_));
+    }
     if (profile_.totalled != 0) {
       line(fmt::format(
           "Room ran out (--max-size, or a full disk): {} are in the totals but not on the timeline.",
@@ -189,7 +195,7 @@ class Renderer {
   }
 
   void traffic() {
-    if (profile_.traffic.empty() && profile_.world_size > 1 && only_mpi_) {
+    if (profile_.traffic.empty() && profile_.world_size > 1 && calls_only_standard_) {
       section("Who talked to whom: no send or one-sided access was recorded");
     }
     text_ += render_traffic(subject_);
@@ -199,7 +205,8 @@ class Renderer {
   const analysis::Profile& profile_;
   int64_t total_ns_;
   int64_t traced_ns_ = 0;
-  bool only_mpi_ = true;  // among the calls
+  std::string_view standard_;  // that the job's ranks use, such as "MPI"
+  bool calls_only_standard_ = false;
   bool has_other_layers_ = false;
   std::string text_;
 };

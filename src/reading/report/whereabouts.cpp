@@ -30,15 +30,12 @@ std::string at_site(const Subject& subject, uint32_t site) {
 std::string signature(const Subject& subject, const trace::Function& function, const trace::Process& process,
                       const trace::Event& event, uint32_t site) {
   const std::vector<std::string>& names = subject.recording.strings;
-  if (names[function.layer] == "function") return "the function " + shortened(names[function.name], 60);
+  if (function.is(format::Operation::kFunction)) return "the function " + shortened(names[function.name], 60);
   if (function.is_region) return fmt::format("the range \"{}\"", shortened(names[function.name], 60));
   std::vector<std::string> arguments;
   trace::for_each_argument(process, event, [&](const trace::Argument& a) {
-    const std::string& label = names[a.name];
-    if (a.is_address || is_listed("datatype request correlation batch reason_bits certain_bits", label)) {
-      return;
-    }
-    arguments.push_back(label + "=" +
+    if (a.is_detail) return;
+    arguments.push_back(names[a.name] + "=" +
                         (a.text != trace::kEmptyWord ? names[a.text] : std::to_string(a.number)));
   });
   return fmt::format("{}({}){}", names[function.name], join(arguments, ", "), at_site(subject, site));

@@ -72,6 +72,13 @@ def test_openshmem_has_its_accesses_and_collectives():
         assert sorted(found) == sorted((pe, (pe + 1) % 3, size) for pe in range(3) for size in sizes.values())
 
 
+def test_the_summary_of_an_openshmem_program_does_not_speak_of_mpi():
+    shmem.DEBIAN.record(2, "out", shmem.program("categories.c"), "old", flags=shmem.RAW)
+    text = run(STRAIT, "report", "out").stdout
+    assert "outside OpenSHMEM" in text and "Time in OpenSHMEM by rank" in text
+    assert "MPI" not in text[text.index("Where the time went") :]
+
+
 def test_nccls_sends_are_not_collectives():
     record("out", ccl.program("operations", ccl.rccl()), 2, 0)
     assert counted(page_of("out"), MESSAGES) == Report("out").calls(0)["ncclSend"][0] > 0

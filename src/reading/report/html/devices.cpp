@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "reading/report/html/parts.h"
 #include "reading/report/html/plot.h"
@@ -63,18 +63,22 @@ std::string draw_work(const Run& run) {
       costliest_first(functions_of(run.profile, analysis::FunctionKind::kGpuWork)), kMostKernels,
       [&](const analysis::FunctionKey& key, const Totals& t) {
         add_row(kernel_label(run.recording.strings[key.name]), t,
-                run.recording.strings[key.layer] == "kernel");
+                key.layer == run.recording.layer_of(format::Operation::kKernel));
       },
       [&](size_t count, const Totals& t) { add_row(format_count(count) + " others", t, true); });
   if (rows.empty()) return "";
   return subheading("Kernels and copies") + bars({"", "time", "runs", "bytes"}, rows, gpu_colours());
 }
 
-std::string draw_counters(const Run& run, std::string_view layers, std::string_view colour) {
+std::string draw_counters(const Run& run, format::Paradigm paradigm, std::string_view colour) {
+  std::set<std::string_view> layers;
+  for (const auto& [layer, its_paradigm] : run.recording.paradigms) {
+    if (its_paradigm == paradigm) layers.insert(run.recording.strings[layer]);
+  }
   std::string markup;
   size_t count = 0;
   for (const auto& [key, series] : run.overview.counters) {
-    if (!is_listed(layers, key.layer) || count == kMostPlots) continue;
+    if (!layers.contains(key.layer) || count == kMostPlots) continue;
     std::array curve{Curve{{colour, ""}, {}}};
     for (size_t i = 0; i < series.sums.size(); ++i) {
       const double scale = static_cast<double>(series.tracks[i]) * static_cast<double>(key.divisor);
@@ -126,7 +130,7 @@ std::string draw_files(const Run& run) {
 }  // namespace
 
 std::string draw_gpus(const Run& run) {
-  const std::string counters = draw_counters(run, "device", "teal");
+  const std::string counters = draw_counters(run, format::Paradigm::kGpu, "teal");
   return section("GPUs", "",
                  draw_devices(run) + draw_work(run) +
                      (counters.empty() ? "" : subheading("The mean of the sampled GPUs") + plots(counters)));
@@ -134,11 +138,11 @@ std::string draw_gpus(const Run& run) {
 
 std::string draw_processes(const Run& run) {
   return section("Processes", "The mean of the sampled processes.",
-                 plots(draw_counters(run, "process", "blue")));
+                 plots(draw_counters(run, format::Paradigm::kHost, "blue")));
 }
 
 std::string draw_storage(const Run& run) {
-  const std::string counters = draw_counters(run, "cufile hipfile", "pink");
+  const std::string counters = draw_counters(run, format::Paradigm::kStorage, "pink");
   return section(
       "Storage", "",
       draw_files(run) + plots(draw_throughput(run)) +
