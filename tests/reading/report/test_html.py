@@ -74,6 +74,50 @@ def test_a_rank_that_hung_was_not_computing():
     ]
 
 
+def test_a_call_that_never_returned_is_outlined():
+    job = Job(2)
+    job[1].send(0)
+    job[0].recv(1, line=1)
+    job[0].work(2500).recv(1, until=None, line=2)
+    job[0].work(7500)
+    job[1].work(10_000)
+    seen = ask(
+        page_of(job.write("out", finish=False)),
+        """{lanes: all('.well', section('Timeline')).map(box),
+            marks: all('svg .open').map(e => [e.textContent, box(e), getComputedStyle(e).strokeDasharray]),
+            frames: all('.flame .open').map(e => [e.title, getComputedStyle(e).outlineStyle]),
+            legends: all('.legend .open').length}""",
+    )
+    [(title, mark, dashes)], lane = seen["marks"], seen["lanes"][0]
+    assert title == "MPI_Recv never returned" and dashes != "none" and seen["legends"] == 2
+    edges = [(mark[side] - lane["left"]) / lane["width"] for side in ("left", "right")]
+    assert edges == pytest.approx([0.26, 1], abs=0.01) and mark["top"] == pytest.approx(lane["top"], abs=1)
+    [(title, outline)] = seen["frames"]
+    assert (
+        re.fullmatch(r"MPI_Recv: 7.50 ms .*, with 1 call that never returned", title) and outline == "dashed"
+    )
+    assert "never returned" not in page_of(FIXTURES / "version-1").read_text()
+
+
+def test_time_without_a_core_is_not_own_code():
+    job = Job(2)
+    job[0].work(1000).lack_core(6000)
+    job[1].work(7000)
+    job.together()
+    page = page_of(job.write("out"))
+    assert [[row[1], row[3]] for row in rows(page, "Time per rank")] == [
+        ["1.00 ms", "6.00 ms"],
+        ["7.00 ms", "0 ns"],
+    ]
+    first, second = ask(
+        page,
+        """all('.bars div', section('Time per rank')).map(
+               bar => Object.fromEntries(all('i', bar).map(e => [e.title, box(e).width])))""",
+    )
+    assert first["waiting for a core"] / second["own code"] == pytest.approx(6 / 7, abs=0.01)
+    assert "waiting for a core" not in second
+
+
 def test_the_page_of_4096_ranks_is_readable_and_names_the_late_one():
     """A transposition fills every cell of the heat map."""
     job = Job(4096)

@@ -36,7 +36,8 @@ class Flame {
     std::ranges::sort(times, std::greater());
     too_short_ns_ = times.size() > kMostFrames ? times[kMostFrames] : 0;
     draw_box(nodes_[0], 100);
-    return fmt::format(R"(<div class="flame">{}</div>)", markup_);
+    return fmt::format(R"({}<div class="flame">{}</div>)",
+                       has_open_calls_ ? legend({&kNeverReturned, 1}) : "", markup_);
   }
 
  private:
@@ -48,10 +49,18 @@ class Flame {
 
   void draw_box(Node& node, double width_pct) {
     const int64_t time_ns = node.frame.time_ns;
+    std::string classes(colour_of(node));
+    std::string figures =
+        fmt::format("{} ({})", format_duration(time_ns), percent(time_ns, nodes_[0].frame.time_ns));
+    if (node.frame.open_calls != 0) {
+      has_open_calls_ = true;
+      classes += fmt::format(" {}", kNeverReturned.name);
+      figures += fmt::format(", with {} that {}", format_count(node.frame.open_calls, "call"),
+                             kNeverReturned.meaning);
+    }
     markup_ += fmt::format(
-        R"x(<div tabindex="-1" style="width:{0:.3f}%"><span class="{1}" title="{2}: {3} ({4})">{2}</span>)x",
-        width_pct, colour_of(node), escape(node.name), format_duration(time_ns),
-        percent(time_ns, nodes_[0].frame.time_ns));
+        R"(<div tabindex="-1" style="width:{0:.3f}%"><span class="{1}" title="{2}: {3}">{2}</span>)",
+        width_pct, classes, escape(node.name), figures);
     std::ranges::stable_sort(node.children, std::greater(),
                              [&](size_t i) { return nodes_[i].frame.time_ns; });
     int64_t inside_ns = 0;
@@ -76,6 +85,7 @@ class Flame {
   std::vector<Node> nodes_{Node{}};
   std::map<std::pair<size_t, std::string_view>, size_t> by_name_;  // with the parent
   int64_t too_short_ns_ = 0;
+  bool has_open_calls_ = false;
   std::string markup_;
 };
 

@@ -33,6 +33,9 @@ inline constexpr std::array<Colour, analysis::kOccupations + 1> kOccupationColou
      {"red", "GPU copies"},
      {"pale", "own code"}}};
 
+// An outline, over whichever colour the call has.
+inline constexpr Colour kNeverReturned{"open", "never returned"};
+
 // "rank 3", "ranks 0–127"
 inline std::string name_ranks(int64_t first, int64_t last) {
   return first == last ? "rank " + std::to_string(first)

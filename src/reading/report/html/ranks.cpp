@@ -20,11 +20,14 @@ using analysis::RankTimes;
 constexpr size_t kOutliers = 4;
 constexpr int64_t kMostCells = 64;
 
-constexpr std::array<Colour, 3> kTimeColours{
-    {{"pale", "own code"}, {"blue", "traced calls"}, {"red", "waiting for another rank"}}};
+constexpr std::array<Colour, 4> kTimeColours{{{"pale", "own code"},
+                                              {"grey", "waiting for a core"},
+                                              {"blue", "traced calls"},
+                                              {"red", "waiting for another rank"}}};
 
 struct Times {
   int64_t own_ns = 0;
+  int64_t no_core_ns = 0;  // outside calls, and no part of the own code's time
   int64_t traced_ns = 0;
   int64_t waited_ns = 0;  // a part of the traced time
   int64_t caused_ns = 0;
@@ -34,30 +37,34 @@ struct Times {
 class RankBars {
  public:
   explicit RankBars(const Run& run) {
-    if (run.diagnosis == nullptr) return;
-    diagnosed_ = run.diagnosis->ranks;
-    // Outside MPI they are unknown, which a column of zeros would deny.
+    if (run.diagnosis != nullptr) {
+      diagnosed_ = run.diagnosis->ranks;
+      critical_ns_ = run.diagnosis->critical_path.length_ns;
+    }
+    // Where calls are not matched they are unknown, which a column of zeros would deny.
     has_waits_ = std::ranges::any_of(diagnosed_, [](const RankTimes& rank) { return rank.waited_ns != 0; });
-    critical_ns_ = run.diagnosis->critical_path.length_ns;
+    has_no_core_ = times_of(run.profile.ranks).no_core_ns != 0;
   }
 
   [[nodiscard]] Times times_of(std::span<const RankProfile> ranks) const {
     Times sum;
     for (const RankProfile& rank : ranks) {
-      const int64_t traced_ns = rank.traced_ns;
-      sum.own_ns += std::max<int64_t>(rank.wall_ns() - traced_ns, 0);
-      sum.traced_ns += traced_ns;
-      const auto more = std::ranges::lower_bound(diagnosed_, rank.rank, {}, &RankTimes::rank);
-      if (more == diagnosed_.end() || more->rank != rank.rank) continue;
-      sum.waited_ns += std::min(more->waited_ns, traced_ns);
-      sum.caused_ns += more->caused_ns;
-      sum.critical_ns += more->critical_ns;
+      const RankTimes more = diagnosis_of(rank);
+      const int64_t outside_ns = std::max<int64_t>(rank.wall_ns() - rank.traced_ns, 0);
+      const int64_t no_core_ns = std::min(more.no_core_ns, outside_ns);
+      sum.own_ns += outside_ns - no_core_ns;
+      sum.no_core_ns += no_core_ns;
+      sum.traced_ns += rank.traced_ns;
+      sum.waited_ns += std::min(more.waited_ns, rank.traced_ns);
+      sum.caused_ns += more.caused_ns;
+      sum.critical_ns += more.critical_ns;
     }
     return sum;
   }
 
   [[nodiscard]] std::string draw(const std::vector<std::span<const RankProfile>>& groups) const {
     Cells headings{"", "own code", "in calls"};
+    if (has_no_core_) headings.emplace_back("no core");
     if (has_waits_) headings.insert(headings.end(), {"waited", "made others wait"});
     if (critical_ns_ != 0) headings.emplace_back("critical path");
     std::vector<Bar> rows;
@@ -65,10 +72,12 @@ class RankBars {
       const Times sum = times_of(ranks);
       const auto count = static_cast<int64_t>(ranks.size());
       Bar& bar = rows.emplace_back(Bar{name_ranks(ranks.front().rank, ranks.back().rank), {}, {}});
-      for (const int64_t part_ns : {sum.own_ns, sum.traced_ns - sum.waited_ns, sum.waited_ns}) {
+      for (const int64_t part_ns :
+           {sum.own_ns, sum.no_core_ns, sum.traced_ns - sum.waited_ns, sum.waited_ns}) {
         bar.parts.push_back(static_cast<double>(part_ns) / static_cast<double>(count));
       }
       bar.figures = {format_duration(sum.own_ns / count), format_duration(sum.traced_ns / count)};
+      if (has_no_core_) bar.figures.push_back(format_duration(sum.no_core_ns / count));
       if (has_waits_) {
         bar.figures.insert(bar.figures.end(),
                            {format_duration(sum.waited_ns / count), format_duration(sum.caused_ns / count)});
@@ -81,7 +90,7 @@ class RankBars {
   // A mean hides the one rank that holds up the others.
   [[nodiscard]] std::string draw_outliers(std::span<const RankProfile> ranks) const {
     std::set<size_t> chosen;
-    for (const auto figure : {&Times::caused_ns, &Times::own_ns, &Times::traced_ns}) {
+    for (const auto figure : {&Times::caused_ns, &Times::own_ns, &Times::no_core_ns, &Times::traced_ns}) {
       std::vector<std::pair<int64_t, size_t>> order;
       order.reserve(ranks.size());
       for (size_t i = 0; i < ranks.size(); ++i) {
@@ -97,7 +106,15 @@ class RankBars {
   }
 
  private:
+  // The diagnosis has only the ranks that joined a job.
+  [[nodiscard]] RankTimes diagnosis_of(const RankProfile& rank) const {
+    const auto found = std::ranges::lower_bound(diagnosed_, rank.rank, {}, &RankTimes::rank);
+    if (found != diagnosed_.end() && found->rank == rank.rank) return *found;
+    return {.no_core_ns = rank.no_core.outside_calls_ns};
+  }
+
   std::span<const RankTimes> diagnosed_;
+  bool has_no_core_ = false;
   bool has_waits_ = false;
   int64_t critical_ns_ = 0;
 };
@@ -199,7 +216,7 @@ std::string draw_rank_times(const Run& run) {
   for (const auto& [row, times] : run.overview.rows) groups.push_back(run.ranks_of(row));
   if (run.grid.ranks_per_row == 1) return section("Time per rank", "", ranks.draw(groups));
   return section("Time per rank", "",
-                 subheading("The ranks with the most of their own code, of calls, and of waits caused") +
+                 subheading("The ranks with the most of each kind of time, and of waits caused") +
                      ranks.draw_outliers(run.profile.ranks) +
                      subheading("All ranks, as means of neighbours") + ranks.draw(groups));
 }

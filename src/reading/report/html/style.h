@@ -53,6 +53,8 @@ font-size:12px;line-height:20px;background:color-mix(in srgb,var(--c) 42%,var(--
 box-shadow:inset -1px -1px var(--card)}
 .flame span:hover{background:color-mix(in srgb,var(--c) 70%,var(--card))}
 .flame div:focus-within{width:100%!important}.flame div:has(>div:focus-within)>div:not(:focus-within){display:none}
+svg .open{fill:transparent;stroke:var(--ink);stroke-width:1.5;stroke-dasharray:4 3}
+.legend .open,.flame .open{outline:1.5px dashed var(--ink);outline-offset:-1.5px}
 .chart{display:grid;grid-template-columns:128px 150px 150px 132px 150px 1fr;gap:8px 0;min-width:1100px;
 margin:10px 0;font-size:12.5px}
 .box{padding:8px 10px;background:var(--well);border:1.5px solid var(--line);border-radius:8px}

@@ -53,6 +53,7 @@ class Timeline {
       const std::span<const analysis::RankProfile> ranks = run_.ranks_of(number);
       const double slice_ns = static_cast<double>(run_.grid.slice_ns) * static_cast<double>(ranks.size());
       add_lane(name_ranks(ranks.front().rank, ranks.back().rank), row, slice_ns, 0, kHostOccupations);
+      add_open_calls(ranks);
       add_critical_path(ranks.front().rank, ranks.back().rank);
       if (has_gpus_) {
         add_lane(ranks.size() > 1 ? "their GPUs" : "its GPUs", row, slice_ns, kHostOccupations, kOccupations);
@@ -60,6 +61,7 @@ class Timeline {
     }
     std::vector<Colour> colours{kOccupationColours.back()};
     for (const size_t occupation : used_) colours.push_back(kOccupationColours.at(occupation));
+    if (has_open_calls_) colours.push_back(kNeverReturned);
     if (has_path_) colours.push_back(kCriticalPath);
     return legend(colours) +
            svg(kLeft + kWidth, y_ + 20, markup_ + time_axis(kLeft, y_, kWidth, run_.grid, 12));
@@ -111,16 +113,38 @@ class Timeline {
                            outline(heights), colour.meaning);
   }
 
+  // Around the part of the lane that was just drawn in which some rank was in a call that never returned.
+  void add_open_calls(std::span<const analysis::RankProfile> ranks) {
+    std::vector<const trace::Call*> calls;
+    for (const analysis::RankProfile& rank : ranks) {
+      for (const analysis::Whereabouts& where : rank.whereabouts) {
+        if (where.call.state == trace::CallState::kOpen && !where.call.function->is_region)
+          calls.push_back(&where.call);
+      }
+    }
+    if (calls.empty()) return;
+    const trace::Call& first = *std::ranges::min(calls, {}, &trace::Call::start_ns);
+    const double left = x_of(first.start_ns);
+    const double right = x_of(std::ranges::max(calls, {}, &trace::Call::end_ns)->end_ns);
+    const std::string others = calls.size() > 1 ? " and " + format_count(calls.size() - 1, "later call") : "";
+    markup_ += rectangle(kNeverReturned.name, left, y_ - lane_, std::max(right - left, 1.0), lane_ - 4,
+                         run_.recording.strings[first.function->name] + others + " never returned");
+    has_open_calls_ = true;
+  }
+
+  [[nodiscard]] double x_of(int64_t time_ns) const {
+    return kLeft + kWidth * static_cast<double>(time_ns - run_.grid.start_ns) /
+                       static_cast<double>(run_.grid.length_ns());
+  }
+
   // Under the lane that was just drawn.
   void add_critical_path(int64_t first_rank, int64_t last_rank) {
     if (run_.diagnosis == nullptr || run_.profile.ranks.size() < 2) return;
-    const double scale = kWidth / static_cast<double>(run_.grid.length_ns());
     std::string path;
     for (const analysis::CriticalPath::Leg& leg : run_.diagnosis->critical_path.legs) {
       if (leg.rank < first_rank || leg.rank > last_rank) continue;
-      path += fmt::format("M{:.1f} {:g}h{:.1f}",
-                          kLeft + scale * static_cast<double>(leg.start_ns - run_.grid.start_ns), y_ - 3.2,
-                          scale * static_cast<double>(leg.end_ns - leg.start_ns));
+      path += fmt::format("M{:.1f} {:g}h{:.1f}", x_of(leg.start_ns), y_ - 3.2,
+                          x_of(leg.end_ns) - x_of(leg.start_ns));
     }
     if (path.empty()) return;
     markup_ += fmt::format(R"(<path class="stroke {}" d="{}"/>)", kCriticalPath.name, path);
@@ -129,6 +153,7 @@ class Timeline {
 
   const Run& run_;
   bool has_gpus_ = false;
+  bool has_open_calls_ = false;
   bool has_path_ = false;
   double lane_;
   double y_ = 6;
