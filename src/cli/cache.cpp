@@ -26,10 +26,10 @@ std::vector<std::string> packs_of(const Store& store) {
   return store.packs ? cache::pack_names(store.packs->list()) : std::vector<std::string>();
 }
 
-std::unique_ptr<cache::Board> board_of(const Folder& folder, const cache::Options& options) {
-  std::unique_ptr<cache::Board> board = cache::Board::in_folder(folder, options.timeout_s);
-  if (!board) throw_errno("write", folder.path);
-  return board;
+std::unique_ptr<cache::LockFile> lock_file_of(const Folder& folder, const cache::Options& options) {
+  std::unique_ptr<cache::LockFile> lock_file = cache::LockFile::in_folder(folder, options.timeout_s);
+  if (!lock_file) throw_errno("write", folder.path);
+  return lock_file;
 }
 
 // Empty if it is whole.
@@ -62,7 +62,7 @@ int stats(Words words) {
   if (store.local) {
     count(cache::LocalStore(*store.local, nullptr).records());
     bytes += disk_usage_bytes(store.local->path);
-    counts = cache::Board::read_counts(*store.local);
+    counts = cache::LockFile::read_counts(*store.local);
   }
   const std::array<std::pair<const char*, uint64_t>, 6> figures{{{"entries", keys.size()},
                                                                  {"compiles", counts.compiles},
@@ -174,8 +174,8 @@ int trim_store(Words words) {
     print(fmt::format("{} keeps {}\n", printable(folder.path), format_count(kept, "kernel")));
   };
   if (store.local) {
-    const std::unique_ptr<cache::Board> board = board_of(*store.local, options);
-    cache::LocalStore local(*store.local, board.get());
+    const std::unique_ptr<cache::LockFile> lock_file = lock_file_of(*store.local, options);
+    cache::LocalStore local(*store.local, lock_file.get());
     if (!local.trim(limits)) throw_errno("write", store.local->path);
     tell(*store.local, local.records().size());
   }

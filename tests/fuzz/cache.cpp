@@ -59,8 +59,8 @@ bool check_pack(const cache::Folder& folder, const std::string& name, std::strin
 }
 
 bool check_store(const cache::Folder& folder) {
-  const std::unique_ptr<cache::Board> board = cache::Board::in_memory(1);
-  cache::LocalStore store(folder, board.get());
+  const std::unique_ptr<cache::LockFile> lock_file = cache::LockFile::in_memory(1);
+  cache::LocalStore store(folder, lock_file.get());
   const std::vector<Record> records = store.records();
   std::map<cache::Key, std::string> intact;
   for (const Record& record : records) {

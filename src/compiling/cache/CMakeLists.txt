@@ -1,5 +1,5 @@
 strait_self_contained_library(cache_core
-  board.cpp cache.cpp compiled.cpp disk.cpp local_store.cpp options.cpp pack.cpp shared_store.cpp
+  cache.cpp compiled.cpp disk.cpp local_store.cpp lock_file.cpp options.cpp pack.cpp shared_store.cpp
   USES strait_compiler strait_format Threads::Threads)
 target_include_directories(strait_cache_core SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${zstd_INCLUDE_DIRS})
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

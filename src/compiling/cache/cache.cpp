@@ -62,22 +62,23 @@ Cache::Cache(const Options& options) : options_(options) {
   for (const std::string& path : options.system_dirs) system_stores_.push_back(options.store_at(path));
   const Places places = find_places(options);
   if (places.local) open_local(*places.local);
-  if (places.shared && node_board_) {
-    shared_ = std::make_unique<SharedStore>(*places.shared, *local_, *node_board_);
-    membership_ = node_board_->join_session();
+  if (places.shared && node_locks_) {
+    shared_ = std::make_unique<SharedStore>(*places.shared, *local_, *node_locks_);
+    membership_ = node_locks_->join_session();
   } else if (places.shared) {
     system_stores_.push_back(*places.shared);
   }
-  if (!node_board_ || options.policy == Policy::kReadOnly) own_board_ = Board::in_memory(options.timeout_s);
+  if (!node_locks_ || options.policy == Policy::kReadOnly)
+    own_locks_ = LockFile::in_memory(options.timeout_s);
 }
 
 void Cache::open_local(const Folder& store) {
   std::string problem;
   const std::optional<Folder> folder = open_part(store, kLocalFolder, Access::kCreate, problem);
   if (folder) {
-    node_board_ = Board::in_folder(*folder, options_.timeout_s);
-    if (!node_board_) problem = "cannot write " + folder->path + ": " + std::strerror(errno);
-    local_ = std::make_unique<LocalStore>(*folder, node_board_.get(), options_.max_bytes);
+    node_locks_ = LockFile::in_folder(*folder, options_.timeout_s);
+    if (!node_locks_) problem = "cannot write " + folder->path + ": " + std::strerror(errno);
+    local_ = std::make_unique<LocalStore>(*folder, node_locks_.get(), options_.max_bytes);
   }
   // `strait cache merge` may have left packs there.
   if (std::string refused; open_part(store, kPackFolder, Access::kRead, refused)) {
@@ -129,10 +130,10 @@ Value Cache::find(const Key& key) {
 }
 
 // Null when the caller is to compile, with the claim or because waiting is of no use.
-Value Cache::find_or_claim(const Key& key, Board::Lock& claim) {
-  const Board& board = own_board_ ? *own_board_ : *node_board_;
+Value Cache::find_or_claim(const Key& key, LockFile::Lock& claim) {
+  const LockFile& lock_file = own_locks_ ? *own_locks_ : *node_locks_;
   for (Patience patience(options_.timeout_s); !claim.try_take();) {
-    if (board.was_in_vain(key) || !patience.wait()) break;
+    if (lock_file.was_in_vain(key) || !patience.wait()) break;
     if (Value value = find(key)) return value;
   }
   if (Value value = find(key)) return value;
@@ -142,7 +143,7 @@ Value Cache::find_or_claim(const Key& key, Board::Lock& claim) {
 }
 
 void Cache::keep(const Key& key, const Value& value) {
-  if (own_board_) return remember(key, value);
+  if (own_locks_) return remember(key, value);
   const LocalStore::Addition addition{key, *value};
   if (local_->add({&addition, 1})) return;
   if (!has_warned_.exchange(true)) {
@@ -150,7 +151,7 @@ void Cache::keep(const Key& key, const Value& value) {
          "; new kernels stay in memory");
   }
   remember(key, value);
-  node_board_->note_in_vain(key);
+  node_locks_->note_in_vain(key);
 }
 
 Cache::Result Cache::get_or_compile(const Key& key, const Compile& compile) {
@@ -170,14 +171,14 @@ Cache::Result Cache::get_or_compile(const Key& key, const Compile& compile) {
     if (!result.value) return {nullptr, Outcome::kFailed};
   }
   if (!result.value) {
-    Board& board = own_board_ ? *own_board_ : *node_board_;
-    Board::Lock claim(board, key);
+    LockFile& lock_file = own_locks_ ? *own_locks_ : *node_locks_;
+    LockFile::Lock claim(lock_file, key);
     result.value = find_or_claim(key, claim);
     if (!result.value) {
       result.value = run();
       result.outcome = result.value ? Outcome::kCompiled : Outcome::kFailed;
       if (result.value) keep(key, result.value);
-      if (!result.value) board.note_in_vain(key);
+      if (!result.value) lock_file.note_in_vain(key);
     }
   }
   {
@@ -187,12 +188,12 @@ Cache::Result Cache::get_or_compile(const Key& key, const Compile& compile) {
                                        : unsaved_.failures);
   }
   if (result.outcome != Outcome::kHit) save_counts();
-  if (result.outcome == Outcome::kCompiled && shared_ && !own_board_) publish_later();
+  if (result.outcome == Outcome::kCompiled && shared_ && !own_locks_) publish_later();
   return result;
 }
 
 bool Cache::publish_if_due() {
-  return !shared_ || own_board_ || shared_->publish(options_.publish_interval_s);
+  return !shared_ || own_locks_ || shared_->publish(options_.publish_interval_s);
 }
 
 // A job is more often killed than it ends, and its node is wiped then. So new kernels do not wait for the
@@ -263,12 +264,12 @@ void Cache::save_counts() {
     const Guard guard;
     counts = std::exchange(unsaved_, {});
   }
-  if (node_board_ && counts.compiles + counts.hits + counts.failures != 0) node_board_->add(counts);
+  if (node_locks_ && counts.compiles + counts.hits + counts.failures != 0) node_locks_->add(counts);
 }
 
 void Cache::close() {
   const std::shared_ptr<Cache> self = shared_from_this();
-  std::unique_ptr<Board::Lock> membership;
+  std::unique_ptr<LockFile::Lock> membership;
   {
     const Guard guard;
     membership = std::move(membership_);
@@ -276,7 +277,7 @@ void Cache::close() {
   }
   is_closed_ = true;
   save_counts();
-  if (membership && node_board_->leave_session(std::move(membership)) && !own_board_) shared_->publish();
+  if (membership && node_locks_->leave_session(std::move(membership)) && !own_locks_) shared_->publish();
 }
 
 }  // namespace strait::cache

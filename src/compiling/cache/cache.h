@@ -54,15 +54,15 @@ class Cache : public std::enable_shared_from_this<Cache> {
   void open_local(const Folder& store);
   Value find(const Key& key);
   Value find_in_system(const Key& key);
-  Value find_or_claim(const Key& key, Board::Lock& claim);
+  Value find_or_claim(const Key& key, LockFile::Lock& claim);
   void remember(const Key& key, const Value& value);
   void keep(const Key& key, const Value& value);
   void publish_later();
 
   const Options options_;
   std::vector<Folder> system_stores_;
-  std::unique_ptr<Board> node_board_;
-  std::unique_ptr<Board> own_board_;  // where new kernels cannot reach other processes
+  std::unique_ptr<LockFile> node_locks_;
+  std::unique_ptr<LockFile> own_locks_;  // where new kernels cannot reach other processes
   std::unique_ptr<LocalStore> local_;
   std::unique_ptr<SharedStore> shared_;
   std::atomic<bool> has_warned_ = false;
@@ -70,7 +70,7 @@ class Cache : public std::enable_shared_from_this<Cache> {
   std::atomic<bool> is_closed_ = false;
 
   // Under the Guard.
-  std::unique_ptr<Board::Lock> membership_;
+  std::unique_ptr<LockFile::Lock> membership_;
   std::map<Key, Value> memory_;
   std::shared_ptr<const std::vector<PackFile>> system_packs_;
   Counts unsaved_;

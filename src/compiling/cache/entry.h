@@ -2,7 +2,7 @@
 //
 //   STORE/local-1/index      IndexHeader, Record...            appended to, on one node
 //   STORE/local-1/data-N     the bytes of the entries
-//   STORE/local-1/board      locks and counts (board.h)
+//   STORE/local-1/board      locks and counts (lock_file.h)
 //   STORE/packs-1/NAME.pack  PackHeader, Record..., zstd frames    immutable, on any filesystem
 //
 // The version is in the folders' names, so two releases can share a store, and in the headers, for a pack

@@ -71,7 +71,7 @@ Value LocalStore::read(const Key& key, bool is_use) {
   auto bytes = std::make_shared<std::string>(record.size, '\0');
   if (!data->read_at(record.offset, bytes->data(), bytes->size())) return nullptr;
   if (checksum_of(key, *bytes) != record.checksum) return nullptr;
-  if (is_use && board_ != nullptr && now_s() - record.used_s > kUseResolutionS) {
+  if (is_use && lock_file_ != nullptr && now_s() - record.used_s > kUseResolutionS) {
     write_field(key, offsetof(Record, used_s), now_s());
   }
   return bytes;
@@ -146,7 +146,7 @@ bool LocalStore::append(std::span<const Addition> additions, uint64_t& data_byte
 }
 
 bool LocalStore::add(std::span<const Addition> additions) {
-  Board::Lock lock(*board_, Topic::kWriting);
+  LockFile::Lock lock(*lock_file_, Topic::kWriting);
   if (!lock.take()) return false;
   uint64_t data_bytes = 0;
   // Only a store whose files are gone or unknown starts afresh, and not one that the process cannot open.
@@ -159,7 +159,7 @@ bool LocalStore::add(std::span<const Addition> additions) {
 }
 
 bool LocalStore::mark_shared(std::span<const Key> keys, uint32_t shared_id) {
-  Board::Lock lock(*board_, Topic::kWriting);
+  LockFile::Lock lock(*lock_file_, Topic::kWriting);
   if (!lock.take()) return false;
   refresh();
   return std::all_of(keys.begin(), keys.end(), [&](const Key& key) {
@@ -168,7 +168,7 @@ bool LocalStore::mark_shared(std::span<const Key> keys, uint32_t shared_id) {
 }
 
 bool LocalStore::trim(Limits limits) {
-  Board::Lock lock(*board_, Topic::kWriting);
+  LockFile::Lock lock(*lock_file_, Topic::kWriting);
   return lock.take() && rewrite(limits);
 }
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "compiling/cache/board.h"
+#include "compiling/cache/lock_file.h"
 
 namespace strait::cache {
 
@@ -19,9 +19,9 @@ class LocalStore {
     uint32_t shared_id = 0;
   };
 
-  // Without a board it is only read. It trims itself past `max_bytes`, unless that is 0.
-  LocalStore(Folder folder, Board* board, uint64_t max_bytes = 0)
-      : folder_(std::move(folder)), board_(board), max_bytes_(max_bytes) {}
+  // Without a lock file it is only read. It trims itself past `max_bytes`, unless that is 0.
+  LocalStore(Folder folder, LockFile* lock_file, uint64_t max_bytes = 0)
+      : folder_(std::move(folder)), lock_file_(lock_file), max_bytes_(max_bytes) {}
 
   [[nodiscard]] const Folder& folder() const { return folder_; }
 
@@ -57,7 +57,7 @@ class LocalStore {
   bool rewrite(Limits limits);
 
   const Folder folder_;
-  Board* const board_;
+  LockFile* const lock_file_;
   const uint64_t max_bytes_;
 
   // Under the Guard.

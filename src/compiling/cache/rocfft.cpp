@@ -81,17 +81,17 @@ Folder stage_for(const fs::path& file, const Options& options) {
   return *folder;
 }
 
-std::unique_ptr<Board> board_in(const Folder& folder, const Options& options) {
-  std::unique_ptr<Board> board = Board::in_folder(folder, options.timeout_s);
-  if (!board) throw_errno("write", folder.path);
-  return board;
+std::unique_ptr<LockFile> lock_file_in(const Folder& folder, const Options& options) {
+  std::unique_ptr<LockFile> lock_file = LockFile::in_folder(folder, options.timeout_s);
+  if (!lock_file) throw_errno("write", folder.path);
+  return lock_file;
 }
 
 // Runs `copy` unless someone has since the launchers that are running now began to.
-void once_a_session(Board& board, const Folder& folder, const std::function<void()>& copy) {
-  Board::Lock lock(board, Topic::kWriting);
+void once_a_session(LockFile& lock_file, const Folder& folder, const std::function<void()>& copy) {
+  LockFile::Lock lock(lock_file, Topic::kWriting);
   if (!lock.take()) throw_errno("lock", folder.path);
-  const std::string session = std::to_string(board.counts().sessions);
+  const std::string session = std::to_string(lock_file.counts().sessions);
   if (folder.read("session") == session) return;
   copy();
   if (!folder.replace("session", session)) throw_errno("write", folder.path);
@@ -158,8 +158,8 @@ RocfftStage::RocfftStage(const Options& options) : is_read_only_(options.policy 
 void RocfftStage::stage_system(const fs::path& file, const Options& options) {
   if (is_node_local(file)) return;
   const Folder folder = stage_for(file, options);
-  const std::unique_ptr<Board> board = board_in(folder, options);
-  Board::Lock lock(*board, Topic::kWriting);
+  const std::unique_ptr<LockFile> lock_file = lock_file_in(folder, options);
+  LockFile::Lock lock(*lock_file, Topic::kWriting);
   struct stat status {};
   if (!lock.take() || stat(file.c_str(), &status) != 0) throw_errno("read", file);
   // It can have gigabytes, so a copy serves until the file changes.
@@ -177,9 +177,9 @@ void RocfftStage::stage_system(const fs::path& file, const Options& options) {
 void RocfftStage::stage_user(const Options& options) {
   const Folder folder = stage_for(user_file_, options);
   node_file_ = folder.at(kNodeFile);
-  board_ = board_in(folder, options);
-  membership_ = board_->join_session();
-  once_a_session(*board_, folder, [&] {
+  lock_file_ = lock_file_in(folder, options);
+  membership_ = lock_file_->join_session();
+  once_a_session(*lock_file_, folder, [&] {
     folder.remove(std::string(kNodeFile) + "-journal");
     if (!folder.replace(kNodeFile, "")) throw_errno("write", node_file_);
     if (path_exists(user_file_) && is_node_local(user_file_)) merge_rocfft(user_file_, node_file_);
@@ -200,7 +200,7 @@ void RocfftStage::stage_user(const Options& options) {
     }
   });
   const fs::path own_file = folder.at(std::string(kOwnPrefix) + std::to_string(random_word()) + ".db");
-  Board::Lock lock(*board_, Topic::kWriting);
+  LockFile::Lock lock(*lock_file_, Topic::kWriting);
   if (!lock.take()) throw_errno("lock", folder.path);
   copy_whole(node_file_, own_file);
   variables_[kUserVariable] = own_file_ = own_file;
@@ -223,13 +223,13 @@ void RocfftStage::write_back() const {
 void RocfftStage::finish() {
   if (own_file_.empty()) return;
   try {
-    Board::Lock lock(*board_, Topic::kWriting);
+    LockFile::Lock lock(*lock_file_, Topic::kWriting);
     if (!lock.take()) throw_errno("lock", node_file_);
     // A program that was killed may have left a journal, which only a writer can roll back.
     Database(own_file_, SQLITE_OPEN_READWRITE).run(kCreateTable);
     if (!is_read_only_) merge_rocfft(own_file_, node_file_);
     // The last one's file stays until its rows are safe, with those of all the others.
-    if (board_->leave_session(std::move(membership_)) && !is_read_only_) {
+    if (lock_file_->leave_session(std::move(membership_)) && !is_read_only_) {
       copy_whole(node_file_, own_file_);
       write_back();
     }

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "base/files.h"
-#include "compiling/cache/board.h"
+#include "compiling/cache/lock_file.h"
 #include "compiling/cache/options.h"
 
 namespace strait::cache {
@@ -38,8 +38,8 @@ class RocfftStage {
   fs::path node_file_;
   fs::path own_file_;
   bool is_read_only_ = false;
-  std::unique_ptr<Board> board_;
-  std::unique_ptr<Board::Lock> membership_;
+  std::unique_ptr<LockFile> lock_file_;
+  std::unique_ptr<LockFile::Lock> membership_;
 };
 
 }  // namespace strait::cache

@@ -12,11 +12,11 @@ std::string state_file(const Key& path_digest) { return "shared-" + compiler::sh
 
 }  // namespace
 
-SharedStore::SharedStore(Folder store, LocalStore& local, Board& board)
+SharedStore::SharedStore(Folder store, LocalStore& local, LockFile& lock_file)
     : store_(std::move(store)),
       path_digest_(compiler::Hasher().add(store_.path).finish()),
       local_(local),
-      board_(board) {}
+      lock_file_(lock_file) {}
 
 SharedStore::State SharedStore::load() const {
   State state;
@@ -40,7 +40,7 @@ uint32_t SharedStore::id_in(const State& state) const {
 }
 
 bool SharedStore::is_fresh(const State& state) const {
-  return now_s() - listed_s_ < kListAgainAfterS || (state.fixed.session == board_.counts().sessions &&
+  return now_s() - listed_s_ < kListAgainAfterS || (state.fixed.session == lock_file_.counts().sessions &&
                                                     now_s() - state.fixed.listed_s < kListAgainAfterS);
 }
 
@@ -84,7 +84,7 @@ bool SharedStore::copy_packs(const Folder& packs, const std::vector<std::string>
 
 void SharedStore::fetch() {
   if (is_fresh(load())) return;
-  Board::Lock lock(board_, Topic::kSharedStore);
+  LockFile::Lock lock(lock_file_, Topic::kSharedStore);
   if (!lock.take()) return;
   State state = load();
   if (is_fresh(state)) return;
@@ -105,14 +105,14 @@ void SharedStore::fetch() {
     return !std::binary_search(names.begin(), names.end(), name);
   });
 
-  state.fixed.session = board_.counts().sessions;
+  state.fixed.session = lock_file_.counts().sessions;
   state.fixed.listed_s = listed_s_ = now_s();
   state.fixed.generation = local_.generation();
   save(state);
 }
 
 bool SharedStore::publish(double interval_s) {
-  Board::Lock lock(board_, Topic::kSharedStore);
+  LockFile::Lock lock(lock_file_, Topic::kSharedStore);
   if (!lock.take()) return true;
   State state = load();
   const uint32_t id = id_in(state);

@@ -11,7 +11,7 @@ namespace strait::cache {
 
 class SharedStore {
  public:
-  SharedStore(Folder store, LocalStore& local, Board& board);
+  SharedStore(Folder store, LocalStore& local, LockFile& lock_file);
 
   // Copies the packs that the node has not seen, unless it has looked lately in this session.
   void fetch();
@@ -44,7 +44,7 @@ class SharedStore {
   const Folder store_;
   const Key path_digest_;
   LocalStore& local_;
-  Board& board_;
+  LockFile& lock_file_;
   std::atomic<uint32_t> listed_s_ = 0;  // by this process, in case the state cannot be saved
 };
 

@@ -1,4 +1,4 @@
-#include "compiling/cache/board.h"
+#include "compiling/cache/lock_file.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -11,7 +11,8 @@
 namespace strait::cache {
 namespace {
 
-constexpr const char* kBoardFile = "board";
+// Releases that share a store must lock the same file, so the name is part of the format.
+constexpr const char* kFileName = "board";
 
 struct InVain {
   uint64_t key_word;
@@ -19,13 +20,13 @@ struct InVain {
 };
 constexpr uint64_t kInVainSlots = 254;
 constexpr uint64_t kInVainForS = 60;
-constexpr uint64_t kBoardBytes = sizeof(Counts) + kInVainSlots * sizeof(InVain);
+constexpr uint64_t kLockFileBytes = sizeof(Counts) + kInVainSlots * sizeof(InVain);
 
 uint64_t slot_of(const Key& key) { return sizeof(Counts) + first_word(key) % kInVainSlots * sizeof(InVain); }
 
 pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 pthread_once_t watching_forks = PTHREAD_ONCE_INIT;
-Board::Lock* open_locks = nullptr;
+LockFile::Lock* open_locks = nullptr;
 
 void lock_mutex() { pthread_mutex_lock(&mutex); }
 void unlock_mutex() { pthread_mutex_unlock(&mutex); }
@@ -37,7 +38,7 @@ flock range_at(uint64_t byte, short type) {
 }  // namespace
 
 Guard::Guard() {
-  pthread_once(&watching_forks, [] { pthread_atfork(lock_mutex, unlock_mutex, Board::Lock::forget_all); });
+  pthread_once(&watching_forks, [] { pthread_atfork(lock_mutex, unlock_mutex, LockFile::Lock::forget_all); });
   lock_mutex();
 }
 
@@ -59,13 +60,13 @@ bool Patience::wait() {
 }
 
 // A lock belongs to an open file, so each has its own.
-Board::Lock::Lock(Board& board, uint64_t byte) : board_(board), byte_(byte) {
+LockFile::Lock::Lock(LockFile& lock_file, uint64_t byte) : lock_file_(lock_file), byte_(byte) {
   const Guard guard;
-  file_ = board.open().kept();
+  file_ = lock_file.open().kept();
   next_ = std::exchange(open_locks, this);
 }
 
-Board::Lock::~Lock() {
+LockFile::Lock::~Lock() {
   const int saved_errno = errno;
   release();
   const Guard guard;
@@ -79,80 +80,80 @@ Board::Lock::~Lock() {
 }
 
 // Otherwise a child would keep the claims of a parent that has died.
-void Board::Lock::forget_all() {
+void LockFile::Lock::forget_all() {
   for (Lock* lock = std::exchange(open_locks, nullptr); lock != nullptr; lock = lock->next_) {
     lock->file_ = Descriptor();
   }
   unlock_mutex();
 }
 
-bool Board::Lock::set(short type) {
+bool LockFile::Lock::set(short type) {
   flock range = range_at(byte_, type);
   return file_.is_lost() || fcntl(file_.fd(), F_OFD_SETLK, &range) == 0 ||
          (errno != EAGAIN && errno != EACCES);
 }
 
-bool Board::Lock::try_take() { return set(F_WRLCK); }
-void Board::Lock::take_shared() { set(F_RDLCK); }
-void Board::Lock::release() { set(F_UNLCK); }
+bool LockFile::Lock::try_take() { return set(F_WRLCK); }
+void LockFile::Lock::take_shared() { set(F_RDLCK); }
+void LockFile::Lock::release() { set(F_UNLCK); }
 
-bool Board::Lock::take() {
-  for (Patience patience(board_.timeout_s_); !try_take();) {
+bool LockFile::Lock::take() {
+  for (Patience patience(lock_file_.timeout_s_); !try_take();) {
     if (patience.wait()) continue;
-    board_.timeout_s_ = 0;  // one such wait is enough
+    lock_file_.timeout_s_ = 0;  // one such wait is enough
     errno = ETIMEDOUT;
     return false;
   }
   return true;
 }
 
-bool Board::Lock::is_held_by_another() const {
+bool LockFile::Lock::is_held_by_another() const {
   flock range = range_at(byte_, F_WRLCK);
   return !file_.is_lost() && fcntl(file_.fd(), F_OFD_GETLK, &range) == 0 && range.l_type != F_UNLCK;
 }
 
-std::unique_ptr<Board> Board::in_folder(const Folder& folder, double timeout_s) {
-  if (!folder.publish(kBoardFile, std::string(kBoardBytes, '\0')) || !folder.open(kBoardFile, O_RDWR)) {
+std::unique_ptr<LockFile> LockFile::in_folder(const Folder& folder, double timeout_s) {
+  if (!folder.publish(kFileName, std::string(kLockFileBytes, '\0')) || !folder.open(kFileName, O_RDWR)) {
     return nullptr;
   }
-  return std::make_unique<Board>(folder.at(kBoardFile), timeout_s);
+  return std::make_unique<LockFile>(folder.at(kFileName), timeout_s);
 }
 
-std::unique_ptr<Board> Board::in_memory(double timeout_s) {
+std::unique_ptr<LockFile> LockFile::in_memory(double timeout_s) {
   Descriptor memory(memfd_create("strait-cache", MFD_CLOEXEC));
-  auto board = std::make_unique<Board>("/proc/self/fd/" + std::to_string(memory.fd()), timeout_s);
-  board->memory_ = std::move(memory).kept();
-  return board;
+  auto lock_file = std::make_unique<LockFile>("/proc/self/fd/" + std::to_string(memory.fd()), timeout_s);
+  lock_file->memory_ = std::move(memory).kept();
+  return lock_file;
 }
 
-Descriptor Board::open() const {
+Descriptor LockFile::open() const {
   if (memory_.is_lost()) return Descriptor();
   return Descriptor(::open(path_.c_str(), O_RDWR | O_CLOEXEC | O_NONBLOCK));
 }
 
-Counts Board::read_counts(const Folder& folder) {
+Counts LockFile::read_counts(const Folder& folder) {
   Counts counts;
-  return folder.open(kBoardFile, O_RDONLY).read_at(0, &counts, sizeof counts) ? counts : Counts{};
+  return folder.open(kFileName, O_RDONLY).read_at(0, &counts, sizeof counts) ? counts : Counts{};
 }
 
-Counts Board::counts() const {
+Counts LockFile::counts() const {
   Counts counts;
   return open().read_at(0, &counts, sizeof counts) ? counts : Counts{};
 }
 
-bool Board::add_under_lock(const Counts& more) {
+bool LockFile::add_under_lock(const Counts& more) {
   const Counts old = counts();
   const Counts sum{old.compiles + more.compiles, old.hits + more.hits, old.failures + more.failures,
                    old.sessions + more.sessions};
   return open().write_at(0, view_of(&sum));
 }
 
-bool Board::add(const Counts& more) {
+bool LockFile::add(const Counts& more) {
   Lock lock(*this, Topic::kCounts);
   return lock.take() && add_under_lock(more);
 }
 
-std::unique_ptr<Board::Lock> Board::join_session() {
+std::unique_ptr<LockFile::Lock> LockFile::join_session() {
   auto membership = std::make_unique<Lock>(*this, Topic::kSession);
   Lock counting(*this, Topic::kCounts);
   if (counting.take() && !membership->is_held_by_another()) add_under_lock({.sessions = 1});
@@ -160,17 +161,17 @@ std::unique_ptr<Board::Lock> Board::join_session() {
   return membership;
 }
 
-bool Board::leave_session(std::unique_ptr<Lock> membership) {
+bool LockFile::leave_session(std::unique_ptr<Lock> membership) {
   membership.reset();
   return !Lock(*this, Topic::kSession).is_held_by_another();
 }
 
-void Board::note_in_vain(const Key& key) {
+void LockFile::note_in_vain(const Key& key) {
   const InVain note{first_word(key), now_s()};
   [[maybe_unused]] const bool noted = open().write_at(slot_of(key), view_of(&note));
 }
 
-bool Board::was_in_vain(const Key& key) const {
+bool LockFile::was_in_vain(const Key& key) const {
   InVain note{};
   return open().read_at(slot_of(key), &note, sizeof note) && note.key_word == first_word(key) &&
          now_s() - note.time_s <= kInVainForS;

@@ -44,13 +44,13 @@ struct Counts {
 
 enum class Topic : uint8_t { kCounts, kWriting, kSharedStore, kSession };
 
-class Board {
+class LockFile {
  public:
   // Excludes other threads too. A forked child does not inherit it.
   class Lock {
    public:
-    Lock(Board& board, Topic topic) : Lock(board, static_cast<uint64_t>(topic)) {}
-    Lock(Board& board, const Key& key) : Lock(board, (first_word(key) >> 2U) | 256U) {}
+    Lock(LockFile& lock_file, Topic topic) : Lock(lock_file, static_cast<uint64_t>(topic)) {}
+    Lock(LockFile& lock_file, const Key& key) : Lock(lock_file, (first_word(key) >> 2U) | 256U) {}
     ~Lock();
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
@@ -64,23 +64,23 @@ class Board {
 
    private:
     friend class Guard;
-    Lock(Board& board, uint64_t byte);
+    Lock(LockFile& lock_file, uint64_t byte);
     bool set(short type);
     static void forget_all();
 
-    Board& board_;
+    LockFile& lock_file_;
     uint64_t byte_;
     Descriptor file_;
     Lock* next_ = nullptr;
   };
 
   // Null, with errno set, when the folder cannot be written.
-  static std::unique_ptr<Board> in_folder(const Folder& folder, double timeout_s);
+  static std::unique_ptr<LockFile> in_folder(const Folder& folder, double timeout_s);
   // For the threads of this process.
-  static std::unique_ptr<Board> in_memory(double timeout_s);
+  static std::unique_ptr<LockFile> in_memory(double timeout_s);
   static Counts read_counts(const Folder& folder);
 
-  Board(std::string path, double timeout_s) : path_(std::move(path)), timeout_s_(timeout_s) {}
+  LockFile(std::string path, double timeout_s) : path_(std::move(path)), timeout_s_(timeout_s) {}
 
   [[nodiscard]] Counts counts() const;
   bool add(const Counts& more);
