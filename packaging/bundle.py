@@ -14,7 +14,7 @@ from typing import Any
 from check_tree import BUNDLED, GLIBC, binaries_in, read_binary
 
 # The conda-forge packages that are linked statically, so that no file of theirs is seen here.
-STATIC = {"libmd", "yaml", "zstd", "libstdcxx", "libgcc"}
+STATIC = {"yaml", "zstd", "libstdcxx", "libgcc"}
 COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 

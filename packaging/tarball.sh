@@ -8,8 +8,8 @@ toolchain=${XDG_CACHE_HOME:-$HOME/.cache}/strait-deps/toolchain
 work=$PWD/build/package/tarball
 borrowed=$work/borrowed
 
-# conda-forge has no Zydis, OTF2 or libiberty. The rest are only headers, and so the versions that we test.
-debian=(libzydis-dev libzycore-dev libopen-trace-format2-dev libiberty-dev nlohmann-json3-dev libxxhash-dev
+# conda-forge has no Zydis, OTF2 or libiberty. The rest are headers and Nettle's archive, in the versions that we test.
+debian=(libzydis-dev libzycore-dev libopen-trace-format2-dev libiberty-dev nettle-dev nlohmann-json3-dev libxxhash-dev
         libmsgpack-cxx-dev)
 rm -rf "$borrowed"
 mkdir -p "$borrowed"

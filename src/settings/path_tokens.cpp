@@ -1,6 +1,7 @@
 #include "settings/path_tokens.h"
 
-#include <md5.h>
+#include <fmt/ranges.h>
+#include <nettle/md5.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,8 +17,12 @@ namespace strait::settings {
 namespace {
 
 std::string md5(const std::string& text) {
-  std::array<char, MD5_DIGEST_STRING_LENGTH> digest{};
-  return MD5Data(reinterpret_cast<const uint8_t*>(text.data()), text.size(), digest.data());
+  md5_ctx state;
+  md5_init(&state);
+  md5_update(&state, text.size(), reinterpret_cast<const uint8_t*>(text.data()));
+  std::array<uint8_t, MD5_DIGEST_SIZE> digest{};
+  md5_digest(&state, digest.size(), digest.data());
+  return fmt::format("{:02x}", fmt::join(digest, ""));
 }
 
 std::string format_time(int64_t unix_ns, const std::string& format) {

@@ -10,7 +10,7 @@ endif()
 function(strait_link_cache target)
   target_sources(${target} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exception_memory.cpp)
   target_compile_options(${target} PRIVATE -fexceptions)
-  target_link_libraries(${target} PRIVATE strait_cache_core ${ZSTD_ARCHIVE} ${MD_ARCHIVE})
+  target_link_libraries(${target} PRIVATE strait_cache_core ${ZSTD_ARCHIVE})
   target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc)
 endfunction()
 
@@ -27,4 +27,4 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
 install(TARGETS strait_cache DESTINATION lib)
 
 # For the commands.
-strait_library(cache_tools rocfft.cpp USES strait_cache_core strait_base SQLite::SQLite3 PkgConfig::zstd PkgConfig::md)
+strait_library(cache_tools rocfft.cpp USES strait_cache_core strait_base SQLite::SQLite3 PkgConfig::zstd)

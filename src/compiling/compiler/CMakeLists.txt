@@ -5,6 +5,6 @@ function(strait_self_contained_library name)
   target_compile_options(strait_${name} PRIVATE -fexceptions)
 endfunction()
 
-strait_self_contained_library(compiler digest.cpp headers.cpp inputs.cpp known_headers.cpp macros.cpp mentions.cpp rtc.cpp
-                              USES strait_interpose)
+strait_self_contained_library(compiler headers.cpp inputs.cpp known_headers.cpp macros.cpp mentions.cpp rtc.cpp
+                              USES strait_interpose Nettle::Nettle)
 strait_library(targets targets.cpp USES strait_base)

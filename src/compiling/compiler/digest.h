@@ -1,6 +1,6 @@
 #pragma once
 
-#include <sha2.h>
+#include <nettle/sha2.h>
 
 #include <array>
 #include <cstdint>
@@ -9,12 +9,12 @@
 
 namespace strait::compiler {
 
-using Digest = std::array<uint8_t, SHA256_DIGEST_LENGTH>;
+using Digest = std::array<uint8_t, SHA256_DIGEST_SIZE>;
 
 // SHA-256 of a list. Each item goes in with its length, so that no two lists look alike.
 class Hasher {
  public:
-  Hasher() { SHA256Init(&state_); }
+  Hasher() { sha256_init(&state_); }
 
   Hasher& add(uint64_t number) {
     update(&number, sizeof number);
@@ -35,15 +35,18 @@ class Hasher {
 
   Digest finish() {
     Digest digest;
-    SHA256Final(digest.data(), &state_);
+    sha256_digest(&state_, digest.size(), digest.data());
     return digest;
   }
 
  private:
-  void update(const void* data, size_t size);
+  void update(const void* data, size_t size) {
+    if (copy_ != nullptr) copy_->append(static_cast<const char*>(data), size);
+    sha256_update(&state_, size, static_cast<const uint8_t*>(data));
+  }
 
   std::string* copy_ = nullptr;
-  SHA2_CTX state_;
+  sha256_ctx state_;
 };
 
 // Of the first 16 bytes, which is enough for a file's name.
