@@ -15,7 +15,7 @@ include(cmake/Targets.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/HipFile.cmake)
 
-foreach(folder base compiling recording settings reading kernels doctor cli)
+foreach(folder base compiling recording settings reading kernels job doctor cli)
   add_subdirectory(src/${folder})
 endforeach()
 

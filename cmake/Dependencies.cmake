@@ -1,6 +1,7 @@
 # scripts/dependencies.sh names the Debian package of each.
 
 find_package(Threads REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(pugixml REQUIRED)

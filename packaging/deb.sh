@@ -27,7 +27,8 @@ mapfile -t binaries < <(find usr/bin usr/lib -type f \( -name strait -o -name '*
 strip --remove-section=.comment --remove-section=.note "${binaries[@]}"
 
 # These are compiled in, so no dependency brings their licences.
-built_in=(libzstd-dev nettle-dev libiberty-dev libyaml-dev libxxhash-dev nlohmann-json3-dev libmsgpack-cxx-dev)
+built_in=(libzstd-dev nettle-dev libiberty-dev libyaml-dev libxxhash-dev nlohmann-json3-dev libmsgpack-cxx-dev
+          libcli11-dev)
 mkdir usr/share/doc/strait/licenses
 for package in "${built_in[@]}"; do
   cp "/usr/share/doc/$package/copyright" "usr/share/doc/strait/licenses/$package"

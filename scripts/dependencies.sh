@@ -6,7 +6,7 @@ set -euo pipefail
 declare -A packages=(
   [build]="g++ make cmake ninja-build ccache pkg-config libfmt-dev nlohmann-json3-dev libpugixml-dev
            libsqlite3-dev libzstd-dev libdw-dev nettle-dev libxxhash-dev libiberty-dev zlib1g-dev libzydis-dev
-           libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev rapidjson-dev"
+           libotf2-trace-dev libyaml-dev libmsgpack-cxx-dev libcli11-dev rapidjson-dev"
   [demo]="libopenmpi-dev openmpi-bin"
   [test]="libgtest-dev librapidcheck-dev python3-pytest python3-pytest-xdist python3-mpi4py libmpich-dev mpich gfortran lammps
           lammps-examples hpcc iproute2 binutils procps nodejs librocm-smi-dev libucx-dev ucx-utils otf2-tools

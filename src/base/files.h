@@ -1,3 +1,5 @@
+// This folder has what every other may use: files, text, JSON, units, errors and messages. Something belongs
+// here once two folders need it and it knows nothing of recordings or kernels.
 #pragma once
 
 #include <cstdint>

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/limits.h>
+#include <regex.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "base/partial_name.h"
 #include "base/write_error.h"
@@ -70,6 +72,14 @@ std::string read_start(const fs::path& file) {
   const ssize_t bytes = read(File::try_open(file, O_RDONLY).fd(), start.data(), start.size());
   start.resize(static_cast<size_t>(std::max<ssize_t>(bytes, 0)));
   return start;
+}
+
+bool starts_like(const fs::path& file, const std::string& pattern) {
+  regex_t compiled;
+  if (regcomp(&compiled, ("^" + pattern).c_str(), REG_EXTENDED | REG_NOSUB) != 0) return false;
+  const bool matches = regexec(&compiled, read_start(file).c_str(), 0, nullptr, 0) == 0;
+  regfree(&compiled);
+  return matches;
 }
 
 bool may_replace(const fs::path& path, const OutputKind& kind) {
@@ -141,6 +151,11 @@ void write_output(const fs::path& path, std::string_view contents) {
   OutputFile out(path);
   out.file().write(contents);
   out.commit();
+}
+
+void print(std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stdout);
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw_errno("write", "standard output");
 }
 
 }  // namespace strait

@@ -15,6 +15,8 @@ struct OutputKind {
 
 // Enough of a file to tell its kind. Empty if it cannot be read.
 std::string read_start(const fs::path& file);
+// `pattern` is an extended regular expression.
+bool starts_like(const fs::path& file, const std::string& pattern);
 
 // True where nothing is lost: for no file, an empty one, a stream, or an earlier output of that kind.
 bool may_replace(const fs::path& path, const OutputKind& kind);
@@ -48,5 +50,7 @@ class OutputFile {
 };
 
 void write_output(const fs::path& path, std::string_view contents);
+// To standard output. Throws Error if that could not be written.
+void print(std::string_view text);
 
 }  // namespace strait

@@ -58,6 +58,26 @@ std::optional<uint64_t> parse_size(std::string_view text) {
   return bytes < 0x1p62 ? std::optional(static_cast<uint64_t>(bytes)) : std::nullopt;
 }
 
+std::optional<double> parse_duration_ns(std::string_view text) {
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>({{"ns", 1},
+                                                                              {"us", 1e3},
+                                                                              {"ms", 1e6},
+                                                                              {"s", 1e9},
+                                                                              {"", 1e9},
+                                                                              {"m", 60e9},
+                                                                              {"min", 60e9},
+                                                                              {"h", 3600e9},
+                                                                              {"d", 86400e9},
+                                                                              {"w", 604800e9}});
+  const std::string lower = to_lower(trim(text));
+  for (const auto& [unit, unit_ns] : kUnits) {
+    if (!lower.ends_with(unit)) continue;
+    const std::optional<double> number = parse_number(lower.substr(0, lower.size() - unit.size()));
+    if (number && *number >= 0) return *number * unit_ns;
+  }
+  return std::nullopt;
+}
+
 int64_t unix_time_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
 }

@@ -14,6 +14,8 @@ std::string format_count(uint64_t count, std::string_view noun);  // "1 rank", "
 
 // A number of bytes with an optional K, M, G or T. These are powers of 1024, with or without "B" or "iB".
 std::optional<uint64_t> parse_size(std::string_view text);
+// A number of seconds, 0 or more, or one of ns, us, ms, s, m or min, h, d or w.
+std::optional<double> parse_duration_ns(std::string_view text);
 
 int64_t unix_time_ns();
 

@@ -1,11 +1,9 @@
 add_executable(strait
-  arguments.cpp avail.cpp cache.cpp cache_run.cpp cache_stores.cpp cache_warm.cpp collect.cpp diff.cpp
-  doctor.cpp export.cpp instrument.cpp instrument_options.cpp job_outputs.cpp kernel.cpp
-  kernel_collectors.cpp kernel_options.cpp kernel_profile.cpp kernel_profile_options.cpp library.cpp
-  library_inspect.cpp library_select.cpp library_tensile.cpp main.cpp output_kinds.cpp report.cpp
-  rocfft_helper.cpp run.cpp run_job.cpp run_rank.cpp settings.cpp)
-target_link_libraries(strait PRIVATE strait_launch strait_instrument strait_export strait_kernel_views
-                                     strait_cache_tools strait_builder strait_library_runtime strait_doctor)
+  arguments.cpp avail.cpp cache.cpp collect.cpp diff.cpp doctor.cpp export.cpp instrument.cpp kernel.cpp
+  kernel_analyze.cpp kernel_profile.cpp library.cpp library_select.cpp library_tensile.cpp main.cpp report.cpp run.cpp
+  settings.cpp)
+target_link_libraries(strait PRIVATE strait_job strait_kernel_profile strait_kernel_views strait_library_query
+                                     strait_doctor CLI11::CLI11)
 strait_use_precompiled_headers(strait)
 target_compile_definitions(strait PRIVATE STRAIT_VERSION="${PROJECT_VERSION}")
 add_dependencies(strait strait_probe_mpi)

@@ -9,6 +9,7 @@
 #include "base/output_file.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "settings/render.h"
 
 namespace strait::cli {
 namespace {
@@ -28,17 +29,18 @@ constexpr std::string_view kPathTokens =
     "%pid% %ppid% %pgid% %psid% %psize% %job% %rank% %size% %nid% %launch_time% %env{NAME}% "
     "%cfg{NAME}% $env{NAME} $cfg{NAME} %m %p %j %r %s";
 
-SettingsForm config_form(const std::string& name) {
-  if (name == "txt") return SettingsForm::kConfig;
-  if (name == "json") return SettingsForm::kConfigJson;
-  if (name == "xml") return SettingsForm::kConfigXml;
+settings::Form config_form(const std::string& name) {
+  if (name == "txt") return settings::Form::kConfig;
+  if (name == "json") return settings::Form::kConfigJson;
+  if (name == "xml") return settings::Form::kConfigXml;
   throw UsageError(fmt::format("--config-format: '{}' is not one of txt, json, xml.", name));
 }
 
-SettingsForm listing_form(const Arguments& arguments) {
-  if (arguments.has("markdown")) return SettingsForm::kMarkdown;
-  if (arguments.has("csv")) return SettingsForm::kCsv;
-  return arguments.has("all") || arguments.has("description") ? SettingsForm::kText : SettingsForm::kBrief;
+settings::Form listing_form(const Arguments& arguments) {
+  if (arguments.has("markdown")) return settings::Form::kMarkdown;
+  if (arguments.has("csv")) return settings::Form::kCsv;
+  return arguments.has("all") || arguments.has("description") ? settings::Form::kText
+                                                              : settings::Form::kBrief;
 }
 
 void list(const Arguments& arguments, const settings::Settings& settings,
@@ -48,7 +50,7 @@ void list(const Arguments& arguments, const settings::Settings& settings,
   if (all || arguments.has("components")) print("wall_clock\ncpu_clock\npeak_rss\n");
   if (arguments.has("hw-counters")) Console().info(0, "no hardware counters are available");
   if (all || arguments.has("settings") || !asked_for_others) {
-    print(render_settings(settings, rows, listing_form(arguments)));
+    print(settings::render(settings, rows, listing_form(arguments)));
   }
 }
 
@@ -67,7 +69,7 @@ void generate_configs(const Arguments& arguments, const settings::Settings& sett
     forms = {named_by_form ? path.extension().string().substr(1) : "txt"};
   }
   for (const std::string& form : forms) {
-    const std::string text = render_settings(settings, rows, config_form(form));
+    const std::string text = settings::render(settings, rows, config_form(form));
     if (!named_in_full) path.replace_extension(form == "txt" ? "cfg" : form);
     // A config file is made to be edited, so not even one of Strait's is replaced unasked.
     if (fs::is_regular_file(path) && !arguments.has("force")) {

@@ -1,4 +1,3 @@
-// The commands that look after stores.
 #include "cli/cache.h"
 
 #include <fmt/core.h>
@@ -7,38 +6,63 @@
 
 #include "base/console.h"
 #include "base/error.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "compiling/cache/rocfft.h"
+#include "compiling/cache/stores.h"
+#include "compiling/cache/warm.h"
+#include "compiling/compiler/inputs.h"
+#include "compiling/compiler/targets.h"
+#include "job/cached_run.h"
 #include "reading/report/table.h"
 
 namespace strait::cli {
 namespace {
 
-using cache::Entries;
-using cache::Folder;
+using settings::Key;
 
-// By PackState.
-constexpr std::array kPackFaults{"", "is damaged", "is not a pack of kernels",
-                                 "is from another version of Strait"};
+struct StoreFlag {
+  Option option;
+  Key key;
+};
 
-std::vector<std::string> packs_of(const Store& store) {
-  return store.packs ? cache::pack_names(store.packs->list()) : std::vector<std::string>();
+constexpr auto kStoreFlags = std::to_array<StoreFlag>({
+    {{"dir", '\0', "DIR", "the store, or :memory: (STRAIT_CACHE_DIR)"}, Key::kCacheDir},
+    {{"shared", '\0', "DIR", "a store for all nodes (STRAIT_CACHE_SHARED_DIR)"}, Key::kCacheSharedDir},
+    {{"system", '\0', "DIRS", "read-only stores (STRAIT_CACHE_SYSTEM_DIRS)"}, Key::kCacheSystemDirs},
+    {{"trust", '\0', "DIRS", "stores that someone else may write (STRAIT_CACHE_TRUSTED_DIRS)"},
+     Key::kCacheTrustedDirs},
+    {{"policy", '\0', "POLICY", "read-write, read-only or off (STRAIT_CACHE_POLICY)"}, Key::kCachePolicy},
+});
+
+std::vector<Option> with_store_flags(std::vector<Option> options) {
+  for (const StoreFlag& flag : kStoreFlags) options.push_back(flag.option);
+  return options;
 }
 
-std::unique_ptr<cache::LockFile> lock_file_of(const Folder& folder, const cache::Options& options) {
-  std::unique_ptr<cache::LockFile> lock_file = cache::LockFile::in_folder(folder, options.timeout_s);
-  if (!lock_file) throw_errno("write", folder.path);
-  return lock_file;
+cache::Options read_cache_options(const Arguments& arguments) {
+  read_cache_settings(arguments);
+  return cache::Options::from_environment();
 }
 
-// Empty if it is whole.
-std::string read_pack(const Folder& folder, const std::string& name, Entries& into) {
-  const std::optional<std::string> bytes = folder.read(name);
-  const std::string fault = bytes ? kPackFaults[static_cast<size_t>(cache::decode_pack(*bytes, into))]
-                            : errno == EPERM ? "is refused, because someone else can write it"
-                                             : fmt::format("cannot be read: {}", std::strerror(errno));
-  return fault.empty() ? fault : folder.at(name) + " " + fault;
+int cache_run(Words words) {
+  // Every flag takes a value, and the first other word starts the program.
+  size_t end = 0;
+  while (end < words.size() && words[end].starts_with('-') && words[end] != "--") {
+    end += words[end].find('=') == std::string::npos ? 2 : 1;
+  }
+  end = std::min(end, words.size());
+  const Arguments arguments(
+      words.first(end),
+      "strait cache run [--dir DIR] -- PROGRAM [ARGUMENTS]\n\n"
+      "Runs a program with its NVRTC and hipRTC compiles cached. Put it after mpirun or srun.",
+      with_store_flags({}));
+  // Some launchers remove one `--`, so users write two.
+  while (end < words.size() && words[end] == "--") ++end;
+  const launch::Command command(words.begin() + static_cast<ptrdiff_t>(end), words.end());
+  if (command.empty()) throw UsageError("no program was given. Usage: strait cache run [flags] -- PROGRAM");
+  job::run_cached(command, read_cache_options(arguments));
 }
 
 int stats(Words words) {
@@ -47,36 +71,21 @@ int stats(Words words) {
                             "Shows what a store holds, and the compiles and hits of this node.",
                             with_store_flags({{"json", '\0', "", "for scripts"}}));
   std::ignore = arguments.operands(0, 0);
-  const Store store = open_store(read_cache_options(arguments));
-  std::set<cache::Key> keys;
-  uint64_t bytes = 0;
-  const auto count = [&](const std::vector<cache::Record>& records) {
-    for (const cache::Record& record : records) keys.insert(record.key);
-  };
-  const std::vector<std::string> packs = packs_of(store);
-  if (store.packs) {
-    for (const std::string& name : packs) count(cache::PackFile(*store.packs, name).records());
-    bytes += disk_usage_bytes(store.packs->path);
-  }
-  cache::Counts counts;
-  if (store.local) {
-    count(cache::LocalStore(*store.local, nullptr).records());
-    bytes += disk_usage_bytes(store.local->path);
-    counts = cache::LockFile::read_counts(*store.local);
-  }
-  const std::array<std::pair<const char*, uint64_t>, 6> figures{{{"entries", keys.size()},
+  const cache::Store store = open_store(read_cache_options(arguments));
+  const auto [entries, packs, bytes, counts] = cache::measure_store(store);
+  const std::array<std::pair<const char*, uint64_t>, 6> figures{{{"entries", entries},
                                                                  {"compiles", counts.compiles},
                                                                  {"hits", counts.hits},
                                                                  {"failures", counts.failures},
-                                                                 {"packs", packs.size()},
+                                                                 {"packs", packs},
                                                                  {"bytes", bytes}}};
-  std::string json = "{\"dir\": " + json_string(store.path);
+  const auto object = json::object([&](json::Writer& out) {
+    out.members({{"dir", store.path}});
+    for (const auto& [name, figure] : figures) out.members({{name, figure}});
+  });
   report::Table table("<>");
-  for (const auto& [name, figure] : figures) {
-    json += fmt::format(", \"{}\": {}", name, figure);
-    table.add({name, format_count(figure)});
-  }
-  print(arguments.has("json") ? json + "}\n" : printable(store.path) + "\n" + table.render());
+  for (const auto& [name, figure] : figures) table.add({name, format_count(figure)});
+  print(arguments.has("json") ? json::text(object) + "\n" : printable(store.path) + "\n" + table.render());
   return 0;
 }
 
@@ -86,31 +95,9 @@ int verify(Words words) {
                             "Checks every entry of a store. The status is 1 if any is damaged.",
                             with_store_flags({}));
   std::ignore = arguments.operands(0, 0);
-  const Store store = open_store(read_cache_options(arguments));
-  std::vector<std::string> faults;
-  std::set<cache::Key> intact;
-  if (store.local) {
-    cache::LocalStore local(*store.local, nullptr);
-    if (local.is_broken()) faults.push_back(store.local->path + " has an index or data that cannot be used");
-    for (const cache::Record& record : local.records()) {
-      if (local.peek(record.key)) {
-        intact.insert(record.key);
-      } else {
-        faults.push_back(
-            fmt::format("{} has a damaged entry, {}", store.local->path, compiler::short_hex(record.key)));
-      }
-    }
-  }
-  for (const std::string& name : packs_of(store)) {
-    Entries entries;
-    const std::string fault = store.packs ? read_pack(*store.packs, name, entries) : "";
-    // A running job may have compacted it.
-    if (!fault.empty() && store.packs && path_exists(store.packs->at(name))) faults.push_back(fault);
-    for (const auto& [key, packed] : entries) intact.insert(key);
-  }
+  const auto [intact, faults] = cache::verify_store(open_store(read_cache_options(arguments)));
   for (const std::string& fault : faults) print(printable(fault) + "\n");
-  print(fmt::format("{} intact, {}\n", format_count(intact.size(), "kernel"),
-                    format_count(faults.size(), "fault")));
+  print(fmt::format("{} intact, {}\n", format_count(intact, "kernel"), format_count(faults.size(), "fault")));
   if (!faults.empty()) print("What is damaged is only a miss. `strait cache trim` removes it.\n");
   return faults.empty() ? 0 : 1;
 }
@@ -126,36 +113,15 @@ cache::Limits limits_from(const Arguments& arguments) {
     limits.max_bytes = *bytes;
   }
   if (arguments.has("max-age")) {
-    constexpr std::string_view kUnits = "smhdw";
-    constexpr std::array kUnitsS{1.0, 60.0, 3600.0, 86400.0, 604800.0};
-    const std::string age = to_lower(trim(arguments.value("max-age")));
-    const size_t unit = age.empty() ? std::string::npos : kUnits.find(age.back());
-    const double number =
-        unit < kUnits.size() ? parse_number(age.substr(0, age.size() - 1)).value_or(-1) : -1;
-    if (number < 0) {
+    const std::string age = arguments.value("max-age");
+    const std::optional<double> age_ns = parse_duration_ns(age);
+    // Whoever leaves out the unit may mean days, and would lose everything.
+    if (!age_ns || parse_number(age)) {
       throw UsageError(fmt::format("--max-age: '{}' is not an age such as 90m, 12h or 30d.", age));
     }
-    limits.oldest_s = static_cast<uint32_t>(std::max(cache::now_s() + 1 - number * kUnitsS[unit], 0.0));
+    limits.oldest_s = static_cast<uint32_t>(std::max(cache::now_s() + 1 - *age_ns / 1e9, 0.0));
   }
   return limits;
-}
-
-size_t trim_packs(const Folder& folder, cache::Limits limits) {
-  Entries entries;
-  std::vector<std::string> names = cache::pack_names(folder.list());
-  std::erase_if(names, [&](const std::string& name) {
-    const std::optional<std::string> bytes = folder.read(name);
-    if (bytes) cache::decode_pack(*bytes, entries);
-    return !bytes;
-  });
-  std::multimap<uint32_t, cache::Key, std::greater<>> by_use;
-  for (const auto& [key, packed] : entries) by_use.emplace(packed.used_s, key);
-  for (const auto& [used_s, key] : by_use) {
-    if (!limits.admit(entries.at(key).frame.size(), used_s)) entries.erase(key);
-  }
-  if (!cache::replace_packs(folder, names, entries)) throw_errno("write", folder.path);
-  folder.sweep(folder.list());
-  return entries.size();
 }
 
 int trim_store(Words words) {
@@ -169,16 +135,11 @@ int trim_store(Words words) {
   std::ignore = arguments.operands(0, 0);
   const cache::Limits limits = limits_from(arguments);
   const cache::Options options = read_cache_options(arguments);
-  const Store store = open_store(options);
-  const auto tell = [](const Folder& folder, size_t kept) {
+  const cache::Store store = open_store(options);
+  const auto tell = [](const cache::Folder& folder, size_t kept) {
     print(fmt::format("{} keeps {}\n", printable(folder.path), format_count(kept, "kernel")));
   };
-  if (store.local) {
-    const std::unique_ptr<cache::LockFile> lock_file = lock_file_of(*store.local, options);
-    cache::LocalStore local(*store.local, lock_file.get());
-    if (!local.trim(limits)) throw_errno("write", store.local->path);
-    tell(*store.local, local.records().size());
-  }
+  if (store.local) tell(*store.local, trim_local(*store.local, options, limits));
   if (store.packs) tell(*store.packs, trim_packs(*store.packs, limits));
   return 0;
 }
@@ -194,33 +155,43 @@ int merge(Words words) {
   const cache::Options options = read_cache_options(arguments);
   const std::string output = arguments.has("output") ? arguments.value("output") : arguments.value("dir");
   if (output.empty()) throw UsageError("-o is missing. Usage: strait cache merge -o OUTPUT INPUT...");
-  for (const std::string& input : inputs) {
-    if (!path_exists(input)) throw_errno("read", input);
-  }
-  const auto databases =
-      static_cast<size_t>(std::count_if(inputs.begin(), inputs.end(), cache::is_sqlite_file));
-  if (databases != 0 && databases != inputs.size()) {
-    throw UsageError(
-        "rocFFT's cache files can only be merged with each other, since their keys have no source.");
-  }
-  uint64_t added = 0;
-  Entries entries;
-  for (const std::string& input : inputs) {
-    if (databases != 0) {
-      if (!path_exists(output) || !fs::equivalent(input, output)) added += cache::merge_rocfft(input, output);
-    } else if (fs::is_directory(input)) {
-      read_store(open_store(options, input), entries);
-    } else {
-      const auto [folder, name] = cache::split_path(options.store_at(input).path);
-      const size_t before = entries.size();
-      const std::string fault = read_pack(options.store_at(folder.path + "/"), name, entries);
-      if (!fault.empty() && entries.size() == before) throw Error(fault);
-      if (!fault.empty()) Console().warning(fault + "; its intact kernels are merged");
-    }
-  }
-  if (databases == 0) added = add_to_packs(open_output(options, output), std::move(entries));
+  const uint64_t added = merge_stores(inputs, output, options);
   print(fmt::format("added {} to {}\n", format_count(added, "kernel"), printable(output)));
   return 0;
+}
+
+// A name in a compiler's form stays as it is written: the key has the program's spelling, and the compiler
+// may be newer than our table.
+std::vector<std::string> read_targets(const Arguments& arguments) {
+  std::vector<std::string> targets;
+  for (const std::string& word : split(to_lower(arguments.value("arch")), ",; ")) {
+    if (compiler::vendor_of_target(word)) {
+      targets.push_back(word);
+      continue;
+    }
+    for (const compiler::Target& target : compiler::parse_targets(word)) targets.push_back(target.name());
+  }
+  if (targets.empty()) throw UsageError("--arch is missing. Usage: strait cache warm --arch LIST");
+  return targets;
+}
+
+int cache_warm(Words words) {
+  const Arguments arguments(
+      words,
+      "strait cache warm --arch LIST [--dir DIR] [-o OUTPUT]\n\n"
+      "Compiles the kernels of a store again for other targets. It needs no GPU.",
+      with_store_flags(
+          {{"arch", '\0', "LIST...", "such as sm_80,sm_90, navi21 or gfx90a:sramecc+:xnack-"},
+           {"output", 'o', "DIR", "the system store to fill; the store itself, unless it is given"},
+           {"jobs", 'j', "COUNT", "compiles at a time; one for each core, unless it is given"}}));
+  std::ignore = arguments.operands(0, 0);
+  const std::vector<std::string> targets = read_targets(arguments);
+  const size_t at_once = jobs_at_once(arguments);
+  const auto [output, added, failed] =
+      warm_store(read_cache_options(arguments), targets, arguments.given("output"), at_once);
+  print(fmt::format("added {} to {}{}\n", format_count(added, "kernel"), printable(output),
+                    failed != 0 ? fmt::format("; {} failed", format_count(failed, "compile")) : ""));
+  return failed != 0 ? 1 : 0;
 }
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
@@ -234,32 +205,36 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 
 }  // namespace
 
-void read_store(const Store& store, Entries& into) {
-  for (const std::string& name : packs_of(store)) {
-    const std::string fault = store.packs ? read_pack(*store.packs, name, into) : "";
-    if (!fault.empty()) Console().warning(fault);
+settings::Settings read_cache_settings(const Arguments& arguments) {
+  settings::Settings settings(settings::Flavour::kStrait);
+  for (const auto& [option, key] : kStoreFlags) {
+    if (!arguments.has(option.name)) continue;
+    settings.set(key, arguments.value(option.name), settings::Source::kFlag,
+                 fmt::format("--{}", option.name));
   }
-  if (!store.local) return;
-  cache::LocalStore local(*store.local, nullptr);
-  for (const cache::Record& record : local.records()) {
-    if (const cache::Value value = local.peek(record.key)) {
-      into[record.key] = cache::compress(*value, record.used_s);
-    }
-  }
-}
-
-size_t add_to_packs(const Folder& packs, Entries entries) {
-  for (const std::string& name : cache::pack_names(packs.list())) {
-    const cache::PackFile pack(packs, name);
-    std::erase_if(entries, [&](const auto& entry) { return pack.find(entry.first) != nullptr; });
-  }
-  if (!cache::replace_packs(packs, {}, entries)) throw_errno("write", packs.path);
-  cache::compact(packs);
-  return entries.size();
+  settings.read_environment();
+  settings.read_config_files();
+  for (const std::string& warning : settings.warnings()) Console().warning(warning);
+  job::export_cache_settings(settings);
+  return settings;
 }
 
 int kernel_cache(Words words) {
   return run_subcommand("strait cache", kSubcommands, "mpirun -n 4 strait cache run -- ./app", words);
+}
+
+// rocFFT reads the code, or else the message, from standard output.
+int rocfft_helper(Words words) {
+  try {
+    if (words.size() != 1 || compiler::vendor_of_target(words[0]) != compiler::Vendor::kAmd) {
+      throw Error("usage: rocfft_rtc_helper TARGET < SOURCE > CODE, with a target such as gfx90a");
+    }
+    print(cache::compile_for_rocfft(words[0], stdin));
+    return 0;
+  } catch (const Error& error) {
+    print(error.what());
+    return 1;
+  }
 }
 
 }  // namespace strait::cli

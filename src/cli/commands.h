@@ -1,9 +1,14 @@
-// One function for each command. It gets the words after the command's name, and returns the exit status.
+// This folder reads flags, makes a call and returns the exit status. Anything else belongs to the folder that
+// it calls.
+//
+// To add a command, write a function that gets the words after its name and reads them with Arguments, and
+// list it in main.cpp. Its man page and its completion follow from its --help.
 #pragma once
 
 #include <span>
 #include <string>
 
+#include "base/output_file.h"
 #include "settings/settings.h"
 
 namespace strait::cli {
@@ -11,10 +16,9 @@ namespace strait::cli {
 using Words = std::span<const std::string>;
 
 int run(Words words, settings::Flavour flavour, std::string_view command_name);
-// What `strait run -- mpirun ...` inserts before each program. Not for users, so it may change.
+// What `strait run -- mpirun ...` inserts before each program.
 int run_inserted(Words words);
-inline constexpr const char* kInsertedCommand = "_rank";
-
+int instrument(Words words, settings::Flavour flavour, std::string_view command_name);
 int report(Words words);
 int export_recording(Words words);
 int diff(Words words);
@@ -25,13 +29,7 @@ int avail(Words words);
 int kernel_cache(Words words);
 int rocfft_helper(Words words);
 int kernel(Words words, settings::Flavour flavour);
-
-// Shared by `strait settings` and rocprof-sys-avail.
-enum class SettingsForm : uint8_t { kText, kBrief, kJson, kMarkdown, kCsv, kConfig, kConfigJson, kConfigXml };
-std::string render_settings(const settings::Settings& settings, std::span<const settings::Row> rows,
-                            SettingsForm form);
-
-// Throws Error if standard output could not be written.
-void print(std::string_view text);
+int library(Words words);
+int tensile_create_library(Words words);
 
 }  // namespace strait::cli

@@ -1,257 +1,207 @@
-// `strait instrument` makes a plan, and either stores it in a copy of the program or goes on as `strait run`.
-#include "cli/instrument.h"
-
-#include <fcntl.h>
+// The flags of `strait instrument` are those of rocprof-sys-instrument, mixed with those of `strait run`.
 #include <fmt/core.h>
-#include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
+#include <array>
 
+#include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "cli/instrument_options.h"
-#include "cli/output_kinds.h"
-#include "cli/run_roles.h"
-#include "reading/report/table.h"
-#include "recording/instrument/binary.h"
-#include "recording/instrument/libraries.h"
-#include "recording/instrument/plan_file.h"
+#include "cli/arguments.h"
+#include "job/instrument.h"
 #include "recording/launch/job_launcher.h"
-#include "recording/launch/placement.h"
+#include "recording/launch/layers.h"
 #include "settings/flags.h"
 
 namespace strait::cli {
 namespace {
 
-using instrument::Candidate;
-using instrument::Survey;
-using instrument::SurveyedModule;
-using instrument::Verdict;
-using launch::Command;
+using job::Listing;
+using launch::kInsertedCommand;
+using settings::Flavour;
 
-constexpr const char* kPlanVariable = format::function_plan::kPathVariable;
+// Those without help are accepted and ignored.
+constexpr auto kFlags = std::to_array<Option>({
+    {"output", 'o', "[FILE]", "write an instrumented copy, by default PROGRAM.inst, and do not run"},
+    {"force", '\0', "", "let the copy replace a file that is no earlier copy"},
+    {"output-path", '\0', "DIR", "the folder of the recording"},
+    {"function-include", 'I', "REGEX...", "also these functions, whatever their size"},
+    {"function-exclude", 'E', "REGEX...", "never these"},
+    {"function-restrict", 'R', "REGEX...", "only these, whatever their size"},
+    {"caller-include", '\0', "REGEX...", "also the functions that call these"},
+    {"module-include", '\0', "REGEX...", "also these libraries", "-MI"},
+    {"module-exclude", '\0', "REGEX...", "never these libraries, or this program", "-ME"},
+    {"module-restrict", '\0', "REGEX...", "only these", "-MR"},
+    {"exe-only", '\0', "", "no library"},
+    {"max-library-functions", '\0', "N", "no library with more functions than this"},
+    {"min-instructions", 'i', "N", "no function with fewer instructions"},
+    {"min-address-range", 'r', "BYTES", "no function that is shorter"},
+    {"list", '\0', "", "say of every function whether it is patched, and why not; do not run"},
+    {"simulate", '\0', "", "neither run nor write a copy"},
+    {"dump-info", '\0', "", "the same as --print-available"},
+    {"print-available", '\0', "[modules]", "list every function"},
+    {"print-instrumented", '\0', "[modules]", "list those that are patched"},
+    {"print-excluded", '\0', "[modules]", "list those that are not"},
+    {"print-overlapping", '\0', "[modules]", "list those with a second way in"},
+    {"mode", 'M', "MODE", "trace, or sampling: patch main alone, and sample call stacks"},
+    {"env", '\0', "NAME=VALUE...", "defaults for the environment, which a copy keeps"},
+    {"mpi", '\0', "", "the same as --env ROCPROFSYS_USE_MPIP=ON"},
+    {"instrument-loops", 'l', "", ""},
+    {"coverage", '\0', "[MODE]", ""},
+    {"label", '\0', "[LABEL...]", ""},
+});
 
-// As a shell would, and then in the working directory, as mpirun does.
-std::optional<fs::path> find_program(const std::string& word) {
-  if (word.find('/') != std::string::npos) {
-    return launch::check_runnable(word) == 0 ? std::optional(word) : std::nullopt;
+// Without a separator, a flag takes no word that might be the program. -o is known to be followed by its
+// file.
+std::vector<Option> flags_without_separator() {
+  std::vector<Option> flags(kFlags.begin(), kFlags.end());
+  for (Option& flag : flags) {
+    if (flag.value_name.ends_with("...")) flag.value_name = "VALUE+";
+    if (flag.value_name.starts_with('[') && flag.name != "output") flag.value_name = "[=VALUE]";
   }
-  for (const std::string& folder : split(environment("PATH") + ":.", ":")) {
-    if (launch::check_runnable(fs::path(folder) / word) == 0) return fs::path(folder) / word;
-  }
-  return std::nullopt;
+  return flags;
 }
 
-// `numactl -m 0 ./app` and `./choose_gpu.sh ./app` mean ./app. Throws Error.
-fs::path program_of(const Command& command) {
-  constexpr std::string_view kWrappers =
-      "env time timeout nice nohup stdbuf numactl taskset hwloc-bind setarch sh bash";
-  std::optional<fs::path> first;
-  for (const std::string& word : command) {
-    const std::optional<fs::path> path = find_program(word);
-    if (!first && !path) {
-      if (path_exists(word)) return word;
-      throw_errno("find", word, ENOENT);
+// The flags of `strait run` and the command are left in `run_words`.
+Arguments split_command_line(Words words, std::vector<std::string>& run_words) {
+  const size_t separator = std::ranges::find(words, "--") - words.begin();
+  const bool has_separator = separator != words.size();
+  // The last word has to be the program.
+  const size_t end = has_separator || words.empty() || is_flag(words.back()) ? separator : separator - 1;
+  const std::vector<Option> flags =
+      has_separator ? std::vector(kFlags.begin(), kFlags.end()) : flags_without_separator();
+  Arguments arguments(words.first(end), flags, Others::kEndAtOperand);
+  // After a flag of `strait run`, a word may be its value. Before one, it is the program, with a `--` of its
+  // own.
+  if (has_separator && !arguments.others().empty() && is_flag(arguments.others()[0])) {
+    arguments = Arguments(words.first(end), flags, Others::kKeep);
+  }
+  if (arguments.has("output-path")) run_words.push_back("--output=" + arguments.value("output-path"));
+  std::ranges::copy(arguments.others(), std::back_inserter(run_words));
+  std::ranges::copy(words.subspan(end), std::back_inserter(run_words));
+  return arguments;
+}
+
+[[noreturn]] void refuse(const Arguments& arguments, std::string_view name, const std::string& value,
+                         std::string_view fault) {
+  throw UsageError(fmt::format("{}: '{}' is {}.", arguments.spelling(name), value, fault));
+}
+
+uint64_t whole_number(const Arguments& arguments, std::string_view name, uint64_t absent) {
+  if (!arguments.has(name)) return absent;
+  const int64_t number = parse_integer(arguments.value(name)).value_or(-1);
+  if (number < 0) refuse(arguments, name, arguments.value(name), "not a whole number");
+  return static_cast<uint64_t>(number);
+}
+
+instrument::Selection read_selection(const Arguments& arguments, Flavour flavour) {
+  const auto patterns = [&](const std::string& of) {
+    return instrument::Patterns{arguments.values(of + "-include"), arguments.values(of + "-exclude"),
+                                arguments.values(of + "-restrict")};
+  };
+  instrument::Selection selection{
+      .functions = patterns("function"),
+      .modules = patterns("module"),
+      .callers_of = arguments.values("caller-include"),
+      .least_instructions = whole_number(arguments, "min-instructions", 0),
+      .least_bytes = whole_number(arguments, "min-address-range", 0),
+      .program_only = arguments.has("exe-only"),
+      .most_library_functions = whole_number(arguments, "max-library-functions", 0)};
+  if (!arguments.has("min-instructions") && !arguments.has("min-address-range")) {
+    selection.least_instructions = flavour == Flavour::kRocm ? 1024 : 128;
+    selection.least_bytes = flavour == Flavour::kRocm ? 4096 : 0;
+    selection.loops_and_mpi = flavour == Flavour::kStrait;
+  }
+  instrument::check_patterns(selection);
+  return selection;
+}
+
+void read_listings(const Arguments& arguments, job::InstrumentOptions& options) {
+  if (arguments.has("list") || arguments.has("dump-info")) options.listings.insert(Listing::kAvailable);
+  for (const auto& [name, listing] : {std::pair{"print-available", Listing::kAvailable},
+                                      {"print-instrumented", Listing::kInstrumented},
+                                      {"print-excluded", Listing::kExcluded},
+                                      {"print-overlapping", Listing::kOverlapping}}) {
+    if (!arguments.has(name)) continue;
+    const std::string form = arguments.value(name);
+    if (!form.empty() && !is_listed("modules functions functions+ pair pair+", form)) {
+      refuse(arguments, name, form, "none of modules, functions and pair");
     }
-    if (!path) continue;
-    if (instrument::is_elf_file(*path) && !is_listed(kWrappers, path->filename().string())) return *path;
-    if (!first) first = path;
-  }
-  if (instrument::is_elf_file(*first)) {
-    throw Error(fmt::format("cannot tell which program {} starts", command[0]));
-  }
-  return *first;
-}
-
-void set_defaults(const std::vector<std::string>& assignments) {
-  for (const std::string& assignment : assignments) {
-    const size_t equals = assignment.find('=');
-    if (equals == std::string::npos) continue;
-    setenv(assignment.substr(0, equals).c_str(), assignment.c_str() + equals + 1, 0);
+    options.listings.insert(listing);
+    options.lists_modules |= form == "modules";
   }
 }
 
-bool is_in(Listing listing, Verdict verdict) {
-  switch (listing) {
-    case Listing::kInstrumented: return verdict == Verdict::kPatched;
-    case Listing::kExcluded: return verdict != Verdict::kPatched;
-    case Listing::kOverlapping: return verdict == Verdict::kJumpedInto || verdict == Verdict::kNotAnEntry;
-    default: return true;
-  }
-}
-
-void print_listing(const Survey& survey, Listing listing, bool modules_only) {
-  for (const SurveyedModule& module : survey.modules) {
-    report::Table table(">>><");
-    table.add({"address", "bytes", "instructions", "verdict", "function"});
-    bool any = false;
-    for (const Candidate& function : module.functions) {
-      if (!is_in(listing, function.verdict)) continue;
-      any = true;
-      table.add({fmt::format("{:#x}", function.address), std::to_string(function.bytes),
-                 std::to_string(function.instructions), std::string(describe(function.verdict)),
-                 instrument::readable_name(function.symbol)});
+job::InstrumentOptions read_options(const Arguments& arguments, Flavour flavour) {
+  job::InstrumentOptions options{.selection = read_selection(arguments, flavour),
+                                 .copy = arguments.given("output"),
+                                 .environment = arguments.values("env"),
+                                 .simulates = arguments.has("list") || arguments.has("simulate"),
+                                 .forces = arguments.has("force"),
+                                 .rank_words = {"instrument", kInsertedCommand}};
+  read_listings(arguments, options);
+  for (const std::string& assignment : options.environment) {
+    if (assignment.find('=') == std::string::npos || assignment[0] == '=') {
+      refuse(arguments, "env", assignment, "not NAME=VALUE");
     }
-    if (any) print(printable(module.path.string()) + "\n" + (modules_only ? "" : table.render()));
   }
-}
-
-void summarise(const Survey& survey, const Console& console) {
-  for (const std::string& warning : survey.warnings) console.warning(warning);
-  bool any_patched = false;
-  for (const SurveyedModule& module : survey.modules) {
-    if (module.functions.empty()) continue;
-    uint64_t patched = 0;
-    uint64_t unsafe = 0;
-    for (const Candidate& function : module.functions) {
-      patched += function.verdict == Verdict::kPatched ? 1 : 0;
-      unsafe += is_unsafe(function.verdict) && function.verdict != Verdict::kNotAnEntry ? 1 : 0;
+  if (arguments.has("mpi")) options.environment.emplace_back("ROCPROFSYS_USE_MPIP=ON");
+  const std::string mode = arguments.given("mode").value_or("trace");
+  if (to_lower(mode) == "sampling") {
+    options.selection.functions.restrict_to.emplace_back("^main$");
+    options.selection.program_only = true;
+    options.environment.emplace_back("ROCPROFSYS_USE_SAMPLING=ON");
+  } else if (to_lower(mode) != "trace") {
+    refuse(arguments, "mode", mode, "neither trace nor sampling");
+  }
+  for (const Option& flag : kFlags) {
+    if (!arguments.has(flag.name)) continue;
+    if (flag.help.empty()) {
+      options.warnings.push_back(fmt::format("--{} is not supported, and is ignored.", flag.name));
     }
-    any_patched |= patched != 0;
-    const std::string name = module.path.filename();
-    std::string line = fmt::format("{}: {} of {} instrumented", name, format_count(patched),
-                                   format_count(module.functions.size(), "function"));
-    if (unsafe != 0) line += fmt::format(", and {} more would not be safe", format_count(unsafe));
-    if (module.is_stripped) line += ". It is stripped, so its local functions are named by address";
-    console.info(0, line);
+    if (flag.value_name.empty()) options.rank_words.push_back(fmt::format("--{}", flag.name));
+    for (const std::string& value : arguments.values(flag.name)) {
+      options.rank_words.push_back(fmt::format("--{}={}", flag.name, value));
+    }
   }
-  if (!any_patched) {
-    console.warning("no function is instrumented. --list says why, and `-i 0` takes the small ones too.");
-  }
-  if (survey.uses_mpi) console.info(0, "its symbols show that the program uses MPI");
+  return options;
 }
 
-Survey survey_and_tell(const fs::path& program, const InstrumentOptions& options, const Console& console) {
-  Survey survey = instrument::survey(program, options.selection);
-  if (console.silenced) return survey;
-  for (const Listing listing : options.listings) print_listing(survey, listing, options.lists_modules);
-  summarise(survey, console);
-  return survey;
-}
-
-void write_copy(const fs::path& program, const InstrumentOptions& options, const Console& console) {
-  const fs::path copy = options.copy->empty() ? program.filename().string() + ".inst" : *options.copy;
-  std::error_code ignored;
-  if (fs::is_directory(copy, ignored)) {
-    throw UsageError(fmt::format(
-        "{} is a folder. -o names an instrumented copy, and --output-path the folder of a recording.",
-        copy.string()));
-  }
-  if (fs::equivalent(program, copy, ignored)) {
-    throw UsageError(fmt::format("{} is the program itself. Give the copy another name.", copy.string()));
-  }
-  check_replaceable(copy, kInstrumentedCopy, options.forces);
-  const Survey survey = survey_and_tell(program, options, console);
-  instrument::write_instrumented_copy(program, instrument::encode_plan(survey, options.environment), copy);
-  const std::string runnable = copy.has_parent_path() ? copy : "." / copy;
-  console.info(0, fmt::format("wrote {0}. Record it with `strait run -- {0}`", shell_word(runnable)));
-  if (!fs::is_regular_file(copy, ignored)) return;
-  for (const instrument::Library& library : instrument::find_libraries(instrument::Binary(copy))) {
-    if (!library.path.empty()) continue;
-    console.warning(fmt::format("{} does not find {}. Put it beside the program, or set LD_LIBRARY_PATH.",
-                                copy.string(), library.name));
-  }
-}
-
-// The plan lives in the memory of this process, which outlasts the program.
-void plan_run(const Command& command, const InstrumentOptions& options, const Console& console) {
-  setenv(kPlanVariable, "", 1);
-  try {
-    const Survey survey = survey_and_tell(program_of(command), options, console);
-    const int fd = memfd_create("strait-plan", MFD_CLOEXEC);
-    if (fd < 0) throw_errno("keep", "the plan");
-    std::error_code ignored;
-    const std::string path =
-        fmt::format("/proc/{}/fd/{}", fs::read_symlink("/proc/self", ignored).string(), fd);
-    File(path, O_WRONLY).write(instrument::encode_plan(survey, {}));
-    setenv(kPlanVariable, path.c_str(), 1);
-  } catch (const Error& error) {
-    if (!find_program(command[0])) return;
-    console.warning(fmt::format(
-        "{}. It runs all the same. Functions are recorded only of instrumented copies (-o) that it starts.",
-        error.what()));
-  }
-}
-
-Console console_of_first_rank(const settings::Settings& settings) {
-  Console console = console_for(settings);
-  console.silenced = launch::detect_placement().slot != 0;
-  return console;
-}
-
-int instrument_inserted(const InstrumentOptions& options) {
-  const Words words = Words(options.run_words).subspan(1);
-  settings::Settings settings(settings::Flavour::kStrait);
-  // Three words come before the flags.
-  const Command command = read_flags(words.subspan(std::min<size_t>(3, words.size())), settings).command;
-  if (!command.empty()) plan_run(command, options, console_of_first_rank(settings));
-  return run_inserted(words);
+// The flags of this command come first, and then a second kInsertedCommand with its words.
+int instrument_inserted(Words words) {
+  const size_t end = std::ranges::find(words, kInsertedCommand) - words.begin();
+  const Words rank_words = words.subspan(std::min(end + 1, words.size()));
+  const job::InsertedRank rank = job::read_inserted(rank_words);
+  const job::InstrumentOptions options = read_options(
+      {words.first(end), {kFlags.begin(), kFlags.end()}, Others::kKeep}, rank.settings.flavour());
+  job::set_defaults(options.environment);
+  job::instrument_rank(rank, options);
+  return run_inserted(rank_words);
 }
 
 }  // namespace
 
-void adopt_instrumented_programs(Words words) {
-  for (const std::string& word : words) {
-    const std::optional<fs::path> path = find_program(word);
-    if (const auto stored = path ? instrument::read_instrumented_copy(*path) : std::nullopt) {
-      setenv(kPlanVariable, "", 0);
-      set_defaults(*stored);
-    }
-  }
-}
-
-int instrument(Words words, settings::Flavour flavour, std::string_view command_name) {
-  const InstrumentOptions options = read_instrument_options(words, flavour);
-  set_defaults(options.environment);
-  if (!options.run_words.empty() && options.run_words[0] == kInsertedCommand) {
-    return instrument_inserted(options);
-  }
+int instrument(Words words, Flavour flavour, std::string_view command_name) {
+  if (!words.empty() && words[0] == kInsertedCommand) return instrument_inserted(words.subspan(1));
+  std::vector<std::string> run_words;
+  const job::InstrumentOptions options = read_options(split_command_line(words, run_words), flavour);
+  job::set_defaults(options.environment);
   settings::Settings settings(flavour);
-  const settings::CommandLine line = read_all_sources(options.run_words, settings);
-  if (options.wants_help || line.wants_help) {
+  const settings::CommandLine line = read_all_sources(run_words, settings);
+  if (line.wants_help) {
     print(
         fmt::format("usage: mpirun ... {0} [flags] -- PROGRAM [ARGUMENTS]\n"
                     "       {0} [flags] -- mpirun ... PROGRAM [ARGUMENTS]\n"
                     "       {0} -o COPY [flags] -- PROGRAM\n\n"
                     "Records the calls of a program's own functions too, without recompiling it.\n\n{1}\n"
                     "The other flags are those of `strait run`.\n",
-                    command_name, describe_instrument_flags()));
+                    command_name, describe_options(kFlags)));
     return 0;
   }
   if (line.command.empty()) {
     throw UsageError(fmt::format("no program was given. Usage: {} [flags] -- PROGRAM", command_name));
   }
-  const Console console = console_of_first_rank(settings);
-  for (const std::string& warning : options.warnings) console.warning(warning);
-
-  const std::optional<size_t> launcher = launch::find_job_launcher(line.command);
-  const std::vector<size_t> programs =
-      launcher ? launch::find_programs(line.command, *launcher) : std::vector<size_t>();
-  if (options.simulates || options.copy) {
-    const fs::path program =
-        program_of(programs.empty() ? line.command : launch::program_at(line.command, programs[0]));
-    if (options.simulates) {
-      survey_and_tell(program, options, console);
-    } else {
-      write_copy(program, options, console);
-    }
-    return 0;
-  }
-  if (launcher && launch::can_reach_ranks(line.command, *launcher)) {
-    // Each rank makes its own plan, from the files and libraries of its node.
-    Command first_words{"instrument"};
-    first_words.insert(first_words.end(), options.own_words.begin(), options.own_words.end());
-    launch::survive(SIGPIPE);
-    run_job(settings, line.command, programs, first_words);
-  }
-  if (launcher) {
-    console.warning(fmt::format("functions are not recorded, because the program that {} starts is unknown.",
-                                line.command[*launcher]));
-  } else {
-    plan_run(line.command, options, console);
-  }
-  return run(options.run_words, flavour, command_name);
+  launch::apply_mode(settings);
+  return job::instrument_command(settings, line.command, options) ? run(run_words, flavour, command_name) : 0;
 }
 
 }  // namespace strait::cli

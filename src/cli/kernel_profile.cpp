@@ -1,195 +1,164 @@
-// Finds the workload's folder, and runs the program or the whole job as often as the counters need.
-#include "cli/kernel_profile.h"
-
 #include <fmt/core.h>
+#include <regex.h>
 
 #include <algorithm>
+#include <array>
 
-#include "base/console.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "cli/kernel.h"
+#include "kernels/profile/profile.h"
 #include "recording/launch/job_launcher.h"
-#include "recording/launch/placement.h"
-#include "recording/launch/probe_setup.h"
 
 namespace strait::cli {
 namespace {
 
-using settings::Flavour;
+using counters::ProfileOptions;
 
-// Holds the id of the job that has the folder, so that its ranks all come to the same one.
-constexpr const char* kClaim = ".strait-job";
-// Left by a rank that needs another run. The launcher may be on a host without GPUs, which cannot know.
-constexpr const char* kAgain = ".strait-again";
+constexpr std::string_view kUsage =
+    "strait kernel profile -n NAME [FLAGS] -- PROGRAM [ARGUMENTS]\n"
+    "       rocprof-compute profile -n NAME [FLAGS] -- PROGRAM [ARGUMENTS]\n\n"
+    "Collects the memory counters of a program's GPU kernels in workloads/NAME, for `analyze`. PROGRAM may "
+    "be\n"
+    "mpirun or srun. On NVIDIA it runs once, and on AMD once for each pass.";
 
-bool is_free_or_ours(const fs::path& folder, const std::string& job_id) {
-  if (path_exists(folder) && !fs::is_directory(folder)) return false;
-  make_folders(folder);
-  // The claim is looked for second, since a rank of this job makes it before anything else.
-  const bool is_used = std::ranges::any_of(
-      list_folder(folder), [](const fs::path& entry) { return !entry.filename().string().starts_with('.'); });
-  if (!is_used) create_file_if_absent(folder / kClaim, job_id);
-  return read_file(folder / kClaim) == job_id;
+// These wait for other GPUs, which do not take part in a replay.
+constexpr std::string_view kCommunication = "nccl|rccl|msccl|nvshmem|rocshmem";
+
+Arguments read_arguments(Words words) {
+  return {words,
+          kUsage,
+          {{"name", 'n', "NAME", "the workload, which goes to workloads/NAME"},
+           {"output-directory", 'd', "DIR", "another folder for it"},
+           {"path", 'p', "DIR", "the same"},
+           {"kernel", 'k', "REGEX...", "only the kernels with a match in their name"},
+           {"exclude-kernel", '\0', "REGEX...", "not these; those of NCCL, NVSHMEM and their like never are"},
+           {"launches", '\0', "N", "the first N launches of each kernel and shape (3), or 'all'"},
+           {"kernel-iteration-range", '\0', "RANGE...", "these launches of each kernel, from 1: 2 5:7"},
+           {"block", 'b', "ID...", "only what these blocks, tables or metrics need, or 'all'"},
+           {"membw-analysis", '\0', "", "also all of block 30, which AMD's reference rules need"},
+           {"vendor", '\0', "NAME", "amd or nvidia, on a host with both"},
+           {"dry-run", '\0', "", "list the counters of each run, and run nothing"},
+           {"verbose", 'V', "", "say each step"},
+           {"experimental", '\0', "", "accepted and not needed"},
+           {"no-roof", '\0', "", "accepted; there are no roofline benchmarks"}}};
 }
 
-struct Claim {
-  fs::path folder;
-  bool existed;  // so it is the user's, though it was empty
-};
+void refuse_upstream_flags(Words words) {
+  constexpr std::array<Refusal, 7> kRefused{
+      {{"--overwrite", "a workload is never overwritten. Remove it, or take the numbered folder beside it"},
+       {"--roof-only --bench-only --device --pc-sampling", "Strait has no roofline and no PC sampling"},
+       {"--set --list-sets --list-metrics", "choose with -b; `analyze --list-metrics ARCH` lists the ids"},
+       {"--dispatch", "use --kernel-iteration-range, which counts from 1"},
+       {"--attach-pid --attach-duration-msec", "Strait has to start the program"},
+       {"--iteration-multiplexing --no-native-tool --torch-trace --triton-trace",
+        "there is one way to collect"},
+       {"--join-type --format-rocprof-output --retain-rocpd-output", "a workload has one layout"}}};
+  for (const std::string& word : words) refuse_flag(word, kRefused);
+}
 
-// `rank` is a folder in it, or empty. If that exists, an earlier job had the same id.
-Claim claim(const fs::path& wanted, const std::string& job_id, const std::string& rank,
-            const Console& console) {
-  for (int number = 1;; ++number) {
-    fs::path folder = number == 1 ? wanted : fs::path(fmt::format("{}-{}", wanted.string(), number));
-    const bool existed = path_exists(folder);
-    if (!is_free_or_ours(folder, job_id) || (!rank.empty() && !fs::create_directory(folder / rank))) continue;
-    if (number > 1) {
-      console.warning(fmt::format("{} is in use, so this workload goes to {}.", display_path(wanted),
-                                  display_path(folder)));
+std::string any_of(const std::vector<std::string>& expressions) {
+  for (const std::string& expression : expressions) {
+    regex_t compiled;
+    const int error = regcomp(&compiled, expression.c_str(), REG_EXTENDED | REG_NOSUB);
+    if (error == 0) {
+      regfree(&compiled);
+      continue;
     }
-    return {folder, existed};
+    std::array<char, 128> cause{};
+    regerror(error, &compiled, cause.data(), cause.size());
+    throw UsageError(fmt::format("'{}' is not a regular expression: {}.", expression, cause.data()));
   }
+  return join(expressions, "|");
 }
 
-bool has_counters(const fs::path& folder) {
-  std::error_code ignored;
-  return std::ranges::any_of(fs::recursive_directory_iterator(folder, ignored),
-                             [](const fs::path& file) { return file.extension() == ".csv"; });
+std::string read_range(const std::string& word) {
+  const size_t mark = word.find_first_of(":-");
+  const int64_t first = parse_integer(word.substr(0, mark)).value_or(0);
+  const int64_t last = mark == std::string::npos ? first : parse_integer(word.substr(mark + 1)).value_or(0);
+  if (first >= 1 && last >= first) return fmt::format("{}-{}", first, last);
+  throw UsageError(
+      fmt::format("--kernel-iteration-range takes numbers from 1, or ranges such as 3:5; not '{}'.", word));
 }
 
-// So that the next try gets the same name. Only what this run made goes, and only if it is empty.
-void release(const Claim& claimed) {
-  std::error_code ignored;
-  for (const fs::path& entry : list_folder(claimed.folder)) {
-    const bool is_of_rank = fs::is_directory(entry, ignored) && parse_integer(entry.filename().string());
-    if (is_of_rank || entry.filename() == kClaim) fs::remove(entry, ignored);
+void read_launches(const Arguments& arguments, ProfileOptions& options) {
+  options.counts_by_shape = !arguments.has("kernel-iteration-range");
+  options.chose_launches = arguments.has("launches") || !options.counts_by_shape;
+  if (!options.counts_by_shape) {
+    if (arguments.has("launches")) throw UsageError("give either --launches or --kernel-iteration-range.");
+    std::vector<std::string> ranges = split(arguments.value("kernel-iteration-range"), ",");
+    std::ranges::transform(ranges, ranges.begin(), read_range);
+    options.launches = join(ranges, ",");
+    return;
   }
-  if (!claimed.existed) fs::remove(claimed.folder, ignored);
+  const std::string count = arguments.has("launches") ? to_lower(arguments.value("launches")) : "3";
+  if (count == "all") return;
+  const int64_t last = parse_integer(count).value_or(0);
+  if (last < 1) throw UsageError(fmt::format("--launches takes a number from 1, or 'all'; not '{}'.", count));
+  options.launches = fmt::format("1-{}", last);
 }
 
-// Ends as the program did, or with 1 if that went well and yet there are no counters.
-int conclude(const Claim& claimed, const RunResult& result, bool is_whole, const ProfileOptions& options) {
-  const Console console;
-  launch::allow_interrupt();
-  const bool has_any = has_counters(claimed.folder);
-  if (has_any) {
-    if (!is_whole) console.warning("the program did not end well, so the remaining passes were not run.");
-    console.info(0, fmt::format("to see the counters: {} analyze -p {}",
-                                options.flavour == Flavour::kRocm ? "rocprof-compute" : "strait kernel",
-                                shell_word(display_path(claimed.folder))));
-  } else {
-    release(claimed);
-    console.error(
-        "no counters were collected. Unless a message above says why, the program launched no kernel that "
-        "the filters let through, on a GPU that Strait knows. --verbose shows each step.");
+fs::path read_folder(const Arguments& arguments) {
+  if (arguments.has("path") && arguments.has("output-directory")) throw UsageError("give either -p or -d.");
+  const std::string named = arguments.value("path") + arguments.value("output-directory");
+  const std::string name = arguments.value("name");
+  if (named.empty() && name.empty()) {
+    throw UsageError("name the workload with -n NAME. --help lists the flags.");
   }
-  if (!result.succeeded()) launch::exit_like(result.end);
-  return has_any ? 0 : 1;
+  if (name.find('/') != std::string::npos || name == "." || name == "..") {
+    throw UsageError(fmt::format("-n takes a name, and -d a folder such as '{}'.", name));
+  }
+  const fs::path folder = fs::absolute(named.empty() ? "workloads/" + name : named).lexically_normal();
+  return folder.has_filename() ? folder : folder.parent_path();
 }
 
-int profile_job(const ProfileOptions& options, const std::vector<size_t>& programs) {
-  const Claim claimed = claim(options.folder, launch::unique_job_id(), "", Console());
-  const fs::path& folder = claimed.folder;
-  for (size_t run = 0;; ++run) {
-    if (run > 0) Console().info(0, fmt::format("running the job again, for pass {}", run + 1));
-    // The flags are counted, because some launchers remove a `--`.
-    launch::Command prefix{launch::own_executable(),
-                           "kernel",
-                           kInsertedCommand,
-                           std::string(settings::prefix_of(options.flavour)),
-                           folder,
-                           std::to_string(run),
-                           std::to_string(options.flags.size())};
-    std::ranges::copy(options.flags, std::back_inserter(prefix));
-    const RunResult result = supervise(launch::insert_before(options.command, programs, prefix), {});
-    const bool is_whole = !fs::remove(folder / kAgain);
-    if (is_whole || !result.succeeded()) return conclude(claimed, result, is_whole, options);
+ProfileOptions read_options(Words words, settings::Flavour flavour) {
+  const auto divider = std::ranges::find(words, "--");
+  ProfileOptions options{.flavour = flavour, .flags = {words.begin(), divider}};
+  // Some launchers remove one `--`, so users write two.
+  options.command = {std::find_if(divider, words.end(), [](const std::string& word) { return word != "--"; }),
+                     words.end()};
+  refuse_upstream_flags(options.flags);
+  const Arguments arguments = read_arguments(options.flags);
+  if (std::ranges::count(options.flags, "") > 0) throw UsageError("the value of a flag is empty.");
+  options.is_dry_run = arguments.has("dry-run");
+  if (options.command.empty() && !options.is_dry_run) {
+    throw UsageError("no program was given. Put it after `--`.");
   }
-}
+  std::ignore = arguments.operands(0, 0);
 
-void print_plan(const Collector& collector) {
-  for (size_t run = 0; run < collector.runs.size(); ++run) {
-    print(fmt::format("run {}: {}\n", run + 1, join(collector.runs[run], " ")));
-  }
+  if (!options.is_dry_run) options.folder = read_folder(arguments);
+  options.vendor = static_cast<counters::Vendor>(choice(arguments, "vendor", "any amd nvidia"));
+  options.blocks = read_blocks(arguments);
+  options.with_bandwidth_analysis = arguments.has("membw-analysis");
+  options.included = any_of(arguments.values("kernel"));
+  std::vector<std::string> excluded = arguments.values("exclude-kernel");
+  excluded.emplace_back(kCommunication);
+  options.excluded = any_of(excluded);
+  read_launches(arguments, options);
+  options.is_verbose = arguments.has("verbose");
+  return options;
 }
 
 }  // namespace
 
-RunResult supervise(const launch::Command& command, const launch::Variables& variables) {
-  sigset_t before;
-  sigprocmask(SIG_SETMASK, nullptr, &before);
-  launch::Supervisor supervisor(command, variables);
-  const RunResult result{supervisor.wait(), supervisor.was_interrupted()};
-  // The next run would inherit the signals that the supervisor holds back.
-  if (result.succeeded()) sigprocmask(SIG_SETMASK, &before, nullptr);
-  return result;
+int kernel_profile(Words words, settings::Flavour flavour) {
+  return counters::profile_kernels(read_options(words, flavour));
 }
 
-int profile_kernels(Words words, Flavour flavour) {
-  const ProfileOptions options = parse_profile_options(words, flavour);
-  if (options.is_dry_run) {
-    print_plan(choose_collector(options));
-    return 0;
-  }
-  if (launch::check_runnable(options.command[0]) != 0) launch::replace_process(options.command);
-  if (const std::optional<size_t> launcher = launch::find_job_launcher(options.command)) {
-    const std::vector<size_t> programs = launch::find_programs(options.command, *launcher);
-    if (!programs.empty()) return profile_job(options, programs);
-    throw UsageError(fmt::format("cannot tell which program {} starts. Name it on the command line.",
-                                 options.command[*launcher]));
-  }
-
-  const Collector collector = choose_collector(options);
-  const launch::Placement placement = launch::detect_placement();
-  const std::string rank = placement.has_rank && placement.size != 1 ? std::to_string(placement.slot) : "";
-  if (!rank.empty() && collector.runs.size() > 1) {
-    throw UsageError(
-        fmt::format("these counters take {} runs, and one rank cannot run again alone. Put this command "
-                    "before mpirun or srun.",
-                    collector.runs.size()));
-  }
-  const std::string job_id = rank.empty() ? launch::unique_job_id() : placement.job_id;
-  const Claim root = claim(options.folder, job_id, rank, Console{.silenced = placement.slot != 0});
-  const Claim claimed = rank.empty() ? root : Claim{root.folder / rank, false};
-  const fs::path& folder = claimed.folder;
-  for (size_t run = 0;; ++run) {
-    if (collector.runs.size() > 1) {
-      Console().info(0, fmt::format("pass {} of {}", run + 1, collector.runs.size()));
-    }
-    const RunResult result = collect_run(collector, run, options, folder);
-    const bool is_whole = run + 1 == collector.runs.size();
-    // A rank that launches nothing is no fault, and its failure would end the job.
-    if (!rank.empty() && !has_counters(folder)) {
-      Console().warning(fmt::format("rank {} collected no counters.", rank));
-      launch::exit_like(result.end);
-    }
-    if (is_whole || !result.succeeded() || (result.is_empty && run == 0)) {
-      return conclude(claimed, result, is_whole, options);
-    }
-  }
-}
-
-int profile_inserted(Words words) {
+int kernel_profile_inserted(Words words) {
   constexpr size_t kHead = 4;  // the flavour, the folder, the run and the number of flags
   const size_t flags = words.size() > kHead ? parse_integer(words[3]).value_or(-1) : SIZE_MAX;
   if (flags >= words.size() || kHead + flags >= words.size()) {
-    throw UsageError(fmt::format("{} is only for `strait kernel profile` to call.", kInsertedCommand));
+    throw UsageError(
+        fmt::format("{} is only for `strait kernel profile` to call.", launch::kInsertedCommand));
   }
   std::vector<std::string> line(words.begin() + kHead, words.end());
   line.insert(line.begin() + static_cast<ptrdiff_t>(flags), "--");
-  const ProfileOptions options = parse_profile_options(
-      line, words[0] == settings::prefix_of(Flavour::kRocm) ? Flavour::kRocm : Flavour::kStrait);
-  const fs::path root = words[1];
-  const size_t run = parse_integer(words[2]).value_or(0);
-  const Collector collector = choose_collector(options);
-  // Ranks on another model of GPU may need more passes.
-  if (run >= collector.runs.size()) launch::replace_process(options.command);
-  const fs::path folder = root / std::to_string(launch::detect_placement().slot);
-  make_folders(folder);
-  const RunResult result = collect_run(collector, run, options, folder);
-  if (run + 1 < collector.runs.size() && !result.is_empty) create_file_if_absent(root / kAgain, "");
-  launch::exit_like(result.end);
+  const ProfileOptions options = read_options(line, words[0] == settings::prefix_of(settings::Flavour::kRocm)
+                                                        ? settings::Flavour::kRocm
+                                                        : settings::Flavour::kStrait);
+  counters::profile_rank(options, words[1], parse_integer(words[2]).value_or(0));
 }
 
 }  // namespace strait::cli

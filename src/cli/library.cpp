@@ -1,4 +1,4 @@
-// `strait library`, and its commands `build` and `plan`.
+// `strait library`, and its commands `build`, `plan` and `inspect`.
 #include "cli/library.h"
 
 #include <fmt/core.h>
@@ -9,11 +9,11 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cache.h"
-#include "cli/library_inspect.h"
-#include "compiling/library/builder/build.h"
-#include "compiling/library/builder/output_folder.h"
+#include "compiling/cache/cache.h"
+#include "compiling/library/builder/build_files.h"
 #include "compiling/library/builder/process.h"
 #include "compiling/library/builder/toolchain.h"
+#include "compiling/library/query/query.h"
 
 namespace strait::cli {
 namespace {
@@ -75,57 +75,6 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
 
 std::shared_ptr<cache::Cache> open_cache() { return cache::Cache::open(cache::Options::from_environment()); }
 
-fs::path library_folder(const builder::Options& options) { return options.out / builder::kLibraryFolder; }
-
-std::string json_of(const builder::Options& options, const builder::Summary& summary, bool is_built) {
-  std::vector<std::string> targets(options.targets.size());
-  std::ranges::transform(options.targets, targets.begin(), &compiler::Target::name);
-  std::string json = fmt::format(
-      R"({{"folder": {}, "manifest": {}, "targets": {}, "outputs": {}, "inputs": {}, "skipped": {}, )"
-      R"("logic_files": {}, "parsed": {}, "sources": {}, "kernels": {})",
-      json_string(library_folder(options).string()), json_string(builder::kManifest), json_list(targets),
-      json_list(summary.outputs), json_list(summary.inputs), json_list(summary.skipped), summary.logic_files,
-      summary.parsed, summary.sources, summary.kernels);
-  if (is_built) {
-    json += fmt::format(R"(, "compiled": {}, "reused": {}, "linked": {}, "written": {}, "removed": {})",
-                        summary.compiled, summary.reused, summary.linked, summary.written, summary.removed);
-  }
-  return json + "}\n";
-}
-
-// A colon stays, as in clang's depfiles: CMake 3.25 would misread an escaped one.
-std::string escaped_for_make(const fs::path& path) {
-  std::string text;
-  for (const char letter : fs::absolute(path).lexically_normal().string()) {
-    if (letter == ' ' || letter == '#') text += '\\';
-    if (letter == '$') text += '$';
-    text += letter;
-  }
-  return text;
-}
-
-// The outputs are among the prerequisites, so that the build runs again when one has been deleted. Each has
-// an empty rule, without which Make would stop there.
-void write_depfile(const fs::path& path, const builder::Options& options, const builder::Summary& summary) {
-  std::string rule = escaped_for_make(fs::path(path).replace_extension()) + ":";
-  std::string empty_rules;
-  const auto add = [&](const fs::path& file) {
-    rule += " \\\n  " + escaped_for_make(file);
-    empty_rules += escaped_for_make(file) + ":\n";
-  };
-  for (const std::string& input : summary.inputs) add(input);
-  for (const std::string& name : summary.outputs) add(library_folder(options) / name);
-  add(library_folder(options) / builder::kManifest);
-  builder::rewrite_file(path, rule + "\n" + empty_rules);
-}
-
-void require_replaceable_depfile(const fs::path& path) {
-  if (!fs::is_regular_file(path) || fs::is_empty(path)) return;
-  if (!read_file(path).value_or("").ends_with(fmt::format("/{}:\n", builder::kManifest))) {
-    builder::throw_not_own(path);
-  }
-}
-
 int build(Words words) {
   const Arguments arguments(
       words,
@@ -133,11 +82,11 @@ int build(Words words) {
       "Builds OUT/library from the logic files and the .s, .hip and .cu files in LOGIC.",
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(2, 2));
-  if (!options.replaces_any_file) require_replaceable_depfile(arguments.value("depfile"));
+  if (!options.replaces_any_file) builder::require_replaceable_depfile(arguments.value("depfile"));
   const builder::Summary summary = run_build(options);
   if (arguments.has("depfile")) write_depfile(arguments.value("depfile"), options, summary);
   if (arguments.has("json")) {
-    print(json_of(options, summary, true));
+    print(summary_json(options, summary, true));
   } else if (options.console.shows(0)) {
     print(describe_build(options, summary));
   }
@@ -152,20 +101,26 @@ int plan(Words words) {
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(1, 2));
   const builder::Summary summary = run_plan(options);
-  std::string text;
-  for (const std::string& name : summary.outputs) {
-    text += printable((library_folder(options) / name).string()) + "\n";
-  }
-  text += printable((library_folder(options) / builder::kManifest).string()) + "\n";
-  print(arguments.has("json") ? json_of(options, summary, false) : text);
+  print(arguments.has("json") ? summary_json(options, summary, false) : describe_plan(options, summary));
   return 0;
+}
+
+int inspect(Words words) {
+  const Arguments arguments(
+      words,
+      "strait library inspect LIBRARY [--json]\n\n"
+      "Reads every catalog of a library, Strait's or Tensile's, and says what it holds and what it lacks.\n"
+      "LIBRARY is a folder or a catalog. The exit status is 1 if a catalog cannot be read or a code object\n"
+      "is missing.",
+      {{"json", 0, "", "write JSON, with every solution"}});
+  return query::inspect(arguments.operands(1, 1)[0], arguments.has("json")) ? 0 : 1;
 }
 
 constexpr auto kSubcommands = std::to_array<Subcommand>({
     {"build", build, "build catalogs and code objects from logic files and your own kernels"},
     {"plan", plan, "list the files that a build would write"},
     {"select", library_select, "say which solution of a library serves a problem"},
-    {"inspect", library_inspect, "check a library, and say what it holds"},
+    {"inspect", inspect, "check a library, and say what it holds"},
 });
 
 }  // namespace
@@ -180,7 +135,7 @@ builder::Summary run_build(const builder::Options& options) {
 
 void read_shared_flags(const Arguments& arguments, builder::Options& options) {
   if (arguments.has("cache")) setenv("STRAIT_CACHE_DIR", arguments.value("cache").c_str(), 1);
-  const bool is_set = export_cache_settings(arguments).is_on(settings::Key::kLibrarySkipUnsupported);
+  const bool is_set = read_cache_settings(arguments).is_on(settings::Key::kLibrarySkipUnsupported);
   options.skips_unsupported =
       arguments.has(kSkipFlag.name) || (is_set && !arguments.is_switched_off(kSkipFlag.name));
   options.replaces_any_file = arguments.has(kForceFlag.name);
@@ -209,15 +164,6 @@ void read_code_object_version(const std::string& value, builder::Options& option
 }
 
 uint64_t default_memory_bytes() { return std::max<uint64_t>(builder::available_memory_bytes() / 4 * 3, 1); }
-
-std::string describe_build(const builder::Options& options, const builder::Summary& summary) {
-  const std::string folder = printable(library_folder(options).string());
-  if (summary.written + summary.removed == 0) return folder + " is up to date\n";
-  return fmt::format("{} has {} for {}: {} written, {} removed; {}, {} from the cache\n", folder,
-                     format_count(summary.outputs.size() + 1, "file"),
-                     format_count(options.targets.size(), "target"), summary.written, summary.removed,
-                     format_count(summary.compiled, "compile"), summary.reused);
-}
 
 int library(Words words) {
   if (!words.empty() && words[0] == builder::kNvrtcCommand) return builder::run_nvrtc(words.subspan(1));

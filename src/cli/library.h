@@ -10,9 +10,7 @@ struct Summary;
 
 namespace strait::cli {
 
-int library(Words words);
 int library_select(Words words);
-int tensile_create_library(Words words);
 
 inline constexpr Option kForceFlag{"force", '\0', "",
                                    "replace files that Strait did not write, or that were changed"};
@@ -31,7 +29,5 @@ void read_targets(const std::string& list, std::string_view flag, builder::Optio
 void read_format(const std::string& value, std::string_view flag, builder::Options& options);
 void read_code_object_version(const std::string& value, builder::Options& options);
 uint64_t default_memory_bytes();
-
-std::string describe_build(const builder::Options& options, const builder::Summary& summary);
 
 }  // namespace strait::cli

@@ -1,20 +1,14 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdio>
 #include <vector>
 
 #include "base/console.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/instrument.h"
-#include "cli/library.h"
-#include "reading/report/table.h"
+#include "recording/launch/job_launcher.h"
 #include "recording/launch/supervisor.h"
 
 namespace strait::cli {
@@ -36,17 +30,8 @@ constexpr auto kCommands = std::to_array<Subcommand>({
     {"library", library, "build GEMM kernel libraries for exactly the GPUs that you name"},
     {"settings", list_settings, "list the settings and their values"},
     {"doctor", run_doctor, "say what works on this machine, and how to get the rest"},
+    {launch::kInsertedCommand, run_inserted, ""},
 });
-
-std::string usage() {
-  report::Table table("<");
-  for (const Subcommand& command : kCommands) {
-    table.add({std::string(command.name), std::string(command.job)});
-  }
-  return "Strait finds where an MPI or GPU program loses time moving data.\n\n"
-         "usage: strait COMMAND [--help]\n\n" +
-         table.render() + "\nexample: mpirun -n 4 strait run -- ./app\n";
-}
 
 int dispatch(const std::string& called_as, Words words) {
   if (words.size() == 1 && words[0] == "--version") {
@@ -61,30 +46,11 @@ int dispatch(const std::string& called_as, Words words) {
   if (called_as == "rocprof-compute") return kernel(words, settings::Flavour::kRocm);
   if (called_as == "TensileCreateLibrary") return tensile_create_library(words);
   if (called_as == "rocfft_rtc_helper") return rocfft_helper(words);
-  if (words.empty()) {
-    write_to_stderr(usage());
-    return 2;
-  }
-  if (words[0] == "-h" || words[0] == "--help" || words[0] == "help") {
-    print(usage());
-    return 0;
-  }
-  if (words[0] == kInsertedCommand) return run_inserted(words.subspan(1));
-  std::vector<std::string> names;
-  for (const Subcommand& command : kCommands) {
-    if (command.name == words[0]) return command.function(words.subspan(1));
-    names.emplace_back(command.name);
-  }
-  throw UsageError(fmt::format("'{}' is not a command.{} `strait --help` lists them.", words[0],
-                               suggestion(words[0], names)));
+  return run_subcommand("strait", kCommands, "mpirun -n 4 strait run -- ./app", words,
+                        "Strait finds where an MPI or GPU program loses time moving data.\n\n");
 }
 
 }  // namespace
-
-void print(std::string_view text) {
-  std::fwrite(text.data(), 1, text.size(), stdout);
-  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw_errno("write", "standard output");
-}
 
 }  // namespace strait::cli
 

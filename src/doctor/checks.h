@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "doctor/doctor.h"
+#include "recording/launch/layers.h"
 
 namespace strait::doctor {
 
@@ -12,11 +13,7 @@ Answer check_processor();
 Answer check_unwinding();
 Answer check_local_folder();
 Answer check_launcher();
-Answer check_open_mpi();
-Answer check_mpich();
-Answer check_standard_mpi();
-Answer check_ucx();
-Answer check_openshmem();
+Answer check_library(const launch::TracedLibrary& traced);
 
 Answer check_nvidia_gpu();
 Answer check_cupti();

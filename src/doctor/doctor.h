@@ -1,7 +1,10 @@
-// What this machine has, and which of Strait's features work as a result.
+// What this machine has, and which of Strait's features work as a result. A layer's descriptor
+// (launch/layers.h) names its libraries and its features. Any other check is a function of checks.h and a row
+// of tables.cpp.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,7 +25,7 @@ struct Answer {
 struct Check {
   std::string_view id;
   std::string_view name;
-  Answer (*ask)();  // may crash, hang or throw
+  std::function<Answer()> ask;  // may crash, hang or throw
   std::string_view cure;
 };
 
@@ -38,11 +41,17 @@ struct Feature {
   std::vector<std::vector<const Component*>> lacks;
 };
 
-// Makes every check at once, each in a process of its own, which is ended when the time is up.
+// Makes every check at once, each in a process of its own, which is ended when the time is up. The result
+// points into `checks`.
 std::vector<Component> examine(std::span<const Check> checks, double timeout_s);
 
-std::span<const Check> all_checks();
+std::vector<Check> all_checks();
 // The result points into `components`.
 std::vector<Feature> judge_features(const std::vector<Component>& components);
+// Whether Strait itself is whole.
+bool is_installed(const std::vector<Component>& components);
+
+std::string render_text(const std::vector<Component>& components);
+std::string render_json(const std::vector<Component>& components);
 
 }  // namespace strait::doctor

@@ -4,8 +4,6 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
-
 #include "base/files.h"
 #include "base/shell.h"
 #include "base/text.h"
@@ -26,24 +24,6 @@ std::vector<std::string> mpi_folders() {
   }
   folders.emplace_back();
   return folders;
-}
-
-// `symbol` is the one by which the probe knows the ABI. MPI is not started.
-Answer check_mpi(std::string_view names, const char* symbol) {
-  Loaded mpi = load_library(names, mpi_folders(), symbol);
-  if (mpi.handle == nullptr) return mpi.answer;
-  std::array<char, 16384> text{};
-  int length = 0;
-  if (auto* describe = mpi.find<int(char*, int*)>("MPI_Get_library_version")) describe(text.data(), &length);
-  const std::string_view all = text.data();
-  mpi.answer.detail = join(split(all.substr(0, all.find_first_of(",\n")), " \t"), " ");
-  const std::string& title = mpi.answer.detail;
-  const std::vector<std::string> from_number =
-      split(title.substr(std::min(title.find_first_of("0123456789"), title.size())), " ");
-  mpi.answer.version = from_number.empty() ? "" : from_number[0];
-  // The title is of use only where it names a vendor's own MPI.
-  if (title.starts_with("Open MPI") || title.starts_with("MPICH")) mpi.answer.detail.clear();
-  return mpi.answer;
 }
 
 }  // namespace
@@ -85,8 +65,8 @@ Loaded load_library(std::string_view names, const std::vector<std::string>& fold
 // The loader only complains of a library that it cannot preload, so its words are the result.
 Answer check_probes() {
   std::vector<fs::path> probes;
-  for (const char* layer : {"mpi", "ucx", "shmem", "gpu", "rtc"}) {
-    probes.push_back(launch::installed_probe(fmt::format("libstrait-{}.so", layer).c_str()));
+  for (const launch::Layer& layer : launch::layers()) {
+    if (layer.is_built()) probes.push_back(launch::installed_probe(layer.probe));
   }
   launch::Variables variables;
   launch::preload(probes, variables);
@@ -128,24 +108,13 @@ Answer check_launcher() {
   return {};
 }
 
-Answer check_open_mpi() { return check_mpi("libmpi.so.40 libmpi.so.20", "ompi_mpi_comm_world"); }
-
-Answer check_mpich() { return check_mpi("libmpi.so.12 libmpich.so.12 libmpi_cray.so.12", "MPIR_Dup_fn"); }
-
-Answer check_standard_mpi() { return check_mpi("libmpi_abi.so.1 libmpi_abi.so.0", "PMPI_Abi_get_version"); }
-
-Answer check_ucx() {
-  constexpr const char* kVersion = "ucp_get_version_string";
-  Loaded ucx = load_library("libucp.so.0", mpi_folders(), kVersion);
-  if (ucx.handle != nullptr) ucx.answer.version = ucx.find<const char*()>(kVersion)();
-  return ucx.answer;
-}
-
-Answer check_openshmem() {
-  Answer answer = load_library("liboshmem.so.40 libsma.so.1 libsma.so.0", mpi_folders(), "shmem_init").answer;
-  // That of the file is not the release's.
-  answer.version.clear();
-  return answer;
+Answer check_library(const launch::TracedLibrary& traced) {
+  const Loaded library = load_library(traced.files, mpi_folders(), traced.symbol);
+  if (library.handle == nullptr) return library.answer;
+  // The version in the file's name is not the release's.
+  const launch::Release release =
+      traced.release != nullptr ? traced.release(library.handle) : launch::Release{};
+  return {State::kFound, release.version, library.answer.path, release.vendor};
 }
 
 }  // namespace strait::doctor

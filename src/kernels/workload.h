@@ -1,3 +1,6 @@
+// This folder turns a GPU's counters into a kernel's metrics and its bottleneck. A metric is a row in
+// metrics/, a rule is a row in rules/causes.cpp, and another tool's files need a reader in read/.
+//
 // A folder or file of kernel counters, whichever tool wrote it. Opening reads only its description; the
 // dispatches are streamed.
 #pragma once

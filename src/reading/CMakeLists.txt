@@ -1,3 +1,3 @@
-foreach(folder trace parallel analysis export report)
+foreach(folder trace parallel analysis export report outputs)
   add_subdirectory(${folder})
 endforeach()

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -17,38 +18,42 @@ bool is_component(const std::string& name) {
   return std::find(kComponents.begin(), kComponents.end(), name) != kComponents.end();
 }
 
+// Whether each choice of OUTPUT_FORMAT is wanted.
+using Wanted = std::map<std::string, bool>;
+
 // Applies the switches that were set at `weakest` or above.
-void apply_switches(const Settings& settings, Source weakest, Outputs& outputs) {
+void apply_switches(const Settings& settings, Source weakest, Wanted& wanted) {
   const auto counts = [&](Key key) { return settings.source(key) >= weakest; };
-  if (counts(Key::kTrace)) outputs.perfetto = settings.is_on(Key::kTrace);
-  if (counts(Key::kUseRocpd)) outputs.rocpd = settings.is_on(Key::kUseRocpd);
+  if (counts(Key::kTrace)) wanted["perfetto"] = settings.is_on(Key::kTrace);
+  if (counts(Key::kUseRocpd)) wanted["rocpd"] = settings.is_on(Key::kUseRocpd);
   const bool flat_flag =
       settings.source(Key::kFlatProfile) == Source::kFlag && settings.is_on(Key::kFlatProfile);
   if (counts(Key::kProfile) || flat_flag) {
     const bool unset = settings.source(Key::kProfile) == Source::kDefault;
     const bool instead_of_trace = unset && !settings.is_on(Key::kTrace);
     const bool profile = flat_flag || instead_of_trace || settings.is_on(Key::kProfile);
-    outputs.text = profile && settings.is_on(Key::kTextOutput);
-    outputs.json = profile && settings.is_on(Key::kJsonOutput);
+    wanted["text"] = profile && settings.is_on(Key::kTextOutput);
+    wanted["json"] = profile && settings.is_on(Key::kJsonOutput);
   }
   const std::vector<std::string> forms = settings.list(Key::kProfileFormat);
   if (counts(Key::kProfileFormat) && !forms.empty()) {
-    outputs.text = std::find(forms.begin(), forms.end(), "text") != forms.end();
-    outputs.json = std::find(forms.begin(), forms.end(), "json") != forms.end();
+    wanted["text"] = std::find(forms.begin(), forms.end(), "text") != forms.end();
+    wanted["json"] = std::find(forms.begin(), forms.end(), "json") != forms.end();
   }
 }
 
 }  // namespace
 
+std::string format_name(const std::string& word) {
+  if (word == "pftrace" || word == "proto") return "perfetto";
+  return word == "txt" ? "text" : word;
+}
+
 Outputs chosen_outputs(const Settings& settings) {
   Outputs outputs{.summary = false};
   for (const std::string& name : settings.list(Key::kOutputFormat)) {
     outputs.summary |= name != "raw";
-    outputs.perfetto |= name == "perfetto" || name == "pftrace" || name == "proto";
-    outputs.rocpd |= name == "rocpd";
-    outputs.text |= name == "text" || name == "txt";
-    outputs.json |= name == "json";
-    outputs.folded |= name == "folded";
+    if (name != "raw" && name != "summary") outputs.formats.push_back(format_name(name));
   }
   return outputs;
 }
@@ -56,7 +61,9 @@ Outputs chosen_outputs(const Settings& settings) {
 void settle_outputs(Settings& settings) {
   const bool listed = !settings.list(Key::kOutputFormat).empty();
   const Source list_source = listed ? settings.source(Key::kOutputFormat) : Source::kDefault;
-  Outputs outputs = listed ? chosen_outputs(settings) : Outputs{.folded = settings.is_on(Key::kUseSampling)};
+  const Outputs named = listed ? chosen_outputs(settings) : Outputs{};
+  Wanted wanted{{"folded", !listed && settings.is_on(Key::kUseSampling)}};
+  for (const std::string& name : named.formats) wanted[name] = true;
   if (list_source == Source::kFlag) {
     for (const Key key : {Key::kTrace, Key::kProfile, Key::kFlatProfile, Key::kProfileFormat}) {
       if (settings.source(key) != Source::kFlag) continue;
@@ -64,18 +71,15 @@ void settle_outputs(Settings& settings) {
           "--output-format cannot be used with {}. List every output in --output-format{}.",
           settings.name(key), key == Key::kFlatProfile ? ", and set STRAIT_FLAT_PROFILE=ON" : ""));
     }
-    outputs.rocpd |= settings.source(Key::kUseRocpd) == Source::kFlag && settings.is_on(Key::kUseRocpd);
+    wanted["rocpd"] |= settings.source(Key::kUseRocpd) == Source::kFlag && settings.is_on(Key::kUseRocpd);
   } else {
     apply_switches(settings, listed ? static_cast<Source>(static_cast<int>(list_source) + 1) : list_source,
-                   outputs);
+                   wanted);
   }
 
-  std::string formats = outputs.summary ? "summary" : "raw";
-  for (const auto& [wanted, name] :
-       {std::pair{outputs.perfetto, ",perfetto"}, std::pair{outputs.rocpd, ",rocpd"},
-        std::pair{outputs.text, ",text"}, std::pair{outputs.json, ",json"},
-        std::pair{outputs.folded, ",folded"}}) {
-    if (wanted) formats += name;
+  std::string formats = named.summary ? "summary" : "raw";
+  for (const std::string& name : split(row_of(Key::kOutputFormat).choices, " ")) {
+    if (wanted[name]) formats += "," + name;
   }
   settings.derive(Key::kOutputFormat, formats);
 

@@ -10,12 +10,11 @@ namespace strait::settings {
 
 struct Outputs {
   bool summary = true;
-  bool perfetto = false;
-  bool rocpd = false;
-  bool text = false;
-  bool json = false;
-  bool folded = false;
+  std::vector<std::string> formats;  // of the files, by their names in reading/outputs/formats.cpp
 };
+
+// "pftrace" and "proto" give "perfetto", and "txt" gives "text". Any other word stays.
+std::string format_name(const std::string& word);
 
 // Checks for conflicts, and leaves the whole choice in OUTPUT_FORMAT. Call it once every source has been
 // read.

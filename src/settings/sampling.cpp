@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -13,13 +12,6 @@ namespace {
 
 constexpr double kFastestHertz = 10'000;
 constexpr double kSlowestHertz = 1e-4;
-
-constexpr std::array kTracedLayers {
-  Key::kUseMpi, Key::kUseUcx, Key::kUseShmem, Key::kUseGpu, Key::kUseCcl,
-#if STRAIT_HIPFILE_SUPPORT
-      Key::kUseStorage,
-#endif
-};
 
 std::optional<Key> clock_in(std::string_view word) {
   if (word.ends_with("cputime")) return Key::kSampleCpuTime;
@@ -48,15 +40,18 @@ void apply_sampling_flag(const std::string& flag, std::span<const std::string> w
   }
 }
 
+bool is_sampling_mode(const Settings& settings) {
+  return to_lower(trim(settings.text(Key::kMode))) == "sampling";
+}
+
+void imply_by_mode(Settings& settings, Key key, const char* value) {
+  if (settings.source(key) <= settings.source(Key::kMode)) settings.derive(key, value);
+}
+
 void settle_sampling(Settings& settings) {
-  const std::string mode = to_lower(trim(settings.text(Key::kMode)));
-  if (mode == "sampling") {
-    const auto imply = [&](Key key, const char* value) {
-      if (settings.source(key) <= settings.source(Key::kMode)) settings.derive(key, value);
-    };
-    imply(Key::kUseSampling, "true");
-    for (const Key key : kTracedLayers) imply(key, "false");
-  } else if (mode != "trace") {
+  if (is_sampling_mode(settings)) {
+    imply_by_mode(settings, Key::kUseSampling, "true");
+  } else if (to_lower(trim(settings.text(Key::kMode))) != "trace") {
     settings.add_warning(fmt::format("{}: '{}' is not trace or sampling, and is ignored.",
                                      settings.name(Key::kMode), settings.text(Key::kMode)));
   }

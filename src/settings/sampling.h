@@ -12,7 +12,12 @@ namespace strait::settings {
 // `flag` turns sampling on, and may name a clock. Its words are clocks, ON or OFF, a frequency and a delay.
 void apply_sampling_flag(const std::string& flag, std::span<const std::string> words, Settings& settings);
 
-// Applies MODE, and leaves the choice of clock in SAMPLING_REALTIME. Call it once every source has been read.
+bool is_sampling_mode(const Settings& settings);
+// Unless a stronger source than MODE's has set it.
+void imply_by_mode(Settings& settings, Key key, const char* value);
+
+// Lets MODE turn sampling on, and leaves the choice of clock in SAMPLING_REALTIME. Call it once every source
+// has been read.
 void settle_sampling(Settings& settings);
 
 // Of a setting in hertz.

@@ -1,3 +1,5 @@
+// This folder turns flags, the environment and config files into checked values. To add a setting, give it a
+// Key in table.h and a row in table.cpp, in the same order, and renew docs/settings.md.
 #pragma once
 
 #include <array>

@@ -41,6 +41,11 @@ def test_misspelt_mpi_function_gets_a_suggestion():
     assert "Did you mean MPI_Barrier?" in strait_run("--mpi-reject", "MPI_Barier", "true").stderr
 
 
+def test_a_layer_warns_once_for_the_whole_job():
+    result = strait_run(*RAW, "--mpi-reject", "MPI_Barier", "--", *MPICH_4.mpirun(2), ring(), 1)
+    assert result.stderr.count("Did you mean MPI_Barrier?") == 1
+
+
 @pytest.mark.parametrize("command", ["run", "report", "export", "collect", "settings"])
 def test_help(command):
     assert f"  {command} " in run(STRAIT, "--help").stdout

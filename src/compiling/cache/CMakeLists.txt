@@ -27,4 +27,5 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS
 install(TARGETS strait_cache DESTINATION lib)
 
 # For the commands.
-strait_library(cache_tools rocfft.cpp USES strait_cache_core strait_base SQLite::SQLite3 PkgConfig::zstd)
+strait_library(cache_tools rocfft.cpp rocfft_compile.cpp stores.cpp warm.cpp
+               USES strait_cache_core strait_targets SQLite::SQLite3 PkgConfig::zstd)

@@ -68,8 +68,9 @@ Cache::Cache(const Options& options) : options_(options) {
   } else if (places.shared) {
     system_stores_.push_back(*places.shared);
   }
-  if (!node_locks_ || options.policy == Policy::kReadOnly)
+  if (!node_locks_ || options.policy == Policy::kReadOnly) {
     own_locks_ = LockFile::in_memory(options.timeout_s);
+  }
 }
 
 void Cache::open_local(const Folder& store) {

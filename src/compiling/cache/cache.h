@@ -1,3 +1,6 @@
+// This folder keeps compiled kernels, so that each is compiled once. What runs in a program is in the target
+// cache_core, and what only commands need, such as stores.h, is in cache_tools.
+//
 // The tiers together: memory, the node-local store, the read-only system stores and the shared store.
 // Any thread may call any member. Nothing throws but for lack of memory.
 #pragma once

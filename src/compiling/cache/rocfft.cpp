@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "compiling/cache/stores.h"
 
 namespace strait::cache {
 namespace {
@@ -79,12 +80,6 @@ Folder stage_for(const fs::path& file, const Options& options) {
       store ? open_part(*store, part.c_str(), Access::kCreate, problem) : std::nullopt;
   if (!folder) throw Error(problem);
   return *folder;
-}
-
-std::unique_ptr<LockFile> lock_file_in(const Folder& folder, const Options& options) {
-  std::unique_ptr<LockFile> lock_file = LockFile::in_folder(folder, options.timeout_s);
-  if (!lock_file) throw_errno("write", folder.path);
-  return lock_file;
 }
 
 // Runs `copy` unless someone has since the launchers that are running now began to.
@@ -158,7 +153,7 @@ RocfftStage::RocfftStage(const Options& options) : is_read_only_(options.policy 
 void RocfftStage::stage_system(const fs::path& file, const Options& options) {
   if (is_node_local(file)) return;
   const Folder folder = stage_for(file, options);
-  const std::unique_ptr<LockFile> lock_file = lock_file_in(folder, options);
+  const std::unique_ptr<LockFile> lock_file = open_lock_file(folder, options);
   LockFile::Lock lock(*lock_file, Topic::kWriting);
   struct stat status {};
   if (!lock.take() || stat(file.c_str(), &status) != 0) throw_errno("read", file);
@@ -177,7 +172,7 @@ void RocfftStage::stage_system(const fs::path& file, const Options& options) {
 void RocfftStage::stage_user(const Options& options) {
   const Folder folder = stage_for(user_file_, options);
   node_file_ = folder.at(kNodeFile);
-  lock_file_ = lock_file_in(folder, options);
+  lock_file_ = open_lock_file(folder, options);
   membership_ = lock_file_->join_session();
   once_a_session(*lock_file_, folder, [&] {
     folder.remove(std::string(kNodeFile) + "-journal");

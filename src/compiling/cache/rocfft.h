@@ -2,6 +2,7 @@
 // become entries of ours; they can be merged, and kept off the shared filesystem while a job runs.
 #pragma once
 
+#include <cstdio>
 #include <map>
 
 #include "base/files.h"
@@ -15,6 +16,9 @@ bool is_sqlite_file(const fs::path& path);
 // Adds the rows that `into` lacks, and returns how many. It creates `into`, and never writes `from`.
 // Throws Error.
 int64_t merge_rocfft(const fs::path& from, const fs::path& into);
+
+// The code object. Throws Error, with the compiler's log.
+std::string compile_for_rocfft(const std::string& target, std::FILE* source);
 
 // Gives one launcher's program files on this node in place of those that rocFFT's variables name. The first
 // launcher of a node copies them there, and the last one brings the new rows back.

@@ -1,3 +1,6 @@
+// This folder calls the run-time compilers, and finds what decides their output. Anything new that can change
+// a compile's result belongs in inputs.cpp, and a new GPU is a row in targets.cpp.
+//
 // NVRTC and hipRTC, whose interfaces differ only in the prefix of their names and in what a compile produces.
 // Neither's header is needed.
 #pragma once

@@ -1,3 +1,3 @@
-foreach(folder gemm logic runtime builder)
+foreach(folder gemm logic runtime builder query)
   add_subdirectory(${folder})
 endforeach()

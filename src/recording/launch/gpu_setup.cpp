@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "base/text.h"
 #include "recording/format/probe_environment.h"
@@ -10,6 +12,7 @@ namespace strait::launch {
 namespace {
 
 namespace probe = format::probe_environment;
+using settings::Key;
 
 constexpr const char* kGpuProbe = "libstrait-gpu.so";
 
@@ -33,15 +36,10 @@ Variables variables_of(const settings::GpuPlan& plan) {
           {probe::kSampledGpus, join(plan.sampled_gpus, ",")}};
 }
 
-}  // namespace
-
-LayerSetup set_up_gpu(const settings::Settings& settings) {
+bool set_up(const settings::Settings& settings, LayerSetup& setup) {
   const settings::GpuPlan plan = settings::plan_gpu_layers(settings);
-  LayerSetup setup{.warnings = plan.warnings};
-  if (plan.records_anything()) {
-    setup.probes = {kGpuProbe};
-    setup.variables = variables_of(plan);
-  }
+  std::ranges::copy(plan.warnings, std::back_inserter(setup.warnings));
+  if (plan.records_anything()) std::ranges::copy(variables_of(plan), std::back_inserter(setup.variables));
   const bool wants_cuda = !plan.domains.empty() || !plan.device_metrics.empty();
   for (const ToolSlot& slot :
        {ToolSlot{"CUDA_INJECTION64_PATH", "CUDA calls, kernels and copies", wants_cuda},
@@ -49,13 +47,31 @@ LayerSetup set_up_gpu(const settings::Settings& settings) {
     const fs::path named = environment(slot.variable);
     if (named.empty() || named.filename() == kGpuProbe) {
       if (slot.is_wanted) setup.injections.push_back({slot.variable, kGpuProbe});
-    } else if (settings.is_on(settings::Key::kUseGpu)) {
+    } else if (settings.is_on(Key::kUseGpu)) {
       setup.warnings.push_back(
           fmt::format("{} names another profiler, {}, so {} are not recorded. Unset it to have them.",
                       slot.variable, named.string(), slot.gives));
     }
   }
-  return setup;
+  return plan.records_anything();
+}
+
+}  // namespace
+
+// CUDA, HIP, their collectives and their storage share their state, and so one probe.
+Layer gpu_layer() {
+  Layer layer{.probe = kGpuProbe,
+              .tracing_switches = {Key::kUseGpu, Key::kUseCcl},
+              .other_switches = {Key::kUseDeviceTelemetry},
+              .set_up = set_up,
+              .features = {{"cuda", "tracing CUDA", "probes nvidia_gpu cupti"},
+                           {"nvidia_telemetry", "NVIDIA's device counters", "probes nvidia_gpu nvml"},
+                           {"hip", "tracing HIP", "probes amd_gpu amd_permission rocprofiler_sdk"},
+                           {"amd_telemetry", "AMD's device counters", "probes amd_gpu rocm_smi"}}};
+#if STRAIT_HIPFILE_SUPPORT
+  layer.tracing_switches.push_back(Key::kUseStorage);
+#endif
+  return layer;
 }
 
 }  // namespace strait::launch

@@ -9,6 +9,10 @@
 
 namespace strait::launch {
 
+// The command of Strait's that insert_before's callers put before each program. Not for users, so it may
+// change.
+inline constexpr const char* kInsertedCommand = "_rank";
+
 // The index of the launcher: first, or behind a wrapper such as `env` or `timeout`.
 std::optional<size_t> find_job_launcher(const Command& command);
 

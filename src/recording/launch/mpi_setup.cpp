@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <fnmatch.h>
 
@@ -47,10 +48,7 @@ std::string skipped_functions(const settings::Settings& settings) {
   return skipped;
 }
 
-}  // namespace
-
-LayerSetup set_up_mpi(const settings::Settings& settings) {
-  LayerSetup setup;
+bool set_up(const settings::Settings& settings, LayerSetup& setup) {
   for (const Key key : {Key::kMpiPermitList, Key::kMpiRejectList}) {
     for (const std::string& word : settings.list(key)) {
       const auto is_named = [&](const Function& function) { return matches(to_lower(word), function); };
@@ -59,11 +57,39 @@ LayerSetup set_up_mpi(const settings::Settings& settings) {
           fmt::format("{}: '{}' names no traced MPI function.{}", settings.name(key), word, hint_for(word)));
     }
   }
-  if (settings.is_on(Key::kMpiPcontrol)) setup.probes.push_back("libstrait-pcontrol.so");
-  if (!settings.is_on(Key::kUseMpi)) return setup;
-  setup.probes.push_back("libstrait-mpi.so");
   setup.variables.emplace_back(format::probe_environment::kSkippedMpi, skipped_functions(settings));
-  return setup;
+  return true;
+}
+
+// MPI is not started.
+Release release_of(void* handle) {
+  std::array<char, 16384> text{};
+  int length = 0;
+  auto* describe = reinterpret_cast<int (*)(char*, int*)>(dlsym(handle, "MPI_Get_library_version"));
+  if (describe != nullptr) describe(text.data(), &length);
+  const std::string_view all = text.data();
+  const std::string title = join(split(all.substr(0, all.find_first_of(",\n")), " \t"), " ");
+  const std::vector<std::string> from_number =
+      split(title.substr(std::min(title.find_first_of("0123456789"), title.size())), " ");
+  return {from_number.empty() ? "" : from_number[0],
+          title.starts_with("Open MPI") || title.starts_with("MPICH") ? "" : title};
+}
+
+}  // namespace
+
+Layer pcontrol_layer() { return {.probe = "libstrait-pcontrol.so", .other_switches = {Key::kMpiPcontrol}}; }
+
+Layer mpi_layer() {
+  return {.probe = "libstrait-mpi.so",
+          .tracing_switches = {Key::kUseMpi},
+          .set_up = set_up,
+          .libraries = {{"open_mpi", "Open MPI", "libmpi.so.40 libmpi.so.20", "ompi_mpi_comm_world",
+                         release_of, kGetMpi},
+                        {"mpich", "MPICH or its kin", "libmpi.so.12 libmpich.so.12 libmpi_cray.so.12",
+                         "MPIR_Dup_fn", release_of, kGetMpi},
+                        {"mpi_abi", "MPI-5 standard ABI", "libmpi_abi.so.1 libmpi_abi.so.0",
+                         "PMPI_Abi_get_version", release_of, kGetMpi}},
+          .features = {{"mpi", "tracing MPI", "probes open_mpi|mpich|mpi_abi"}}};
 }
 
 }  // namespace strait::launch

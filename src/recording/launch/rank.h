@@ -1,3 +1,6 @@
+// This folder is the launcher: it finds a rank's job and folder, loads the probes into its program and keeps
+// its logs. layers.h says how to add a layer.
+//
 // Records one rank: prepares its spool, runs its program and moves its logs into the recording.
 #pragma once
 

@@ -1,10 +1,16 @@
 #include "recording/launch/layers.h"
 
 namespace strait::launch {
+namespace {
 
-LayerSetup set_up_rtc(const settings::Settings& settings) {
-  if (!settings.is_on(settings::Key::kUseGpu) || !settings.is_on(settings::Key::kUseRtc)) return {};
-  return {.probes = {"libstrait-rtc.so"}};
+bool set_up(const settings::Settings& settings, LayerSetup& /*setup*/) {
+  return settings.is_on(settings::Key::kUseGpu);
+}
+
+}  // namespace
+
+Layer rtc_layer() {
+  return {.probe = "libstrait-rtc.so", .other_switches = {settings::Key::kUseRtc}, .set_up = set_up};
 }
 
 }  // namespace strait::launch

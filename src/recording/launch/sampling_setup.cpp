@@ -6,12 +6,11 @@
 #include "settings/sampling.h"
 
 namespace strait::launch {
+namespace {
 
 using settings::Key;
 
-LayerSetup set_up_sampling(const settings::Settings& settings) {
-  if (!settings.is_on(Key::kUseSampling) && !settings.is_on(Key::kUseProcessSampling)) return {};
-#if defined(__x86_64__)
+bool set_up(const settings::Settings& settings, LayerSetup& setup) {
   namespace names = format::sampling;
   const auto period = [&](Key use, Key frequency) {
     return std::to_string(settings.is_on(use) ? settings::period_ns(settings, frequency) : 0);
@@ -20,15 +19,25 @@ LayerSetup set_up_sampling(const settings::Settings& settings) {
     constexpr double kLongestSeconds = 1e9;
     return std::to_string(std::llround(std::min(settings.number(key), kLongestSeconds) * 1e9));
   };
-  return {.probes = {"libstrait-sampling.so"},
-          .variables = {{names::kStackPeriodNs, period(Key::kUseSampling, Key::kStackFrequency)},
-                        {names::kProcessPeriodNs, period(Key::kUseProcessSampling, Key::kSamplingFrequency)},
-                        {names::kRealTime, settings.is_on(Key::kSampleRealTime) ? "1" : "0"},
-                        {names::kDelayNs, nanoseconds(Key::kSamplingDelay)},
-                        {names::kDurationNs, nanoseconds(Key::kSamplingDuration)}}};
-#else
-  return {.warnings = {"call stacks and processes are sampled only on x86-64."}};
-#endif
+  setup.variables.insert(
+      setup.variables.end(),
+      {{names::kStackPeriodNs, period(Key::kUseSampling, Key::kStackFrequency)},
+       {names::kProcessPeriodNs, period(Key::kUseProcessSampling, Key::kSamplingFrequency)},
+       {names::kRealTime, settings.is_on(Key::kSampleRealTime) ? "1" : "0"},
+       {names::kDelayNs, nanoseconds(Key::kSamplingDelay)},
+       {names::kDurationNs, nanoseconds(Key::kSamplingDuration)}});
+  return true;
+}
+
+}  // namespace
+
+Layer sampling_layer() {
+  return {.probe = "libstrait-sampling.so",
+          .other_switches = {Key::kUseSampling, Key::kUseProcessSampling},
+          .set_up = set_up,
+          .only_on_x86_64 = "call stacks and processes are sampled only on x86-64.",
+          .features = {{"sampling", "sampling and function tracing", "probes x86_64"},
+                       {"call_stacks", "the callers of sampled functions", "probes x86_64 glibc"}}};
 }
 
 }  // namespace strait::launch

@@ -76,13 +76,20 @@ std::string skipped_functions(const settings::Settings& settings, std::vector<st
   return skipped;
 }
 
+bool set_up(const settings::Settings& settings, LayerSetup& setup) {
+  setup.variables.emplace_back(shmem::kSkippedVariable, skipped_functions(settings, setup.warnings));
+  return true;
+}
+
 }  // namespace
 
-LayerSetup set_up_shmem(const settings::Settings& settings) {
-  if (!settings.is_on(Key::kUseShmem)) return {};
-  LayerSetup setup{.probes = {"libstrait-shmem.so"}};
-  setup.variables.emplace_back(shmem::kSkippedVariable, skipped_functions(settings, setup.warnings));
-  return setup;
+Layer shmem_layer() {
+  return {.probe = "libstrait-shmem.so",
+          .tracing_switches = {Key::kUseShmem},
+          .set_up = set_up,
+          .libraries = {{"openshmem", "OpenSHMEM", "liboshmem.so.40 libsma.so.1 libsma.so.0", "shmem_init",
+                         nullptr, "Use an Open MPI that was built with UCX, or Sandia OpenSHMEM."}},
+          .features = {{"openshmem", "tracing OpenSHMEM", "probes openshmem"}}};
 }
 
 }  // namespace strait::launch

@@ -1,3 +1,6 @@
+// This folder builds a kernel library. build.cpp calls the steps in order, and a new step is a file that it
+// calls.
+//
 // logic files -> plan -> generate -> compile -> catalogs
 #pragma once
 

@@ -94,11 +94,4 @@ void throw_not_own(const fs::path& path, size_t others) {
       others != 0 ? fmt::format(" (and so for {} beside it)", format_count(others, "file")) : ""));
 }
 
-void rewrite_file(const fs::path& path, std::string_view bytes) {
-  AtomicFile out(path);
-  if (fs::is_regular_file(path)) fs::permissions(out.temporary_path(), fs::status(path).permissions());
-  out.file().write(bytes);
-  out.commit();
-}
-
 }  // namespace strait::builder

@@ -31,7 +31,5 @@ bool is_own(const OwnFiles& files, const fs::path& path);
 
 // "PATH was not written by Strait ...", with the cure.
 [[noreturn]] void throw_not_own(const fs::path& path, size_t others = 0);
-// Whole or not at all, and with the mode of the file that it replaces.
-void rewrite_file(const fs::path& path, std::string_view bytes);
 
 }  // namespace strait::builder
