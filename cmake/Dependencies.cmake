@@ -1,6 +1,7 @@
 # scripts/dependencies.sh names the Debian package of each.
 
 find_package(Threads REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.9 REQUIRED)
 find_package(pugixml REQUIRED)
@@ -9,7 +10,6 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(dw REQUIRED IMPORTED_TARGET libdw)
-pkg_check_modules(md REQUIRED IMPORTED_TARGET libmd)
 find_path(RAPIDJSON_INCLUDE_DIR rapidjson/writer.h REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
@@ -19,4 +19,8 @@ find_path(OTF2_INCLUDE_DIR otf2/otf2.h REQUIRED)
 find_library(OTF2_LIBRARY NAMES otf2 open-trace-format2 REQUIRED)
 # The kernel cache runs in the user's process, so it links these statically.
 find_library(ZSTD_ARCHIVE libzstd.a HINTS ${zstd_LIBRARY_DIRS} REQUIRED)
-find_library(MD_ARCHIVE libmd.a HINTS ${md_LIBRARY_DIRS} REQUIRED)
+find_library(NETTLE_ARCHIVE libnettle.a REQUIRED)
+find_path(NETTLE_INCLUDE_DIR nettle/sha2.h REQUIRED)
+add_library(Nettle::Nettle STATIC IMPORTED)
+set_target_properties(Nettle::Nettle PROPERTIES IMPORTED_LOCATION ${NETTLE_ARCHIVE}
+                                                INTERFACE_INCLUDE_DIRECTORIES ${NETTLE_INCLUDE_DIR})
