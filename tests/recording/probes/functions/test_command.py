@@ -84,7 +84,7 @@ def test_a_name_of_any_length_meets_a_pattern():
     [
         (("-I", "("), "'(' is not a regular expression"),
         (("-i", "many"), "-i: 'many' is not a whole number"),
-        (("-i",), "-i: a value is missing"),
+        (("-i",), "-i needs a value"),
         (("--env", "X"), "'X' is not NAME=VALUE"),
         (("--exe-only=maybe",), "'maybe' is neither true nor false"),
         (("--bogus",), "--bogus is not a flag"),
