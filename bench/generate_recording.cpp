@@ -15,6 +15,7 @@
 #include "recording/format/chunk_file.h"
 #include "recording/format/manifest.h"
 #include "recording/format/mpi_functions.h"
+#include "recording/format/stored_meaning.h"
 #include "recording/format/varint.h"
 
 namespace {
@@ -119,6 +120,8 @@ class Log {
         numbers.push_back(static_cast<int64_t>(field.kind));
         texts.emplace_back(field.name);
       }
+      texts.emplace_back(event_types[point].category);
+      texts.emplace_back(StoredMeaning(event_types[point].meaning, event_types[point].fields).text());
       define(out, Definition::kEventType, numbers, texts);
       if (point == 0) define(out, Definition::kModule, {1, 0}, {"halo", ""});
       define(out, Definition::kSite, {point + 1, 1, 0x1000 + 0x10 * point});

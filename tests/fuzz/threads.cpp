@@ -26,7 +26,7 @@ constexpr int kCalls = 3000;
 constexpr int kKernels = 40;
 
 constexpr format::EventType kRegion =
-    format::make_event_type(5, "region", "test", {}, format::kRegionEventType);
+    format::make_event_type(5, "region", "test", {}, {}, format::kRegionEventType);
 
 void require(bool holds) {
   if (!holds) std::abort();

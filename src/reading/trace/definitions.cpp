@@ -8,6 +8,7 @@
 #include "reading/trace/old_meanings.h"
 #include "reading/trace/symbols.h"
 #include "recording/format/masked_command.h"
+#include "recording/format/stored_meaning.h"
 
 namespace strait::trace {
 namespace {
@@ -63,16 +64,22 @@ void DefinitionReader::store(std::vector<Value>& table, int64_t id, Value value)
   table[index] = std::move(value);
 }
 
-const Function*& DefinitionReader::known_function(const Entry& entry, std::vector<int64_t> key) {
+// A meaning is bytes, and so stays out of the recording's strings.
+const Function*& DefinitionReader::known_function(const Entry& entry, std::vector<int64_t> key,
+                                                  size_t meaning_at) {
   key.push_back(static_cast<int64_t>(entry.kind));
-  for (const std::string_view text : entry.texts) key.push_back(intern(text));
+  for (size_t i = 0; i < meaning_at; ++i) key.push_back(intern(entry.text(i)));
+  key.insert(key.end(), entry.text(meaning_at).begin(), entry.text(meaning_at).end());
   return functions_[std::move(key)];
 }
 
 const Function* DefinitionReader::intern_function(const Entry& entry) {
   if (entry.numbers.size() < 2 || entry.numbers.size() > 2 + format::kMaxFields) return nullptr;
-  const Function*& known = known_function(entry, {entry.numbers.begin() + 1, entry.numbers.end()});
+  const size_t meaning_at = entry.numbers.size() + 1;
+  const Function*& known =
+      known_function(entry, {entry.numbers.begin() + 1, entry.numbers.end()}, meaning_at);
   if (known != nullptr) return known;
+  const std::optional<format::Meaning> stated = format::parse_meaning(entry.text(meaning_at));
   const auto has_flag = [&](uint8_t flag) { return (entry.number(1) & flag) != 0; };
   const std::string_view category = entry.text(entry.numbers.size());
   Function function{.index = static_cast<uint32_t>(recording_.functions.size()),
@@ -84,10 +91,11 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
                     .is_region = has_flag(format::kRegionEventType),
                     .is_span = has_flag(format::kSpanEventType),
                     .has_own_track = has_flag(format::kOwnTrackEventType),
-                    .meaning = old_meanings::of_function(entry.text(1), entry.text(0))};
+                    .meaning = stated ? *stated : old_meanings::of_function(entry.text(1), entry.text(0))};
   for (size_t i = 2; i < entry.numbers.size(); ++i) {
     const auto kind = static_cast<format::FieldKind>(entry.numbers[i]);
-    const format::FieldRole role = old_meanings::of_field(function.meaning, entry.text(i), kind);
+    const format::FieldRole role = stated ? format::parse_role(entry.text(meaning_at), i - 2)
+                                          : old_meanings::of_field(function.meaning, entry.text(i), kind);
     function.at.add(kind, function.fields.size());
     function.at.add(role, function.fields.size());
     function.fields.push_back({intern(entry.text(i)), kind, role});
@@ -97,11 +105,14 @@ const Function* DefinitionReader::intern_function(const Entry& entry) {
   function.has_volume = format::has_volume(function.at);
   known = &recording_.functions.emplace_back(std::move(function));
   if (has_flag(format::kMangledEventType)) mangled_.insert(known);
+  if (!stated && !known->is_region) known_by_name_.insert(known);
   return known;
 }
 
 const Function* DefinitionReader::intern_named(const Entry& entry, const Function& event_type) {
-  const Function*& known = known_function(entry, {event_type.index, entry.number(2), entry.number(3)});
+  const size_t meaning_at = entry.kind == Definition::kCounter ? 4 : 1;
+  const Function*& known =
+      known_function(entry, {event_type.index, entry.number(2), entry.number(3)}, meaning_at);
   if (known != nullptr) return known;
   Function function = event_type;
   function.index = static_cast<uint32_t>(recording_.functions.size());
@@ -112,7 +123,9 @@ const Function* DefinitionReader::intern_named(const Entry& entry, const Functio
     function.symbol = intern(entry.text(1));
     function.counter = {intern(entry.text(2)), intern(entry.text(3)), entry.number(2),
                         std::max<int64_t>(entry.number(3), 1)};
-  } else if (!function.is_region) {
+  } else if (const std::optional<format::Meaning> stated = format::parse_meaning(entry.text(meaning_at))) {
+    function.meaning = *stated;
+  } else if (known_by_name_.contains(&event_type)) {
     function.meaning =
         old_meanings::of_function(recording_.strings[function.layer], recording_.strings[function.name]);
   }
@@ -129,6 +142,18 @@ uint32_t DefinitionReader::intern_stack(const Stack& stack) {
       intern_in(stacks_, uint64_t{stack.caller} << 32U | stack.site, recording_.stacks, stack);
   stack_frames_.resize(recording_.stacks.size(), frames);
   return index;
+}
+
+void DefinitionReader::add_communicator(const Entry& entry, Process& process) {
+  const auto identity = static_cast<uint64_t>(entry.number(1));
+  const format::Meaning meaning =
+      format::parse_meaning(entry.text(1)).value_or(old_meanings::of_communicator(entry.text(0)));
+  const Communicator communicator{identity, intern(communicator_label(entry.text(0), identity, meaning)),
+                                  meaning};
+  store(process.communicators, entry.number(0), communicator);
+  if (meaning.is(format::kImplicit)) {
+    implicit_[identity] = {entry.number(4), entry.number(5), entry.number(6)};
+  }
 }
 
 void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings& clock) {
@@ -164,12 +189,7 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       break;
     }
     case Definition::kThread: own_thread_names_[id] = valid_utf8(entry.text(0)); break;
-    case Definition::kCommunicator: {
-      const format::Meaning meaning = old_meanings::of_communicator(entry.text(0));
-      store(process.communicators, id,
-            Communicator{word(1), intern(communicator_label(entry.text(0), word(1), meaning)), meaning});
-      break;
-    }
+    case Definition::kCommunicator: add_communicator(entry, process); break;
     case Definition::kRank:
       if (id < 0 || id >= entry.number(1) || entry.number(1) > kMaxRanks) break;
       process.rank = id;
@@ -177,7 +197,8 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.must_finish = entry.number(2) == 0;
       process.finished = false;
       process.library = join(split(valid_utf8(entry.text(0)), " \t"), " ");
-      process.standard = old_meanings::standard_of(process.library);
+      process.standard = entry.text(2).empty() ? std::string(old_meanings::standard_of(process.library))
+                                               : valid_utf8(entry.text(2));
       break;
     case Definition::kFinished: process.finished = true; break;
     case Definition::kClock: clock.pairs.push_back({word(0), word(1)}); break;
@@ -221,6 +242,37 @@ void DefinitionReader::finish(Process& process) {
   own_thread_names_.clear();
   own_modules_.clear();
   own_entries_ = 0;
+}
+
+void DefinitionReader::complete_communicators() {
+  if (implicit_.empty()) return;
+  struct Used {
+    Communicator communicator;
+    std::set<int64_t> ranks;
+  };
+  std::map<std::pair<uint32_t, uint64_t>, Used> used;      // by launch and identity
+  std::map<std::pair<uint32_t, int64_t>, Process*> ranks;  // by launch and rank
+  for (Process& process : recording_.processes) {
+    if (!process.must_finish) continue;
+    ranks[{process.launch, process.rank}] = &process;
+    for (const Communicator& communicator : process.communicators) {
+      if (!communicator.meaning.is(format::kImplicit)) continue;
+      used.try_emplace({process.launch, communicator.identity}, Used{communicator})
+          .first->second.ranks.insert(process.rank);
+    }
+  }
+  for (const auto& [key, use] : used) {
+    RankRun run = implicit_[key.second];
+    run.count = std::min(run.count, ranks[{key.first, *use.ranks.begin()}]->world_size);
+    for (const int64_t rank : world_ranks({run})) {
+      const auto member = ranks.find({key.first, rank});
+      if (member == ranks.end() || use.ranks.contains(rank)) continue;
+      // Id 0 stands for no communicator.
+      std::vector<Communicator>& own = member->second->communicators;
+      own.resize(std::max<size_t>(own.size(), 1));
+      own.push_back(use.communicator);
+    }
+  }
 }
 
 }  // namespace strait::trace

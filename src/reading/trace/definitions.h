@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "reading/trace/definition_entry.h"
+#include "reading/trace/members.h"
 #include "reading/trace/recording.h"
 
 namespace strait::trace {
@@ -31,6 +32,9 @@ class DefinitionReader {
   bool read(std::span<const uint8_t> payload, Process& process, ClockReadings& clock);
   // Names the threads, and forgets the ids of the process that was read.
   void finish(Process& process);
+  // Once all the processes have their launches. A member that never got to use an implicit communicator has
+  // not defined it, and it is the one that the others waited for.
+  void complete_communicators();
 
  private:
   using Entry = DefinitionEntry;
@@ -38,7 +42,8 @@ class DefinitionReader {
   void apply(const Entry& entry, Process& process, ClockReadings& clock);
   const Function* intern_function(const Entry& entry);
   const Function* intern_named(const Entry& entry, const Function& event_type);
-  const Function*& known_function(const Entry& entry, std::vector<int64_t> key);
+  const Function*& known_function(const Entry& entry, std::vector<int64_t> key, size_t meaning_at);
+  void add_communicator(const Entry& entry, Process& process);
   template <class Value>
   void store(std::vector<Value>& table, int64_t id, Value value) const;
   StringId intern(std::string_view text);
@@ -52,6 +57,8 @@ class DefinitionReader {
   std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and site
   std::vector<uint32_t> stack_frames_{0};          // by index into Recording::stacks
   std::set<const Function*> mangled_;
+  std::set<const Function*> known_by_name_;  // event types whose log does not say what they mean
+  std::map<uint64_t, RankRun> implicit_;     // the members of such communicators, by identity
   size_t own_entries_ = 0;
   std::unordered_map<int64_t, uint32_t> own_modules_;
   std::unordered_map<int64_t, std::string> own_thread_names_;

@@ -72,6 +72,7 @@ class Loader {
                 return std::tie(a.rank, a.start_ns) < std::tie(b.rank, b.start_ns);
               });
     number_processes();
+    definitions_.complete_communicators();
     return std::move(recording_);
   }
 

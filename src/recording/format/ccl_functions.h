@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "recording/format/meaning.h"
+
 namespace strait::format::ccl {
 
 // Says which fields a function has, and how its bytes and its bandwidth follow from them.
@@ -33,36 +35,37 @@ constexpr bool moves_data(Rule rule) { return rule < Rule::kGroupStart; }
 struct Function {
   std::string_view name;
   Rule rule;
+  Does does;
 };
 
 inline constexpr auto kFunctions = std::to_array<Function>({
-    {"ncclAllReduce", Rule::kAllReduce},
-    {"ncclAllReduceWithBias", Rule::kAllReduce},
-    {"ncclAllGather", Rule::kAllGather},
-    {"ncclReduceScatter", Rule::kReduceScatter},
-    {"ncclAlltoAll", Rule::kAllToAll},
-    {"ncclAllToAll", Rule::kAllToAll},
-    {"ncclAlltoAllv", Rule::kAllToAll},
-    {"ncclAllToAllv", Rule::kAllToAll},
-    {"ncclBroadcast", Rule::kBroadcast},
-    {"ncclBcast", Rule::kBroadcast},
-    {"ncclReduce", Rule::kReduce},
-    {"ncclGather", Rule::kGather},
-    {"ncclScatter", Rule::kScatter},
-    {"ncclSend", Rule::kSend},
-    {"ncclRecv", Rule::kReceive},
-    {"ncclGroupStart", Rule::kGroupStart},
-    {"ncclGroupEnd", Rule::kGroupEnd},
-    {"ncclGroupSimulateEnd", Rule::kGroupEnd},
-    {"ncclCommInitRank", Rule::kMember},
-    {"ncclCommInitRankConfig", Rule::kMember},
-    {"ncclCommInitRankScalable", Rule::kMember},
-    {"ncclCommInitAll", Rule::kInitAll},
-    {"ncclCommSplit", Rule::kDerive},
-    {"ncclCommShrink", Rule::kDerive},
-    {"ncclCommFinalize", Rule::kMember},
-    {"ncclCommDestroy", Rule::kMember},
-    {"ncclCommAbort", Rule::kMember},
+    {"ncclAllReduce", Rule::kAllReduce, Operation::kAllReduce},
+    {"ncclAllReduceWithBias", Rule::kAllReduce, Operation::kAllReduce},
+    {"ncclAllGather", Rule::kAllGather, Operation::kAllGather},
+    {"ncclReduceScatter", Rule::kReduceScatter, Operation::kReduceScatter},
+    {"ncclAlltoAll", Rule::kAllToAll, Operation::kAllToAll},
+    {"ncclAllToAll", Rule::kAllToAll, Operation::kAllToAll},
+    {"ncclAlltoAllv", Rule::kAllToAll, {Operation::kAllToAll, kVaryingCounts}},
+    {"ncclAllToAllv", Rule::kAllToAll, {Operation::kAllToAll, kVaryingCounts}},
+    {"ncclBroadcast", Rule::kBroadcast, Operation::kBroadcast},
+    {"ncclBcast", Rule::kBroadcast, Operation::kBroadcast},
+    {"ncclReduce", Rule::kReduce, Operation::kReduce},
+    {"ncclGather", Rule::kGather, Operation::kGather},
+    {"ncclScatter", Rule::kScatter, Operation::kScatter},
+    {"ncclSend", Rule::kSend, Operation::kSend},
+    {"ncclRecv", Rule::kReceive, Operation::kReceive},
+    {"ncclGroupStart", Rule::kGroupStart, Operation::kOtherCollective},
+    {"ncclGroupEnd", Rule::kGroupEnd, Operation::kOtherCollective},
+    {"ncclGroupSimulateEnd", Rule::kGroupEnd, Operation::kOtherCollective},
+    {"ncclCommInitRank", Rule::kMember, {Operation::kCreateCommunicator, kSetUp}},
+    {"ncclCommInitRankConfig", Rule::kMember, {Operation::kCreateCommunicator, kSetUp}},
+    {"ncclCommInitRankScalable", Rule::kMember, {Operation::kCreateCommunicator, kSetUp}},
+    {"ncclCommInitAll", Rule::kInitAll, {Operation::kCreateCommunicator, kSetUp}},
+    {"ncclCommSplit", Rule::kDerive, Operation::kCreateCommunicator},
+    {"ncclCommShrink", Rule::kDerive, Operation::kCreateCommunicator},
+    {"ncclCommFinalize", Rule::kMember, {Operation::kFreeCommunicator, kSetUp}},
+    {"ncclCommDestroy", Rule::kMember, {Operation::kFreeCommunicator, kSetUp}},
+    {"ncclCommAbort", Rule::kMember, Operation::kFreeCommunicator},
 });
 
 // The size of the table for a name that is not in it.

@@ -110,12 +110,14 @@ struct EventType {
   const char* layer = nullptr;
   std::span<const Field> fields;
   const char* category = "";  // in timelines; the layer when it is empty
+  Meaning meaning;
 };
 
-constexpr EventType make_event_type(uint16_t id, std::string_view name, const char* layer,
+constexpr EventType make_event_type(uint16_t id, std::string_view name, const char* layer, Meaning meaning,
                                     std::span<const Field> fields, uint8_t flags = 0,
                                     const char* category = "") {
-  EventType event_type{.id = id, .flags = flags, .layer = layer, .fields = fields, .category = category};
+  EventType event_type{
+      .id = id, .flags = flags, .layer = layer, .fields = fields, .category = category, .meaning = meaning};
   for (size_t i = 0; i < name.size(); ++i) event_type.name[i] = name[i];
   return event_type;
 }

@@ -1,4 +1,7 @@
-// The layout of a process's log. docs/recording.md describes the folder around it.
+// This folder is what the recorder and the readers agree on: the layout of a process's log, which is below,
+// and the tables of traced functions. To trace one more function, add a row that says what it means
+// (meaning.h). docs/recording.md describes the folder around the logs, and says which changes need a new
+// version.
 //
 //   file    FileHeader | chunk | chunk | ...
 //   chunk   ChunkHeader | payload
@@ -155,24 +158,25 @@ struct TotalsCell {
 };
 
 // A definition is: kind, a count and that many signed numbers, a count and that many strings (each a length
-// and bytes). Readers skip kinds that they do not know and ignore extra numbers and strings.
+// and bytes). Readers skip kinds that they do not know and ignore extra numbers and strings. See
+// stored_meaning.h for a meaning; reading/trace/old_meanings.h supplies those that a log lacks.
 enum class Definition : uint8_t {
   kProcess = 1,    // pid, parent pid, launch slot, ClockKind, start ticks, start boot ns, realtime minus boot
                    // ns, whether usage is measured; host, boot id, command line, kernel, machine
-  kEventType = 2,  // id, flags, each field's kind; name, layer, each field's name, category
+  kEventType = 2,  // id, flags, each field's kind; name, layer, each field's name, category, meaning
   kText = 3,       // id; text
   kModule = 4,     // id, load address, then a FileStamp if it has no build id; path, build id
   kSite = 5,       // id, module, return address within the module
   kThread = 6,     // thread; name
   kCommunicator = 7,  // id, identity, parent id, number of local runs, then (first, stride, count) runs of
-                      // world ranks, local before remote; no runs mean the parent's members; name
-  kRank = 8,          // rank, world size, whether inherited through fork; library
+                      // world ranks, local before remote; no runs mean the parent's members; name, meaning
+  kRank = 8,          // rank, world size, whether inherited through fork; library, its ABI, its standard
   kFinished = 9,      // the process left its job in order
   kClock = 10,        // ticks, boot ns
   kGap = 11,          // ticks; cause: a message went unrecorded, so later ones cannot be matched by counting
   // These two take their ids from the sites'. A slot that has one as its site is the event type under that
   // name.
-  kName = 12,     // id, event type; name
+  kName = 12,     // id, event type; name, and a meaning unless it is the event type's
   kCounter = 13,  // id, event type, GPU, divisor; track, symbol, key, unit
   kGpu = 14,      // index; vendor, model, UUID
   kDropped = 15,  // count; who dropped that many records before they reached the log

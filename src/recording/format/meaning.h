@@ -117,9 +117,19 @@ enum Trait : uint32_t {
   kEnqueued = 1U << 8U,      // the work happens later, on a stream or in a batch
   kCommunicates = 1U << 9U,  // a kernel of a communication library
   kAmd = 1U << 10U,          // AMD's, of two libraries that have the same functions
-  // These two are of communicators.
+  // These three are of communicators.
   kPredefined = 1U << 11U,  // its name identifies it
   kWorld = 1U << 12U,       // the predefined one of all the job's ranks
+  // Nothing creates it, so a member defines it only at its first use. Its members are one run of ranks.
+  kImplicit = 1U << 13U,
+};
+
+// A cell of a probe's table. An operation alone will do.
+struct Does {
+  constexpr Does(Operation what, uint32_t how = 0) : operation(what), traits(how) {}
+
+  Operation operation;
+  uint32_t traits;
 };
 
 struct Meaning {
@@ -128,6 +138,11 @@ struct Meaning {
   uint32_t traits = 0;
 
   constexpr bool operator==(const Meaning&) const = default;
+
+  // For a layer's meaning, which has its paradigm and the traits of all its functions.
+  [[nodiscard]] constexpr Meaning with(Does does) const {
+    return {paradigm, does.operation, traits | does.traits};
+  }
 
   [[nodiscard]] constexpr bool is(Paradigm other) const { return paradigm == other; }
   [[nodiscard]] constexpr bool is(Operation other) const { return operation == other; }

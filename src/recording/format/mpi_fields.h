@@ -10,15 +10,17 @@
 namespace strait::format::mpi {
 
 inline constexpr const char* kLayer = "mpi";
+inline constexpr Meaning kMeaning{Paradigm::kMessagePassing};
 
 namespace field {
 using K = FieldKind;
+using R = FieldRole;
 inline constexpr Field kComm{"communicator", K::kCommunicator};
 inline constexpr Field kWindow{"window", K::kCommunicator};
-inline constexpr Field kFile{"file", K::kText};
-inline constexpr Field kType{"datatype", K::kText};
-inline constexpr Field kRoot{"root", K::kPeer};
-inline constexpr Field kSequence{"sequence", K::kNumber};
+inline constexpr Field kFile{"file", K::kText, R::kPath};
+inline constexpr Field kType{"datatype", K::kText, R::kDatatype};
+inline constexpr Field kRoot{"root", K::kPeer, R::kRoot};
+inline constexpr Field kSequence{"sequence", K::kNumber, R::kSequence};
 inline constexpr Field kOffset{"offset", K::kNumber};
 inline constexpr Field kDestination{"peer", K::kDestination};
 inline constexpr Field kSendTag{"tag", K::kSendTag};
@@ -37,6 +39,7 @@ inline constexpr Field kBytesRead{"bytes", K::kBytesRead};
 inline constexpr Field kSent{"bytes_sent", K::kBytesSent};
 inline constexpr Field kReceived{"bytes_received", K::kBytesReceived};
 inline constexpr Field kMessageSize{"message_bytes", K::kNumber};
+inline constexpr Field kWantedBytes{"wanted_bytes", K::kNumber, R::kWantedBytes};
 inline constexpr Field kRequest{"request", K::kRequest};
 inline constexpr Field kEnded{"request", K::kEndedRequest};
 inline constexpr Field kOrigin{"origin", K::kOrigin};
@@ -49,8 +52,8 @@ inline constexpr std::array kSendReceive{kComm, kDestination,  kSendTag,   kType
 inline constexpr std::array kPrepareMessage{kComm, kPeer, kTag, kType};
 inline constexpr std::array kProbe{kComm, kWantedSource, kWantedTag};
 inline constexpr std::array kMatchedReceive{kType, Field{"matched_request", K::kNumber}};
-inline constexpr std::array kRequests{Field{"requests", K::kNumber}};
-inline constexpr std::array kOneRequest{Field{"request", K::kNumber}};
+inline constexpr std::array kRequests{Field{"requests", K::kNumber, R::kRequestCount}};
+inline constexpr std::array kOneRequest{Field{"request", K::kNumber, R::kSubjectRequest}};
 inline constexpr std::array kBarrier{kComm, kSequence, kRequest};
 inline constexpr std::array kCollective{kComm, kSequence, kType, kSent, kReceived, kRequest};
 inline constexpr std::array kRootedCollective{kComm, kSequence, kType, kSent, kReceived, kRoot, kRequest};
@@ -60,8 +63,8 @@ inline constexpr std::array kGet{kWindow, kTarget, kType, kBytesIn, kRequest};
 inline constexpr std::array kFetch{kWindow, kTarget, kType, kSent, kReceived, kRequest};
 inline constexpr std::array kWrite{kFile, kType, Field{"bytes", K::kBytesWritten}, kRequest};
 inline constexpr std::array kWriteAt{kFile, kType, Field{"bytes", K::kBytesWritten}, kOffset, kRequest};
-inline constexpr std::array kRead{kFile, kType, Field{"wanted_bytes", K::kNumber}, kRequest};
-inline constexpr std::array kReadAt{kFile, kType, Field{"wanted_bytes", K::kNumber}, kOffset, kRequest};
+inline constexpr std::array kRead{kFile, kType, kWantedBytes, kRequest};
+inline constexpr std::array kReadAt{kFile, kType, kWantedBytes, kOffset, kRequest};
 inline constexpr std::array kOnComm{kComm};
 inline constexpr std::array kOnWindow{kWindow, kPeer};
 inline constexpr std::array kOnFile{kFile};
@@ -96,22 +99,27 @@ inline constexpr std::array kReadLater{kBytesRead, kEnded, kOrigin};
 inline constexpr std::array kCreated{Field{"created", K::kCommunicator}};
 }  // namespace field
 
-inline constexpr EventType kReceivedNow = make_event_type(1, "received", kLayer, field::kReceivedNow);
-inline constexpr EventType kReceivedToo = make_event_type(2, "received", kLayer, field::kReceivedToo);
-inline constexpr EventType kReceivedLater = make_event_type(3, "received", kLayer, field::kReceivedLater);
-inline constexpr EventType kFound = make_event_type(4, "found", kLayer, field::kFound);
-inline constexpr EventType kMatched = make_event_type(5, "matched", kLayer, field::kMatched);
-inline constexpr EventType kCompleted = make_event_type(6, "completed", kLayer, field::kEndedOnly);
-inline constexpr EventType kCancelled = make_event_type(7, "cancelled", kLayer, field::kCancelled);
-inline constexpr EventType kStartedSend = make_event_type(8, "started", kLayer, field::kSend);
-inline constexpr EventType kStartedReceive = make_event_type(9, "started", kLayer, field::kPostReceive);
+inline constexpr EventType kReceivedNow =
+    make_event_type(1, "received", kLayer, kMeaning, field::kReceivedNow);
+inline constexpr EventType kReceivedToo =
+    make_event_type(2, "received", kLayer, kMeaning, field::kReceivedToo);
+inline constexpr EventType kReceivedLater =
+    make_event_type(3, "received", kLayer, kMeaning, field::kReceivedLater);
+inline constexpr EventType kFound = make_event_type(4, "found", kLayer, kMeaning, field::kFound);
+inline constexpr EventType kMatched = make_event_type(5, "matched", kLayer, kMeaning, field::kMatched);
+inline constexpr EventType kCompleted = make_event_type(6, "completed", kLayer, kMeaning, field::kEndedOnly);
+inline constexpr EventType kCancelled = make_event_type(7, "cancelled", kLayer, kMeaning, field::kCancelled);
+inline constexpr EventType kStartedSend = make_event_type(8, "started", kLayer, kMeaning, field::kSend);
+inline constexpr EventType kStartedReceive =
+    make_event_type(9, "started", kLayer, kMeaning, field::kPostReceive);
 inline constexpr EventType kStartedCollective =
-    make_event_type(10, "started", kLayer, field::kStartedCollective);
-inline constexpr EventType kReadNow = make_event_type(11, "read", kLayer, field::kReadNow);
-inline constexpr EventType kReadLater = make_event_type(12, "read", kLayer, field::kReadLater);
-inline constexpr EventType kCreated = make_event_type(13, "created", kLayer, field::kCreated);
-inline constexpr EventType kFilteredCall = make_event_type(14, "filtered call", kLayer, {}, kHiddenEventType);
-inline constexpr EventType kFreed = make_event_type(15, "freed", kLayer, field::kFreed);
+    make_event_type(10, "started", kLayer, kMeaning, field::kStartedCollective);
+inline constexpr EventType kReadNow = make_event_type(11, "read", kLayer, kMeaning, field::kReadNow);
+inline constexpr EventType kReadLater = make_event_type(12, "read", kLayer, kMeaning, field::kReadLater);
+inline constexpr EventType kCreated = make_event_type(13, "created", kLayer, kMeaning, field::kCreated);
+inline constexpr EventType kFilteredCall =
+    make_event_type(14, "filtered call", kLayer, kMeaning, {}, kHiddenEventType);
+inline constexpr EventType kFreed = make_event_type(15, "freed", kLayer, kMeaning, field::kFreed);
 inline constexpr uint16_t kFirstFunctionEventType = 32;
 
 }  // namespace strait::format::mpi

@@ -118,13 +118,25 @@ constexpr void spell_name(Function& f, const Row& row, uint8_t form) {
   if (f.large) append("_c");
 }
 
+constexpr uint32_t implied_traits(const Function& f) {
+  const Meaning& meaning = f.event_type.meaning;
+  uint32_t traits = 0;
+  if (f.persistent) traits |= Trait::kPersistent | kSetUp;
+  if (f.action == Action::kInit || f.action == Action::kFinalize) traits |= kSetUp;
+  if (f.has(Param::kCounts) || f.has(Param::kReceiveCounts)) traits |= kVaryingCounts;
+  if (f.has(Param::kTypes)) traits |= kVaryingTypes;
+  const bool manages_window = meaning.is(Topic::kOneSided) && !f.has(Param::kType);
+  if (f.by_all || manages_window || meaning.is(Topic::kCommunicator)) traits |= kMayWait;
+  return traits;
+}
+
 constexpr Function make_function(const Row& row, uint8_t form, bool large, size_t index) {
-  Function f{
-      .event_type = make_event_type(static_cast<uint16_t>(kFirstFunctionEventType + index), "", kLayer, {}),
-      .category = row.category,
-      .action = row.action,
-      .rule = row.rule,
-      .large = large};
+  Function f{.event_type = make_event_type(static_cast<uint16_t>(kFirstFunctionEventType + index), "", kLayer,
+                                           kMeaning.with(row.does), {}),
+             .category = row.category,
+             .action = row.action,
+             .rule = row.rule,
+             .large = large};
   spell_name(f, row, form);
   f.positions.fill(Function::kAbsent);
   const auto add = [&](Param param) { f.positions[static_cast<size_t>(param)] = f.arity++; };
@@ -135,9 +147,10 @@ constexpr Function make_function(const Row& row, uint8_t form, bool large, size_
   if (form != 0) add(Param::kNewRequest);
   f.large = large || f.has(Param::kPartitions);
   f.persistent = form == kPersistent || f.has(Param::kPartitions);
-  f.polls = f.has(Param::kFlag) || row.name == "Testsome";
+  f.polls = f.has(Param::kFlag) || row.does.operation == Operation::kTest;
   f.by_all = (row.forms & kByAll) != 0 || (row.action == Action::kCreate && row.rule != Rule::kByGroup);
   f.event_type.fields = f.by_all ? numbered_fields(f) : fields_of(f);
+  f.event_type.meaning.traits |= implied_traits(f);
   return f;
 }
 

@@ -28,7 +28,7 @@ inline constexpr std::array<Field, kPositions> kFields{{{"no_core_ns", FieldKind
                                                         {"quota_millicores", FieldKind::kNumber},
                                                         {"host_cores", FieldKind::kNumber}}};
 
-inline constexpr EventType kEventType =
-    make_event_type(kNoCoreEventType, "no core", "scheduler", kFields, kSpanEventType | kHiddenEventType);
+inline constexpr EventType kEventType = make_event_type(
+    kNoCoreEventType, "no core", "scheduler", {Paradigm::kHost}, kFields, kSpanEventType | kHiddenEventType);
 
 }  // namespace strait::format::no_core

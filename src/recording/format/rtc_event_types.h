@@ -6,18 +6,20 @@
 namespace strait::format::rtc {
 
 inline constexpr const char* kLayer = "rtc";
+inline constexpr Meaning kCompiles{Paradigm::kCompiler, Operation::kCompile};
 
 inline constexpr std::array kCallFields{Field{"program", FieldKind::kText}};
 // By compiler::Vendor, and then the C API.
 inline constexpr std::array kCalls{
-    make_event_type(kFirstRtcEventType, "nvrtcCompileProgram", kLayer, kCallFields),
-    make_event_type(kFirstRtcEventType + 1, "hiprtcCompileProgram", kLayer, kCallFields),
-    make_event_type(kFirstRtcEventType + 2, "strait_cache_get_or_compile", kLayer, {})};
+    make_event_type(kFirstRtcEventType, "nvrtcCompileProgram", kLayer, kCompiles, kCallFields),
+    make_event_type(kFirstRtcEventType + 1, "hiprtcCompileProgram", kLayer, kCompiles, kCallFields),
+    make_event_type(kFirstRtcEventType + 2, "strait_cache_get_or_compile", kLayer, kCompiles, {})};
 
 // Equal requests have equal ids, in every process.
-inline constexpr std::array kResultFields{Field{"result", FieldKind::kText},
-                                          Field{"kernel_id", FieldKind::kAddress}};
-inline constexpr EventType kResult = make_event_type(kFirstRtcEventType + 3, "kernel", kLayer, kResultFields);
+inline constexpr std::array kResultFields{Field{"result", FieldKind::kText, FieldRole::kOutcome},
+                                          Field{"kernel_id", FieldKind::kAddress, FieldRole::kKernelId}};
+inline constexpr EventType kResult =
+    make_event_type(kFirstRtcEventType + 3, "kernel", kLayer, {Paradigm::kCompiler}, kResultFields);
 
 inline constexpr const char* kCachedCompile = "cache miss";
 inline constexpr const char* kUncachedCompile = "compiled";

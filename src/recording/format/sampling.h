@@ -28,10 +28,13 @@ inline constexpr std::array kStackFields{
 inline constexpr std::array kCounterFields{Field{"value", FieldKind::kSample}};
 
 inline constexpr auto kCpuTimeSample =
-    make_event_type(kFirstSamplingEventType, "cputime", "sampling", kStackFields, kSpanEventType);
+    make_event_type(kFirstSamplingEventType, "cputime", "sampling",
+                    {Paradigm::kHost, Operation::kCpuTimeSample}, kStackFields, kSpanEventType);
 inline constexpr auto kRealTimeSample =
-    make_event_type(kFirstSamplingEventType + 1, "realtime", "sampling", kStackFields, kSpanEventType);
-inline constexpr auto kProcessCounter = make_event_type(kFirstSamplingEventType + 2, "sample", "process",
-                                                        kCounterFields, kSpanEventType, "process_sampling");
+    make_event_type(kFirstSamplingEventType + 1, "realtime", "sampling",
+                    {Paradigm::kHost, Operation::kRealTimeSample}, kStackFields, kSpanEventType);
+inline constexpr auto kProcessCounter =
+    make_event_type(kFirstSamplingEventType + 2, "sample", "process", {Paradigm::kHost}, kCounterFields,
+                    kSpanEventType, "process_sampling");
 
 }  // namespace strait::format::sampling

@@ -13,6 +13,7 @@
 namespace strait::format::shmem {
 
 inline constexpr const char* kLayer = "shmem";
+inline constexpr Meaning kMeaning{Paradigm::kPgas};
 // For each function, 1 to skip it. Empty for the default categories.
 inline constexpr const char* kSkippedVariable = "_STRAIT_SKIPPED_SHMEM";
 
@@ -24,6 +25,8 @@ constexpr bool is_traced_by_default(Category category) { return category < Categ
 
 enum class Effect : uint8_t {
   kNone,
+  kQuiet,
+  kWait,
   kPut,
   kGet,
   kFetch,  // sends an operand, and gets the old value
@@ -33,6 +36,8 @@ enum class Effect : uint8_t {
   kFixedCollect,
   kAllToAll,
   kReduce,
+  kBarrier,
+  kSplitTeam,
   kTest,      // 0 means that it found nothing
   kTestAny,   // SIZE_MAX does
   kTestLock,  // anything but 0 does
@@ -40,7 +45,13 @@ enum class Effect : uint8_t {
   kLeave,
   kCreateTeamContext,
   kDestroyContext,
+  kDestroyTeam,
 };
+
+// All the PEs of a team or an active set make such calls, in one order.
+constexpr bool is_collective(Effect effect) {
+  return effect >= Effect::kBroadcast && effect <= Effect::kSplitTeam;
+}
 
 struct Type {
   std::string_view name;
@@ -70,6 +81,7 @@ struct Row {
   //   -  not recorded       v  a value of the type     n  elements, as size_t    i  elements, as int
   //   p  the other PE       d  stride at the target    s  stride at the source   z  size      k  count
   //   t  team               r  root                    F, L, N  an active set's first PE, log stride and size
+  //   o  where a new team is put
   std::string_view signature;
   Effect effect = Effect::kNone;
   TypeSet types = kUntyped;
@@ -79,6 +91,32 @@ struct Row {
 
   [[nodiscard]] constexpr size_t function_count() const { return type_count * (has_context_form ? 2 : 1); }
 };
+
+constexpr Does what_it_does(const Row& row) {
+  using enum Operation;
+  switch (row.effect) {
+    case Effect::kQuiet: return kFlush;
+    case Effect::kWait: return {kOtherOneSided, kMayWait};
+    case Effect::kPut: return kPut;
+    case Effect::kGet: return kGet;
+    case Effect::kFetch: return kFetchAndOperate;
+    case Effect::kCompareAndSwap: return kCompareAndSwap;
+    case Effect::kBroadcast: return {kBroadcast, kMayWait};
+    case Effect::kCollect: return {kAllGather, kMayWait | kVaryingCounts};
+    case Effect::kFixedCollect: return {kAllGather, kMayWait};
+    case Effect::kAllToAll: return {kAllToAll, kMayWait};
+    case Effect::kReduce: return {kAllReduce, kMayWait};
+    case Effect::kBarrier: return {kBarrier, kMayWait};
+    case Effect::kSplitTeam: return {kCreateCommunicator, kMayWait};
+    case Effect::kDestroyTeam: return {kFreeCommunicator, kMayWait};
+    case Effect::kJoin: return {kJoin, kSetUp};
+    case Effect::kLeave: return {kLeave, kSetUp};
+    default:
+      // The symmetric heap has a barrier in each call.
+      if (row.category == Category::kMemory) return {kOther, kMayWait};
+      return row.category == Category::kSync ? kOtherOneSided : kOther;
+  }
+}
 
 namespace table {
 using enum Category;
@@ -123,32 +161,32 @@ inline constexpr auto kRows = std::to_array<Row>({
   {"shmem_ctx_create",                kInit, "--"},
   {"shmem_ctx_destroy",               kInit, "-", kDestroyContext},
   {"shmem_team_create_ctx",           kInit, "t--", kCreateTeamContext},
-  {"shmem_team_split_strided",        kInit, "t------"},
-  {"shmem_team_split_2d",             kInit, "t-------"},
-  {"shmem_team_destroy",              kInit, "t"},
+  {"shmem_team_split_strided",        kInit, "t-----o", kSplitTeam},
+  {"shmem_team_split_2d",             kInit, "t---o--o", kSplitTeam},
+  {"shmem_team_destroy",              kInit, "t", kDestroyTeam},
 
-  {"shmem_quiet",                     kSync, "", kNone, kUntyped, kContext},
+  {"shmem_quiet",                     kSync, "", kQuiet, kUntyped, kContext},
   {"shmem_fence",                     kSync, "", kNone, kUntyped, kContext},
-  {"shmem_barrier_all",               kSync, ""},
-  {"shmem_barrier",                   kSync, "FLN-"},
-  {"shmem_sync_all",                  kSync, ""},
-  {"shmem_sync",                      kSync, "FLN-"},
-  {"shmem_sync_deprecated",           kSync, "FLN-"},
-  {"shmem_team_sync",                 kSync, "t"},
-  {"shmem_set_lock",                  kSync, "-"},
+  {"shmem_barrier_all",               kSync, "", kBarrier},
+  {"shmem_barrier",                   kSync, "FLN-", kBarrier},
+  {"shmem_sync_all",                  kSync, "", kBarrier},
+  {"shmem_sync",                      kSync, "FLN-", kBarrier},
+  {"shmem_sync_deprecated",           kSync, "FLN-", kBarrier},
+  {"shmem_team_sync",                 kSync, "t", kBarrier},
+  {"shmem_set_lock",                  kSync, "-", kWait},
   {"shmem_clear_lock",                kSync, "-"},
   {"shmem_test_lock",                 kSync, "-", kTestLock},
-  {"shmem_wait",                      kSync, "--"},
-  {"shmem_wait_until",                kSync, "---"},
-  {"shmem_signal_wait_until",         kSync, "---"},
-  {"shmem_*_wait",                    kSync, "--", kNone, kOldIntegers},
-  {"shmem_*_wait_until",              kSync, "---", kNone, kWaited},
-  {"shmem_*_wait_until_all",          kSync, "-k---", kNone, kWaited},
-  {"shmem_*_wait_until_any",          kSync, "-k---", kNone, kWaited},
-  {"shmem_*_wait_until_some",         kSync, "-k----", kNone, kWaited},
-  {"shmem_*_wait_until_all_vector",   kSync, "-k---", kNone, kWaited},
-  {"shmem_*_wait_until_any_vector",   kSync, "-k---", kNone, kWaited},
-  {"shmem_*_wait_until_some_vector",  kSync, "-k----", kNone, kWaited},
+  {"shmem_wait",                      kSync, "--", kWait},
+  {"shmem_wait_until",                kSync, "---", kWait},
+  {"shmem_signal_wait_until",         kSync, "---", kWait},
+  {"shmem_*_wait",                    kSync, "--", kWait, kOldIntegers},
+  {"shmem_*_wait_until",              kSync, "---", kWait, kWaited},
+  {"shmem_*_wait_until_all",          kSync, "-k---", kWait, kWaited},
+  {"shmem_*_wait_until_any",          kSync, "-k---", kWait, kWaited},
+  {"shmem_*_wait_until_some",         kSync, "-k----", kWait, kWaited},
+  {"shmem_*_wait_until_all_vector",   kSync, "-k---", kWait, kWaited},
+  {"shmem_*_wait_until_any_vector",   kSync, "-k---", kWait, kWaited},
+  {"shmem_*_wait_until_some_vector",  kSync, "-k----", kWait, kWaited},
   {"shmem_*_test",                    kSync, "---", kTest, kWaited},
   {"shmem_*_test_all",                kSync, "-k---", kTest, kWaited},
   {"shmem_*_test_any",                kSync, "-k---", kTestAny, kWaited},

@@ -62,29 +62,30 @@ enum FileField : uint8_t {
 
 namespace field {
 using K = FieldKind;
+using R = FieldRole;
 constexpr auto outcome(K bytes) {
-  return std::to_array<Field>({{"file", K::kText},
+  return std::to_array<Field>({{"file", K::kText, R::kPath},
                                {"gpu", K::kGpu},
                                {"offset", K::kNumber},
-                               {"size", K::kNumber},
+                               {"size", K::kNumber, R::kWantedBytes},
                                {"buffer", K::kAddress},
                                {"buffer_offset", K::kNumber},
-                               {"why", K::kText},
-                               {"reason_bits", K::kNumber},
-                               {"certain_bits", K::kNumber},
+                               {"why", K::kText, R::kFallbackText},
+                               {"reason_bits", K::kNumber, R::kFallbackReasons},
+                               {"certain_bits", K::kNumber, R::kCertainReasons},
                                {"bytes", bytes},
-                               {"error", K::kNumber}});
+                               {"error", K::kNumber, R::kError}});
 }
 inline constexpr auto kRead = outcome(K::kBytesRead);
 inline constexpr auto kWritten = outcome(K::kBytesWritten);
 inline constexpr auto kTransfer = std::span(kRead).first(kBytesAt);
-inline constexpr auto kFile = std::to_array<Field>({{"file", K::kText},
+inline constexpr auto kFile = std::to_array<Field>({{"file", K::kText, R::kPath},
                                                     {"fd", K::kNumber},
                                                     {"o_direct", K::kNumber},
-                                                    {"filesystem", K::kText},
-                                                    {"mount_options", K::kText},
-                                                    {"device", K::kText},
-                                                    {"alignment", K::kNumber}});
+                                                    {"filesystem", K::kText, R::kFilesystem},
+                                                    {"mount_options", K::kText, R::kMountOptions},
+                                                    {"device", K::kText, R::kDevice},
+                                                    {"alignment", K::kNumber, R::kAlignment}});
 inline constexpr auto kBuffer = std::to_array<Field>({{"buffer", K::kAddress}, {"size", K::kNumber}});
 inline constexpr auto kBatch = std::to_array<Field>({{"batch", K::kAddress}, {"entries", K::kNumber}});
 inline constexpr auto kStream = std::to_array<Field>({{"stream", K::kAddress}});
@@ -126,34 +127,35 @@ constexpr bool is_write(Event transfer) { return transfer % 2 != 0; }
 struct Row {
   std::string_view name;  // a function's starts with a capital, and follows the library's prefix
   std::span<const Field> fields;
+  Does does = Operation::kOtherFile;
 };
 
 inline constexpr std::array<Row, kEventCount> kRows{{
-    {"Read", field::kTransfer},
-    {"Write", field::kTransfer},
-    {"ReadAsync", field::kTransfer},
-    {"WriteAsync", field::kTransfer},
-    {"batch read", field::kRead},
-    {"batch write", field::kWritten},
-    {"queued read", field::kTransfer},
-    {"queued write", field::kTransfer},
-    {"read", std::span(field::kRead).subspan(kBytesAt, 1)},
-    {"written", std::span(field::kWritten).subspan(kBytesAt, 1)},
-    {"file", field::kFile},
-    {"storage counter", field::kSample},
+    {"Read", field::kTransfer, Operation::kRead},
+    {"Write", field::kTransfer, Operation::kWrite},
+    {"ReadAsync", field::kTransfer, {Operation::kRead, kEnqueued}},
+    {"WriteAsync", field::kTransfer, {Operation::kWrite, kEnqueued}},
+    {"batch read", field::kRead, Operation::kRead},
+    {"batch write", field::kWritten, Operation::kWrite},
+    {"queued read", field::kTransfer, {Operation::kRead, kEnqueued}},
+    {"queued write", field::kTransfer, {Operation::kWrite, kEnqueued}},
+    {"read", std::span(field::kRead).subspan(kBytesAt, 1), Operation::kOther},
+    {"written", std::span(field::kWritten).subspan(kBytesAt, 1), Operation::kOther},
+    {"file", field::kFile, Operation::kOther},
+    {"storage counter", field::kSample, Operation::kOther},
     {"HandleRegister", {}},
     {"HandleDeregister", field::kTransfer.first(1)},
     {"BufRegister", field::kBuffer},
     {"BufDeregister", std::span(field::kBuffer).first(1)},
     {"StreamRegister", field::kStream},
     {"StreamDeregister", field::kStream},
-    {"DriverOpen", {}},
-    {"DriverClose", {}},
+    {"DriverOpen", {}, {Operation::kOtherFile, kSetUp}},
+    {"DriverClose", {}, {Operation::kOtherFile, kSetUp}},
     {"BatchIOSetUp", std::span(field::kBatch).last(1)},
     {"BatchIOSubmit", field::kBatch},
     {"BatchIOGetStatus", std::span(field::kBatch).first(1)},
     {"BatchIOCancel", std::span(field::kBatch).first(1)},
-    {"BatchIODestroy", std::span(field::kBatch).first(1)},
+    {"BatchIODestroy", std::span(field::kBatch).first(1), {Operation::kOtherFile, kSetUp}},
 }};
 
 constexpr std::string_view name_of(Library library) {
@@ -163,13 +165,15 @@ constexpr const char* layer_of(Library library) { return library == Library::kCu
 
 constexpr auto make_event_types(Library library) {
   constexpr int kIdsOfLibrary = 50;
+  const Meaning meaning{.paradigm = Paradigm::kStorage, .traits = library == Library::kHipFile ? kAmd : 0U};
   std::array<EventType, kEventCount> event_types{};
   for (int event = 0; event < kEventCount; ++event) {
     const Row& row = kRows[event];
     const int id = kFirstStorageEventType + kIdsOfLibrary * static_cast<int>(library) + event;
     const std::string_view prefix = row.name[0] <= 'Z' ? name_of(library) : "";
-    event_types[event] = make_event_type(static_cast<uint16_t>(id), prefix, layer_of(library), row.fields,
-                                         event == kSample ? kSpanEventType : 0, kCategory);
+    event_types[event] =
+        make_event_type(static_cast<uint16_t>(id), prefix, layer_of(library), meaning.with(row.does),
+                        row.fields, event == kSample ? kSpanEventType : 0, kCategory);
     std::copy(row.name.begin(), row.name.end(), event_types[event].name.begin() + prefix.size());
   }
   return event_types;

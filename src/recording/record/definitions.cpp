@@ -8,6 +8,7 @@
 
 #include "recording/format/checksum.h"
 #include "recording/format/secrets.h"
+#include "recording/format/stored_meaning.h"
 #include "recording/format/varint.h"
 #include "recording/record/clock.h"
 #include "recording/record/configuration.h"
@@ -203,14 +204,16 @@ void stop_details() { details = false; }
 void define_event_type(const format::EventType& event_type) {
   intern(event_types, event_type.id, [&](uint32_t /*id*/) {
     std::array<int64_t, 2 + format::kMaxFields> numbers{event_type.id, event_type.flags};
-    std::array<std::string_view, 3 + format::kMaxFields> texts{event_type.name.data(), event_type.layer};
+    std::array<std::string_view, 4 + format::kMaxFields> texts{event_type.name.data(), event_type.layer};
     size_t count = 2;
     for (const format::Field& field : event_type.fields) {
       numbers[count] = static_cast<int64_t>(field.kind);
       texts[count++] = field.name;
     }
+    const format::StoredMeaning meaning(event_type.meaning, event_type.fields);
     texts[count] = event_type.category;
-    define(Definition::kEventType, std::span(numbers).first(count), std::span(texts).first(count + 1));
+    texts[count + 1] = meaning.text();
+    define(Definition::kEventType, std::span(numbers).first(count), std::span(texts).first(count + 2));
   });
 }
 
@@ -222,9 +225,18 @@ uint32_t text_id(std::string_view text) {
 
 int64_t new_communicator_id() { return ++last_communicator_id; }
 
-uintptr_t name_site(const format::EventType& event_type, std::string_view name) {
+void define_communicator(std::span<const int64_t> numbers, std::string_view name,
+                         const format::Meaning& meaning) {
+  if (!keeps_details()) return;
+  const format::StoredMeaning stored(meaning);
+  define(Definition::kCommunicator, numbers, std::array{name, stored.text()});
+}
+
+uintptr_t name_site(const format::EventType& event_type, std::string_view name, Classify* classify) {
   return intern_name(event_type, name, [&](uint32_t id) {
-    define(Definition::kName, {id, event_type.id}, {name});
+    if (classify == nullptr) return define(Definition::kName, {id, event_type.id}, {name});
+    const format::StoredMeaning meaning(classify(event_type.meaning, name));
+    define(Definition::kName, {id, event_type.id}, {name, meaning.text()});
   });
 }
 

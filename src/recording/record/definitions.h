@@ -34,10 +34,15 @@ uint32_t site_id(uintptr_t return_address);
 void forget_sites(interpose::Segment code);
 // For a communicator definition. The layers of a process share one table of them.
 int64_t new_communicator_id();
+// The numbers are those of Definition::kCommunicator.
+void define_communicator(std::span<const int64_t> numbers, std::string_view name,
+                         const format::Meaning& meaning);
 // These stand in for a return address, in events that have none.
 inline constexpr uintptr_t kNoSite = 0;
+// Gives the meaning of a function whose name is known only at run time. It is called once for each name.
+using Classify = format::Meaning(const format::Meaning& of_event_type, std::string_view name);
 // Readers show the event under this name in place of its event type's. The result is void after a fork.
-uintptr_t name_site(const format::EventType& event_type, std::string_view name);
+uintptr_t name_site(const format::EventType& event_type, std::string_view name, Classify* classify = nullptr);
 
 struct CounterName {
   std::string_view track;   // "GPU [0] Storage Read Bytes (S)"

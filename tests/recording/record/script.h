@@ -17,14 +17,14 @@ inline constexpr std::array<format::Field, 3> kSendFields{
     {{"any", FieldKind::kNumber}, {"peer", FieldKind::kDestination}, {"bytes", FieldKind::kBytesSent}}};
 inline constexpr std::array<format::Field, 3> kNoteFields{
     {{"any", FieldKind::kNumber}, {"peer", FieldKind::kSource}, {"bytes", FieldKind::kBytesReceived}}};
-inline constexpr format::EventType kSend = format::make_event_type(1, "send", "test", kSendFields);
-inline constexpr format::EventType kPoll = format::make_event_type(2, "poll", "test", {});
-inline constexpr format::EventType kNote = format::make_event_type(3, "note", "test", kNoteFields);
+inline constexpr format::EventType kSend = format::make_event_type(1, "send", "test", {}, kSendFields);
+inline constexpr format::EventType kPoll = format::make_event_type(2, "poll", "test", {}, {});
+inline constexpr format::EventType kNote = format::make_event_type(3, "note", "test", {}, kNoteFields);
 
 inline constexpr std::array<format::Field, 3> kSpanFields{
     {{"any", FieldKind::kNumber}, {"start", FieldKind::kNumber}, {"length", FieldKind::kNumber}}};
 inline constexpr format::EventType kSpan =
-    format::make_event_type(4, "span", "test", kSpanFields, format::kSpanEventType);
+    format::make_event_type(4, "span", "test", {}, kSpanFields, format::kSpanEventType);
 
 inline constexpr uint64_t kFirstSeedWithSpans = 1000;
 

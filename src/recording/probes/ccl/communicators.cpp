@@ -11,6 +11,7 @@
 #include "recording/format/ccl_functions.h"
 #include "recording/format/checksum.h"
 #include "recording/interpose/real_symbol.h"
+#include "recording/probes/ccl/event_types.h"
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/devices.h"
 #include "recording/record/configuration.h"
@@ -50,10 +51,8 @@ const Communicator* look_up(Handle handle) {
 
 Communicator define(std::string_view name, uint64_t identity) {
   const Communicator made{.id = record::new_communicator_id(), .identity = identity};
-  if (record::keeps_details()) {
-    record::define(format::Definition::kCommunicator, {made.id, static_cast<int64_t>(made.identity), 0, 0},
-                   {name});
-  }
+  record::define_communicator(std::to_array<int64_t>({made.id, static_cast<int64_t>(identity), 0, 0}), name,
+                              kMeaning);
   return made;
 }
 

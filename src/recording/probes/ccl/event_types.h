@@ -11,30 +11,33 @@ namespace strait::ccl {
 using format::ccl::kFunctions;
 using format::ccl::Rule;
 
+inline constexpr format::Meaning kMeaning{format::Paradigm::kGpuCollectives};
+
 namespace field {
 using format::Field;
 using K = format::FieldKind;
+using R = format::FieldRole;
 inline constexpr Field kCommunicator{"communicator", K::kCommunicator};
-inline constexpr Field kRank{format::ccl::kRankField, K::kNumber};
-inline constexpr Field kSize{format::ccl::kSizeField, K::kNumber};
+inline constexpr Field kRank{"comm_rank", K::kNumber, R::kLocalRank};
+inline constexpr Field kSize{"comm_size", K::kNumber, R::kLocalSize};
 
-constexpr std::array<Field, 12> operation(const char* other_rank) {
+constexpr std::array<Field, 12> operation(Field other_rank) {
   return {{kCommunicator,
            kRank,
            kSize,
            gpu::field::kGpu,
            {"stream", K::kAddress},
            gpu::field::kBatch,
-           {"datatype", K::kText},
+           {"datatype", K::kText, R::kDatatype},
            {"reduction", K::kText},
            {"count", K::kNumber},
            {"bytes_sent", K::kBytesSent},
            {"bytes_received", K::kBytesReceived},
-           {other_rank, K::kNumber}}};
+           other_rank}};
 }
 
-inline constexpr std::array kRooted = operation("root");
-inline constexpr std::array kPaired = operation(format::ccl::kPeerField);
+inline constexpr std::array kRooted = operation({"root", K::kNumber, R::kLocalRoot});
+inline constexpr std::array kPaired = operation({"peer", K::kNumber, R::kLocalPeer});
 inline constexpr std::array kGroupEnd{gpu::field::kBatch};
 inline constexpr std::array kMember{kCommunicator, kRank, kSize};
 inline constexpr std::array kDerive{Field{"parent", K::kCommunicator}, kCommunicator};
@@ -68,9 +71,13 @@ inline constexpr auto kEventTypes = [] {
   uint16_t id = format::kFirstCclEventType;
   for (size_t i = 0; i < event_types.size(); ++i) {
     for (const gpu::Vendor vendor : {gpu::Vendor::kNvidia, gpu::Vendor::kAmd}) {
-      const char* layer = vendor == gpu::Vendor::kAmd ? format::ccl::kRcclLayer : format::ccl::kNcclLayer;
-      event_types[i][static_cast<size_t>(vendor)] = format::make_event_type(
-          id++, kFunctions[i].name, layer, field::of(kFunctions[i].rule), 0, "rocm_rccl_api");
+      const bool is_amd = vendor == gpu::Vendor::kAmd;
+      format::Meaning meaning = kMeaning.with(kFunctions[i].does);
+      if (is_amd) meaning.traits |= format::kAmd;
+      if (moves_data(kFunctions[i].rule)) meaning.traits |= format::kEnqueued;
+      event_types[i][static_cast<size_t>(vendor)] =
+          format::make_event_type(id++, kFunctions[i].name, is_amd ? "rccl" : "nccl", meaning,
+                                  field::of(kFunctions[i].rule), 0, "rocm_rccl_api");
     }
   }
   return event_types;

@@ -18,7 +18,8 @@ namespace {
 using record::ThreadLog;
 
 constexpr format::EventType kFunction =
-    format::make_event_type(format::kFirstFunctionEventType, "function", "function", {},
+    format::make_event_type(format::kFirstFunctionEventType, "function", "function",
+                            {format::Paradigm::kProgram, format::Operation::kFunction}, {},
                             format::kRegionEventType | format::kMangledEventType, "host");
 
 std::span<Patched> patched;

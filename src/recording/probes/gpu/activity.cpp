@@ -2,6 +2,7 @@
 
 #include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/launches.h"
+#include "recording/probes/gpu/names.h"
 #include "recording/record/definitions.h"
 #include "recording/record/traced_call.h"
 
@@ -41,8 +42,8 @@ void record_kernel(const Work& work, const KernelLaunch& kernel) {
   const Origin origin = origin_of(work);
   if (origin.was_paused()) return;
   record::record_span(
-      event_type::kKernel, record::name_site(event_type::kKernel, kernel.symbol), origin.start_ticks,
-      origin.end_ticks,
+      event_type::kKernel, record::name_site(event_type::kKernel, kernel.symbol, meaning_of_kernel),
+      origin.start_ticks, origin.end_ticks,
       {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch, work.graph,
        kernel.grid[0], kernel.grid[1], kernel.grid[2],
        format::pack_block(kernel.block[0], kernel.block[1], kernel.block[2]), kernel.shared_bytes});

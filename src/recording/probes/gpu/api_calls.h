@@ -7,19 +7,11 @@
 #include <string_view>
 
 #include "recording/probes/gpu/launches.h"
+#include "recording/probes/gpu/names.h"
 #include "recording/record/definitions.h"
 #include "recording/record/thread_log.h"
 
 namespace strait::gpu {
-
-enum class CallKind : uint8_t {
-  kQuery,   // traced only when every call is wanted
-  kWork,    // allocates, loads or waits
-  kLaunch,  // may put kernels, copies or fills on a GPU
-};
-
-// Of a CUDA or HIP function, by its name.
-CallKind kind_of_call(std::string_view name);
 
 // Whether launches have to be seen even if no call is recorded, to tie GPU work to them.
 bool follows_launches();
@@ -31,7 +23,7 @@ struct FunctionName {
 
   [[gnu::always_inline]] uintptr_t site(const format::EventType& event_type) {
     uintptr_t found = known_site.load(std::memory_order_acquire);
-    if (found == record::kNoSite) known_site = found = record::name_site(event_type, text);
+    if (found == record::kNoSite) known_site = found = record::name_site(event_type, text, meaning_of_call);
     return found;
   }
 

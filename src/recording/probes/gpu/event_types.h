@@ -48,15 +48,19 @@ using format::kFirstGpuEventType;
 using format::kRegionEventType;
 using format::kSpanEventType;
 using format::make_event_type;
+using format::Operation;
+
+inline constexpr format::Meaning kOnGpu{format::Paradigm::kGpu};
+inline constexpr format::Meaning kRange{format::Paradigm::kProgram, Operation::kRange};
 
 constexpr format::EventType transfer(uint16_t number, const char* name,
                                      std::span<const format::Field> fields) {
-  return make_event_type(kFirstGpuEventType + number, name, "memory_copy", fields, kSpanEventType,
-                         "rocm_memory_copy");
+  return make_event_type(kFirstGpuEventType + number, name, "memory_copy", kOnGpu.with(Operation::kCopy),
+                         fields, kSpanEventType, "rocm_memory_copy");
 }
 
 inline constexpr auto kKernel =
-    make_event_type(kFirstGpuEventType, "kernel", "kernel", field::kKernel,
+    make_event_type(kFirstGpuEventType, "kernel", "kernel", kOnGpu.with(Operation::kKernel), field::kKernel,
                     kSpanEventType | format::kMangledEventType, "rocm_kernel_dispatch");
 inline constexpr auto kHostToDevice = transfer(1, "MEMORY_COPY_HOST_TO_DEVICE", field::kUpload);
 inline constexpr auto kDeviceToHost = transfer(2, "MEMORY_COPY_DEVICE_TO_HOST", field::kDownload);
@@ -65,17 +69,20 @@ inline constexpr auto kHostToHost = transfer(4, "MEMORY_COPY_HOST_TO_HOST", fiel
 inline constexpr auto kFill = transfer(5, "MEMORY_SET", field::kFill);
 
 inline constexpr auto kCudaCall =
-    make_event_type(kFirstGpuEventType + 8, "CUDA call", "cuda", field::kApiCall, 0, "rocm_hip_api");
+    make_event_type(kFirstGpuEventType + 8, "CUDA call", "cuda", kOnGpu.with(Operation::kOtherGpu),
+                    field::kApiCall, 0, "rocm_hip_api");
 inline constexpr auto kHipCall =
-    make_event_type(kFirstGpuEventType + 9, "HIP call", "hip", field::kApiCall, 0, "rocm_hip_api");
+    make_event_type(kFirstGpuEventType + 9, "HIP call", "hip",
+                    kOnGpu.with({Operation::kOtherGpu, format::kAmd}), field::kApiCall, 0, "rocm_hip_api");
 
 // By Vendor.
-inline constexpr std::array kNestedRange{
-    make_event_type(kFirstGpuEventType + 12, "range", "nvtx", {}, kRegionEventType, "rocm_marker_api"),
-    make_event_type(kFirstGpuEventType + 13, "range", "roctx", {}, kRegionEventType, "rocm_marker_api")};
-inline constexpr std::array kFreeRange{make_event_type(kFirstGpuEventType + 14, "range", "nvtx", {},
+inline constexpr std::array kNestedRange{make_event_type(kFirstGpuEventType + 12, "range", "nvtx", kRange, {},
+                                                         kRegionEventType, "rocm_marker_api"),
+                                         make_event_type(kFirstGpuEventType + 13, "range", "roctx", kRange,
+                                                         {}, kRegionEventType, "rocm_marker_api")};
+inline constexpr std::array kFreeRange{make_event_type(kFirstGpuEventType + 14, "range", "nvtx", kRange, {},
                                                        kRegionEventType | kSpanEventType, "rocm_marker_api"),
-                                       make_event_type(kFirstGpuEventType + 15, "range", "roctx", {},
+                                       make_event_type(kFirstGpuEventType + 15, "range", "roctx", kRange, {},
                                                        kRegionEventType | kSpanEventType, "rocm_marker_api")};
 }  // namespace event_type
 

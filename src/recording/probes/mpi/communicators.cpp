@@ -5,6 +5,7 @@
 #include <new>
 
 #include "recording/format/checksum.h"
+#include "recording/format/mpi_fields.h"
 #include "recording/probes/mpi/world.h"
 #include "recording/record/definitions.h"
 
@@ -49,8 +50,8 @@ void write_definition(const Communicator& made, const Creation& creation) {
   numbers[2] = creation.parent != nullptr ? creation.parent->id : 0;
   numbers[3] = (end - runs) / 3;
   if (own_members && made.inter) end = put_runs(end, *made.peers);
-  const std::array<std::string_view, 1> name{creation.name};
-  record::define(format::Definition::kCommunicator, std::span(numbers, end), name);
+  record::define_communicator(std::span(numbers, end), creation.name,
+                              format::mpi::kMeaning.with({format::Operation::kOther, creation.traits}));
   std::free(numbers);
 }
 
@@ -105,7 +106,11 @@ Communicator& adopt(Object object, Handle handle) {
     const bool is_world = handle == abi.world;
     const bool is_self = handle == abi.self;
     const char* name = is_world ? "MPI_COMM_WORLD" : is_self ? "MPI_COMM_SELF" : "communicator";
-    on_created({object, handle, name, Rule::kByGroup, nullptr, format::hash_bytes(name, std::strlen(name))});
+    const uint32_t traits = is_world  ? format::kPredefined | format::kWorld
+                            : is_self ? format::kPredefined
+                                      : 0U;
+    on_created({object, handle, name, Rule::kByGroup, nullptr, format::hash_bytes(name, std::strlen(name)), 0,
+                traits});
   }
   const uint64_t adopted = known.get(handle);
   return adopted != 0 ? *reinterpret_cast<Communicator*>(adopted) : invalid;

@@ -42,6 +42,7 @@ struct Creation {
   Communicator* parent;  // may be null under Rule::kByGroup
   uint64_t tag;
   int64_t file_name = 0;
+  uint32_t traits = 0;
 };
 
 // Null when this rank is not a member of the new communicator.

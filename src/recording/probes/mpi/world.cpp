@@ -26,7 +26,8 @@ void announce(int size) {
   ask(Query::kGet_library_version, version.data(), &length);
   const std::string_view library(version.data(), std::strcspn(version.data(), ",\n"));
   world.isendrecv_has_status = library.starts_with("Open MPI");
-  record::define(format::Definition::kRank, {world.rank, size, inherited ? 1 : 0}, {library, abi.name});
+  record::define(format::Definition::kRank, {world.rank, size, inherited ? 1 : 0},
+                 {library, abi.name, "MPI"});
   record::define_clock();
 }
 

@@ -7,7 +7,8 @@ using strait::format::kFirstFunctionEventType;
 using strait::format::kRegionEventType;
 
 constexpr strait::format::EventType kRegion = strait::format::make_event_type(
-    kFirstFunctionEventType + 1, "region", "region", {}, kRegionEventType, "user");
+    kFirstFunctionEventType + 1, "region", "region",
+    {strait::format::Paradigm::kProgram, strait::format::Operation::kRange}, {}, kRegionEventType, "user");
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local strait::record::RegionStack regions{};
 

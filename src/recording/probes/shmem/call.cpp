@@ -1,6 +1,7 @@
 #include "recording/probes/shmem/call.h"
 
 #include "recording/probes/shmem/job.h"
+#include "recording/probes/shmem/teams.h"
 
 namespace strait::shmem {
 
@@ -17,43 +18,66 @@ bool found_nothing(Effect effect, Word result) {
   return (static_cast<int>(result) == 0) == (effect == Effect::kTest);
 }
 
-// Only these, of the calls that move data, say whether they failed.
+// Only these say whether they failed.
 bool is_team_collective(const Route& route) {
-  return route.effect >= Effect::kBroadcast && route.effect <= Effect::kReduce &&
-         route.parameters.starts_with('t');
+  return is_collective(route.effect) && route.parameters.starts_with('t');
 }
 
-// As for MPI: what this PE contributes and what it ends up with, its own block included. Both start as one
-// block.
-void count_collective(const Route& route, const Word* arguments, int64_t& sent, int64_t& received) {
-  const auto integer = [&](char letter) {
-    return static_cast<int>(arguments[route.parameters.find(letter)]);
-  };
-  const bool has_team = is_team_collective(route);
-  const Group group = has_team ? team_of(arguments[0]) : active_set(integer('F'), integer('L'), integer('N'));
+int integer(const Route& route, const Word* arguments, char letter) {
+  return static_cast<int>(arguments[route.parameters.find(letter)]);
+}
+
+Team& team_of_collective(const Route& route, const Word* arguments) {
+  if (route.parameters.empty()) return world_team();
+  if (is_team_collective(route)) return team_of(arguments[0]);
+  return active_set(integer(route, arguments, 'F'), integer(route, arguments, 'L'),
+                    integer(route, arguments, 'N'));
+}
+
+// The bytes are as for MPI: what this PE contributes and what it ends up with, its own block included. Both
+// start as one block.
+void describe_collective(const Route& route, const Word* arguments, const Team& team, Values& values) {
+  int64_t& sent = values[0];
+  int64_t& received = values[1];
+  size_t end = route.event_type.fields.size();
   if (route.effect == Effect::kBroadcast) {
+    const int root = integer(route, arguments, 'r');
+    if (route.is_numbered) values[--end] = team.world_pe(root);
     // Only a team's root gets a copy of its own.
-    if (group.own_index != integer('r')) {
+    if (team.own_index != root) {
       sent = 0;
-    } else if (!has_team) {
+    } else if (!is_team_collective(route)) {
       received = 0;
     }
-    return;
+  } else if (route.effect == Effect::kFixedCollect || route.effect == Effect::kAllToAll) {
+    received *= std::max<int64_t>(team.size, 1);
+    if (route.effect == Effect::kAllToAll) sent = received;
   }
-  received *= std::max<int64_t>(group.size, 1);
-  if (route.effect == Effect::kAllToAll) sent = received;
+  if (!route.is_numbered) return;
+  values[end - 2] = team.id;
+  values[end - 1] = team.collectives;
+}
+
+void adopt_split_teams(const Route& route, const Word* arguments) {
+  for (size_t at = 0; at < route.parameters.size(); ++at) {
+    if (route.parameters[at] != 'o') continue;
+    on_split(team_of(arguments[0]), at, *reinterpret_cast<const Word*>(arguments[at]));
+  }
 }
 
 [[gnu::noinline]] OpenCall begin_any(const Route& route, const Word* arguments, uintptr_t site) {
+  const Effect effect = route.effect;
+  // A call that is filtered or paused takes its number too.
+  Team* const team = is_collective(effect) ? &team_of_collective(route, arguments) : nullptr;
+  if (team != nullptr && team->id != 0) ++team->collectives;
   record::ThreadLog* log = route.traced ? record::usable_log() : nullptr;
   if (log == nullptr) return {};
   Values values{};
   for (size_t i = 0; i < route.event_type.fields.size(); ++i) values[i] = route.sources[i].value(arguments);
-  const Effect effect = route.effect;
-  if (effect == Effect::kBroadcast || effect == Effect::kFixedCollect || effect == Effect::kAllToAll) {
-    count_collective(route, arguments, values[0], values[1]);
-  } else if (route.has_context && effect != Effect::kNone) {
-    if (const Word team = context_teams.get(arguments[0])) values[0] = world_pe(team, values[0]);
+  if (team != nullptr) {
+    describe_collective(route, arguments, *team, values);
+  } else if (route.has_context && effect >= Effect::kPut) {
+    if (const Word handle = context_teams.get(arguments[0])) values[0] = world_pe(handle, values[0]);
   }
   if (polls(effect)) {
     log->enter_poll(route.event_type, site, values.data());
@@ -83,6 +107,8 @@ void count_collective(const Route& route, const Word* arguments, int64_t& sent, 
     on_finalised();
   } else if (route.effect == Effect::kCreateTeamContext && static_cast<int>(result) == 0) {
     context_teams.set(*reinterpret_cast<const Word*>(arguments[2]), arguments[0]);
+  } else if (route.effect == Effect::kSplitTeam && static_cast<int>(result) == 0) {
+    adopt_split_teams(route, arguments);
   }
   inside_call = false;
 }
@@ -100,6 +126,7 @@ OpenCall begin_call(const Route& route, const Word* arguments, uintptr_t site) {
   }
   // Before the real call, after which another thread may get the same handle.
   if (route.effect == Effect::kDestroyContext) context_teams.set(arguments[0], 0);
+  if (route.effect == Effect::kDestroyTeam) on_destroying(arguments[0]);
   return begin_any(route, arguments, site);
 }
 

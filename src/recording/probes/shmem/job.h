@@ -1,8 +1,7 @@
-// The process's place in its OpenSHMEM job, and in that job's teams.
+// The process's place in its OpenSHMEM job.
 #pragma once
 
-#include "recording/probes/shmem/routes.h"
-#include "recording/record/word_map.h"
+#include "recording/interpose/real_symbol.h"
 
 namespace strait::shmem {
 
@@ -10,17 +9,12 @@ namespace strait::shmem {
 void on_initialised();
 void on_finalised();
 
-struct Group {
-  int64_t size = 0;  // 0 when unknown
-  int64_t own_index = -1;
-};
-
-Group team_of(Word team);
-Group active_set(int first_pe, int log_stride, int size);
-
-// The team of each context that was made from one. Such a context numbers PEs within its team.
-[[gnu::visibility("hidden")]] extern record::WordMap context_teams;
-
-int64_t world_pe(Word team, int64_t pe);
+// The profiling name comes first, so that the program's own wrappers do not see our questions.
+template <class Function>
+Function* query(const char* profiling_name) {
+  void* found = interpose::find_real_function(profiling_name);
+  return reinterpret_cast<Function*>(found != nullptr ? found
+                                                      : interpose::find_real_function(profiling_name + 1));
+}
 
 }  // namespace strait::shmem

@@ -4,6 +4,7 @@
 
 #include "recording/interpose/real_symbol.h"
 #include "recording/interpose/wrappers.h"
+#include "recording/probes/shmem/teams.h"
 #include "recording/record/configuration.h"
 #include "recording/record/messages.h"
 #include "recording/record/system.h"
@@ -37,7 +38,7 @@ struct Shown {
 
 constexpr auto kShown = std::to_array<Shown>({
     {'t', false, {"team", kAddress}},
-    {'r', true, {"root", kNumber}},
+    {'r', true, {"root", kNumber, format::FieldRole::kLocalRoot}},
     {'F', true, {"pe_start", kNumber}},
     {'L', true, {"log_pe_stride", kNumber}},
     {'N', true, {"pe_size", kNumber}},
@@ -78,6 +79,11 @@ size_t add_fields(Route& route, const Function& function) {
   for (const Shown& shown : kShown) {
     if (has(shown.letter)) add(shown.field, argument(shown.letter, shown.is_int));
   }
+  if (route.is_numbered) {
+    add({"communicator", kCommunicator}, {});
+    add({"sequence", kNumber, format::FieldRole::kSequence}, {});
+    if (has('r')) add({"root_pe", kPeer, format::FieldRole::kRoot}, {});
+  }
   return count;
 }
 
@@ -113,10 +119,13 @@ const Route& find_route(size_t index) {
               .effect = function.row.effect,
               .parameters = function.parameters()};
   found.is_plain = found.is_openshmem && found.traced && found.effect <= Effect::kCompareAndSwap;
+  found.is_numbered =
+      is_collective(found.effect) && (!found.parameters.starts_with('t') || can_identify_teams());
   Route& route = routes[index];
   found.event_type =
       format::make_event_type(static_cast<uint16_t>(format::kFirstShmemEventType + index), name.data(),
-                              format::shmem::kLayer, {route.fields.data(), add_fields(found, function)});
+                              format::shmem::kLayer, format::shmem::kMeaning.with(what_it_does(function.row)),
+                              {route.fields.data(), add_fields(found, function)});
   // Threads that get here together write the same bytes, and none of them takes a function back.
   constexpr size_t kRest = sizeof route.real + sizeof route.simple_access;
   std::memcpy(reinterpret_cast<char*>(&route) + kRest, reinterpret_cast<char*>(&found) + kRest,

@@ -25,9 +25,10 @@ struct Source {
   }
 };
 
-inline constexpr size_t kMostFields = 8;
+inline constexpr size_t kMostFields = 9;
 
-// The other PE comes first among the fields, if there is one. The bytes come next, those sent first.
+// The other PE comes first among the fields, if there is one. The bytes come next, those sent first. A
+// numbered collective ends with its communicator, its sequence number and, if it has a root, that PE.
 struct Route {
   void* real = nullptr;           // null until the route is known
   void* simple_access = nullptr;  // `real` again, for a plain put or get with neither context nor strides
@@ -36,6 +37,7 @@ struct Route {
   bool has_context = false;
   bool is_plain = false;  // traced, and its sources say all that there is to record
   Effect effect = Effect::kNone;
+  bool is_numbered = false;
   std::string_view parameters;
   std::array<Source, kMostFields> sources{};
   format::EventType event_type{.category =

@@ -37,8 +37,9 @@ constexpr auto kSeries = std::to_array<Series>({
     {"mem_usage", Metric::kUsedBytes, "Memory Usage", "device_memory_usage", "bytes", 1},
 });
 
-constexpr auto kSample = format::make_event_type(format::kFirstTelemetryEventType, "sample", "device",
-                                                 gpu::field::kSample, format::kSpanEventType, "amd_smi");
+constexpr auto kSample =
+    format::make_event_type(format::kFirstTelemetryEventType, "sample", "device", {format::Paradigm::kGpu},
+                            gpu::field::kSample, format::kSpanEventType, "amd_smi");
 
 enum class Use : uint8_t { kNone, kDescribed, kSampled };
 
