@@ -12,6 +12,7 @@ files '*.py' | xargs -0 /usr/bin/python3 -m flake8
 files 'bench/*.py' 'scripts/*.py' 'examples/*.py' 'packaging/*.py' | xargs -0 /usr/bin/python3 -m mypy --strict
 files '*.js' | NODE_PATH=/usr/share/nodejs xargs -0 eslint --format unix
 /usr/bin/python3 scripts/check_includes.py
+/usr/bin/python3 scripts/check_layer_names.py
 if git grep --untracked -n 'dl_iterate_phdr(' -- src ':!src/recording/interpose/libraries.cpp'; then
   echo "use interpose::for_each_library, which is safe across a fork" >&2
   exit 1

@@ -11,10 +11,12 @@ typedef struct {
 
 #ifndef PROGRAM
 static Team world = {0, 1, 8};
+static Team split;
 Team* SHMEM_TEAM_WORLD = &world;
 #define BODY(...) \
   { __VA_ARGS__; }
 #else
+extern Team* SHMEM_TEAM_WORLD;
 #define BODY(...) ;
 #endif
 
@@ -23,9 +25,13 @@ void shmem_init(void) BODY()
 void shmem_finalize(void) BODY()
 int shmem_my_pe(void) BODY(return 5)
 int shmem_n_pes(void) BODY(return 8)
-int shmem_team_n_pes(Team* team) BODY(return team->size)
+int shmem_team_n_pes(Team* team) BODY(return team != NULL ? team->size : -1)
 int shmem_team_my_pe(Team* team) BODY(return (5 - team->first) / team->stride)
 int shmem_team_translate_pe(Team* team, int pe, Team* to) BODY(return to == &world ? team->first + pe * team->stride : -1)
+int shmem_team_split_strided(Team* parent, int first, int stride, int size, void* settings, long mask, Team** made) BODY(split = (Team){first, stride, size}; *made = first + stride * (size - 1) >= 5 ? &split : NULL; return 0)
+void shmem_team_destroy(Team* team) BODY()
+int shmem_team_sync(Team* team) BODY(return 0)
+void shmem_barrier_all(void) BODY()
 int shmem_team_create_ctx(Team* team, long options, void** context) BODY(*context = team + 1; return 0)
 int shmem_ctx_create(long options, void** context) BODY(return 0)
 void shmem_ctx_destroy(void* context) BODY()
@@ -51,6 +57,14 @@ int main(void) {
   shmem_int_broadcast(&odd, NULL, NULL, 1000, 4);  // fails
   shmem_alltoallsmem(&odd, NULL, NULL, 2, 2, 5);
   shmem_complexd_sum_reduce(&odd, NULL, NULL, 2);
+  Team* upper;
+  shmem_team_split_strided(SHMEM_TEAM_WORLD, 4, 1, 4, NULL, 0, &upper);
+  shmem_team_sync(upper);
+  shmem_team_destroy(upper);
+  shmem_barrier_all();
+  shmem_team_split_strided(SHMEM_TEAM_WORLD, 4, 1, 4, NULL, 0, &upper);  // the same handle and members again
+  shmem_int_broadcast(upper, NULL, NULL, 0, 2);
+  shmem_team_split_strided(SHMEM_TEAM_WORLD, 0, 1, 4, NULL, 0, &upper);  // without this PE
   shmem_finalize();
   return 0;
 }

@@ -271,6 +271,21 @@ def read_chunks(path):
     return list(chunks.values())
 
 
+def rewrite_definitions(source, folder, change):
+    """Copies a packed recording. `change(kind, numbers, texts)` may alter each definition's two lists."""
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.strait"))
+    for path in Path(source, "recording").glob("*.strait"):
+        chunks = read_chunks(path)
+        for index, (fields, payload) in enumerate(chunks):
+            if fields[3] == DEFINITIONS:
+                entries = list(read_definitions(payload))
+                for entry in entries:
+                    change(*entry)
+                chunks[index] = (fields, b"".join(definition(*entry) for entry in entries))
+        write_log(folder, int(path.name.split(".")[0].removeprefix("rank-")), chunks[0][0][1], chunks)
+    return folder
+
+
 def spread_over_hosts(source, folder, clocks, per_host=1):
     """Copies a recording as if it had been made on several hosts. `clocks` has (offset ns, drift) by host."""
     shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.strait", "*.spool"))

@@ -110,7 +110,7 @@ TEST(Meanings, OfCallsThatAreNamedAtRunTime) {
 TEST(Meanings, OfKernels) {
   const EventType& type = gpu::event_type::kKernel;
   for (const auto& [symbol, communicates] :
-       {std::pair{"_Z40ncclDevKernel_AllReduce_Sum_f32_RING_LL24ncclDevKernelArgsStorageILm4096EE", true},
+       {std::pair{"_Z39ncclDevKernel_AllReduce_Sum_f32_RING_LL24ncclDevKernelArgsStorageILm4096EE", true},
         {"_Z22ncclDevKernel_SendRecvPv", true},
         {"rccl_main_kernel", true},
         {"_ZN4nccl4copyEPv", true},

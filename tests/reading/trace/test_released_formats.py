@@ -1,5 +1,8 @@
 """Recordings of every released format open whole. The fixtures must never be written again."""
 
+import shutil
+
+from support.layers import calls_with_arguments
 from support.storage import check_real_cufile_run
 from support.tools import ROOT, Report
 
@@ -67,3 +70,13 @@ def test_version_2_sampled():
         ("MPI_Sendrecv", "ucp_tag_send_nbx", 4),
         ("MPI_Sendrecv", "ucp_tag_recv_nbx", 0),
     }
+
+
+def test_version_2_meanings():
+    """tests/recording/probes/shmem/programs/active_sets.c on four PEs, with stated meanings."""
+    folder = shutil.copytree(FIXTURES / "version-2-meanings", "out")
+    report = Report(folder)
+    assert report["complete"] and report.calls(3)["shmem_broadcast64"] == (1, 8, 0)
+    barrier = dict(calls_with_arguments(folder, "shmem"))["shmem_barrier_all"]
+    assert barrier == {"communicator": "SHMEM_TEAM_WORLD", "sequence": 1}
+    assert [row["rank"] for row in report["waits"]] == [0, 1, 2, 3]

@@ -1,5 +1,6 @@
 """OpenSHMEM programs, with Debian's Open MPI and conda-forge's."""
 
+import collections
 import dataclasses
 import functools
 import re
@@ -103,6 +104,7 @@ def test_arguments_and_the_ucx_calls_inside():
     calls = calls_with_arguments(folder, "shmem")
     assert ("shmem_long_iput", {"pe": 2, "bytes": 40, "dest_stride": 3, "source_stride": 2}) in calls
     active_set = {"root": 1, "pe_start": 0, "log_pe_stride": 0, "pe_size": 3}
+    active_set |= {"communicator": "SHMEM_TEAM_WORLD", "sequence": 2, "root_pe": 1}
     assert ("shmem_broadcast64", active_set | {"bytes_sent": 24, "bytes_received": 0}) in calls
     assert dict(calls)["shmem_ctx_putmem_nbi"]["context"] != 0
     assert [name for name, _ in calls].count("shmem_long_test") == 3
@@ -115,6 +117,27 @@ def test_arguments_and_the_ucx_calls_inside():
     assert became["shmem_long_iput", "ucp_put_nbx"] == (5, 40, 0)
     assert became["shmem_getmem", "ucp_get_nbx"] == (1, 0, 13)
     assert became["shmem_long_atomic_compare_swap", "ucp_atomic_op_nbx"] == (1, 16, 8)
+
+
+def numbered_calls(folder):
+    return [
+        (name.removeprefix("shmem_"), fields["communicator"], fields["sequence"], fields.get("root_pe"))
+        for name, fields in calls_with_arguments(folder, "shmem")
+        if "sequence" in fields
+    ]
+
+
+def test_the_members_of_an_active_set_number_its_collectives_alike():
+    DEBIAN.record(4, "out", program("active_sets.c"), env={"STRAIT_SHMEM_REJECT_LIST": "shmem_sync_all"})
+    calls = numbered_calls("out")
+    sets = {root: communicator for _, communicator, _, root in calls if root is not None}
+    assert sets[2] != sets[3]
+    assert collections.Counter(calls) == {
+        ("barrier_all", "SHMEM_TEAM_WORLD", 1, None): 4,
+        ("barrier", "SHMEM_TEAM_WORLD", 3, None): 4,
+        **{("barrier", sets[root], 1, None): 2 for root in (2, 3)},
+        **{("broadcast64", sets[root], 2, root): 2 for root in (2, 3)},
+    }
 
 
 CATEGORIES = {
@@ -207,9 +230,26 @@ def test_teams_and_their_contexts():
     report = Report("out")
     assert report.traffic() == {(5, 7): (1, 40), (5, 3): (1, 2), (5, 1): (1, 1)}
     calls = report.calls(5)
-    assert calls["shmem_int_broadcast"] == (3, 12, 412)
+    assert calls["shmem_int_broadcast"] == (4, 12, 412)
     assert calls["shmem_alltoallsmem"] == (1, 20, 20)
     assert calls["shmem_complexd_sum_reduce"] == (1, 32, 32)
+
+    numbered = numbered_calls("out")
+    odd, first, second = (numbered[index][1] for index in (0, 6, 9))
+    assert len({odd, first, second}) == 3
+    assert numbered == [
+        ("int_broadcast", odd, 1, 5),
+        ("int_broadcast", odd, 2, 1),
+        ("int_broadcast", odd, 3, "unknown"),
+        ("alltoallsmem", odd, 4, None),
+        ("complexd_sum_reduce", odd, 5, None),
+        ("team_split_strided", "SHMEM_TEAM_WORLD", 1, None),
+        ("team_sync", first, 1, None),
+        ("barrier_all", "SHMEM_TEAM_WORLD", 2, None),
+        ("team_split_strided", "SHMEM_TEAM_WORLD", 3, None),
+        ("int_broadcast", second, 1, 6),
+        ("team_split_strided", "SHMEM_TEAM_WORLD", 4, None),
+    ]
 
 
 def test_a_program_without_these_libraries_does_not_find_them():
