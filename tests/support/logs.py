@@ -1,4 +1,4 @@
-"""Writes recordings with exact times, and rewrites the clocks of real ones. See src/recording/format/layout.h."""
+"""Writes recordings with exact times, and rewrites real ones. See src/recording/format/layout.h."""
 
 import ctypes
 import json

@@ -26,7 +26,7 @@ using format::Definition;
 constexpr size_t kChunkBytes = size_t{12} << 10U;
 // Totals need names too, and GPU work is named only when it is collected. This much of the reserve is theirs.
 constexpr int64_t kSpareNameBytes = 4096;
-constexpr int64_t kNameOverheadBytes = 48;  // of its definition and its total
+constexpr int64_t kNameOverheadBytes = 56;  // of its definition and its total
 
 enum class State : uint8_t { kUnopened, kOpen, kOff };
 

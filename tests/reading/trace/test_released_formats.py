@@ -58,7 +58,7 @@ def test_version_2_cufile():
 
 
 def test_version_2_sampled():
-    """tests/recording/probes/sampling/programs/with_mpi.c on two ranks over UCX, with stacks and process counters."""
+    """The sampling tests' with_mpi.c on two ranks over UCX, with stacks and process counters."""
     report = Report(FIXTURES / "version-2-sampled")
     assert report["complete"] and report.traffic() == {(0, 1): (1, 4), (1, 0): (1, 4)}
     samples = [row for row in report["samples"] if row["rank"] == 0]
