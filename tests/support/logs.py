@@ -1,4 +1,4 @@
-"""Writes recordings with exact times, and rewrites the clocks of real ones. See src/recording/format/layout.h."""
+"""Writes recordings with exact times, and rewrites real ones. See src/recording/format/layout.h."""
 
 import ctypes
 import json
@@ -269,6 +269,21 @@ def read_chunks(path):
             payload = plain.raw
         chunks[fields[2]] = (fields, payload[:length])
     return list(chunks.values())
+
+
+def rewrite_definitions(source, folder, change):
+    """Copies a packed recording. `change(kind, numbers, texts)` may alter each definition's two lists."""
+    shutil.copytree(source, folder, ignore=shutil.ignore_patterns("*.strait"))
+    for path in Path(source, "recording").glob("*.strait"):
+        chunks = read_chunks(path)
+        for index, (fields, payload) in enumerate(chunks):
+            if fields[3] == DEFINITIONS:
+                entries = list(read_definitions(payload))
+                for entry in entries:
+                    change(*entry)
+                chunks[index] = (fields, b"".join(definition(*entry) for entry in entries))
+        write_log(folder, int(path.name.split(".")[0].removeprefix("rank-")), chunks[0][0][1], chunks)
+    return folder
 
 
 def spread_over_hosts(source, folder, clocks, per_host=1):
