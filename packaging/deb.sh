@@ -28,7 +28,7 @@ strip --remove-section=.comment --remove-section=.note "${binaries[@]}"
 
 # These are compiled in, so no dependency brings their licences.
 built_in=(libzstd-dev nettle-dev libiberty-dev libyaml-dev libxxhash-dev nlohmann-json3-dev libmsgpack-cxx-dev
-          libcli11-dev)
+          libcli11-dev rapidjson-dev)
 mkdir usr/share/doc/strait/licenses
 for package in "${built_in[@]}"; do
   cp "/usr/share/doc/$package/copyright" "usr/share/doc/strait/licenses/$package"

@@ -10,7 +10,7 @@ borrowed=$work/borrowed
 
 # conda-forge has no Zydis, OTF2 or libiberty. The rest are headers and Nettle's archive, in the versions that we test.
 debian=(libzydis-dev libzycore-dev libopen-trace-format2-dev libiberty-dev nettle-dev nlohmann-json3-dev libxxhash-dev
-        libmsgpack-cxx-dev libcli11-dev)
+        libmsgpack-cxx-dev libcli11-dev rapidjson-dev)
 rm -rf "$borrowed"
 mkdir -p "$borrowed"
 # Debian's shared OTF2 needs a later glibc, but its archive can be linked to ours.

@@ -1,7 +1,5 @@
 #include "base/text.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 #include <cctype>
@@ -133,19 +131,6 @@ std::string valid_utf8(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return valid;
-}
-
-std::string json_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : valid_utf8(text)) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    if (is_control(c)) {
-      quoted += fmt::format("\\u{:04x}", int{c});
-    } else {
-      quoted += c;
-    }
-  }
-  return quoted + '"';
 }
 
 std::string printable(std::string_view text) {

@@ -29,8 +29,7 @@ std::string suggestion(std::string_view word, std::span<const std::string> candi
 
 // Names from programs and files are any bytes. These keep them text, wherever they are written.
 std::string valid_utf8(std::string_view text);
-std::string json_string(std::string_view text);  // with its quotes
-std::string printable(std::string_view text);    // no control characters reach a terminal
+std::string printable(std::string_view text);  // no control characters reach a terminal
 std::string shell_word(std::string_view text);
 std::string shell_command(std::span<const std::string> words);
 

@@ -129,15 +129,15 @@ bool locale_is_utf8() {
   return false;
 }
 
-report::KernelView read_view(const Arguments& arguments, bool to_file) {
-  report::KernelView view;
+views::KernelView read_view(const Arguments& arguments, bool to_file) {
+  views::KernelView view;
   view.style.columns = whole_number(arguments, "columns", 1, 1000, terminal_columns());
   view.style.ascii = arguments.has("ascii") || !locale_is_utf8();
   const bool suits_colour = !to_file && isatty(STDOUT_FILENO) == 1 && environment("NO_COLOR").empty() &&
                             environment("TERM") != "dumb";
   view.style.colour =
       std::array{suits_colour, true, false}.at(choice(arguments, "color", "auto always never"));
-  view.time_unit = static_cast<report::TimeUnit>(choice(arguments, "time-unit", "ns us ms s"));
+  view.time_unit = static_cast<views::TimeUnit>(choice(arguments, "time-unit", "ns us ms s"));
   view.decimals = whole_number(arguments, "decimal", 0, 15, view.decimals);
   view.most_kernels = static_cast<size_t>(whole_number(arguments, "max-stat-num", 1, 1'000'000'000, 10));
   return view;

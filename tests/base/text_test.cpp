@@ -18,8 +18,7 @@ TEST(Text, RepairsMalformedUtf8) {
   EXPECT_EQ(valid_utf8("\xe2\x82"), "\ufffd\ufffd");
 }
 
-TEST(Text, StaysTextInJsonTerminalsAndShells) {
-  EXPECT_EQ(json_string("a\"b\\c\n"), R"("a\"b\\c\u000a")");
+TEST(Text, StaysTextInTerminalsAndShells) {
   EXPECT_EQ(printable("\033[2Jx\u009by\n"), "?[2Jx?y?");
   EXPECT_EQ(shell_word("out/run-2"), "out/run-2");
   EXPECT_EQ(shell_word("it's $(x)"), R"x('it'\''s $(x)')x");

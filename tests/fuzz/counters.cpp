@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "kernels/read/csv.h"
 #include "kernels/read/read.h"
-#include "kernels/views/html.h"
+#include "kernels/views/views.h"
 #include "target.h"
 
 namespace strait::fuzz {
@@ -63,10 +63,10 @@ void check_records(const counters::Workload& workload) {
 
 void check_views(const fs::path& folder) {
   const std::array analyses{counters::analyse({.path = folder})};
-  require_plain_text(report::render_kernel_text(analyses, {.most_kernels = 10}));
-  require_json(report::render_kernel_json(analyses));
-  require(!report::render_kernel_csv(analyses).empty(), "the CSV has a header");
-  require(report::render_kernel_html(analyses).find("<script") == std::string::npos, "no name becomes code");
+  require_plain_text(views::render_kernel_text(analyses, {.most_kernels = 10}));
+  require_json(views::render_kernel_json(analyses));
+  require(!views::render_kernel_csv(analyses).empty(), "the CSV has a header");
+  require(views::render_kernel_html(analyses).find("<script") == std::string::npos, "no name becomes code");
 }
 
 // The views cost a hundred times what the readers do, so only an input that starts with this gets them.

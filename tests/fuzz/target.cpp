@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "../support/scratch_folder.h"
+#include "base/json.h"
 #include "base/text.h"
 
 namespace strait::fuzz {
@@ -26,7 +27,7 @@ void require(bool holds, std::string_view property) {
 
 void require_plain_text(std::string_view text) {
   for (const std::string_view line : cut_at(text, "\n")) {
-    if (printable(line) != line) require(false, "this line is plain text: " + json_string(line));
+    if (printable(line) != line) require(false, "this line is plain text: " + json::text(line));
   }
 }
 

@@ -9,7 +9,7 @@
 #include "base/error.h"
 #include "base/output_file.h"
 #include "base/text.h"
-#include "kernels/views/html.h"
+#include "kernels/views/views.h"
 
 namespace strait::views {
 namespace {
@@ -59,7 +59,7 @@ void check_outputs(const KernelRequest& request) {
 std::string render(const KernelRequest& request) {
   if (!request.list_metrics_of.empty()) {
     check_outputs(request);
-    return report::render_catalogue(request.list_metrics_of);
+    return render_catalogue(request.list_metrics_of);
   }
   std::vector<counters::Analysis> analyses;
   std::vector<std::string> architectures;
@@ -79,10 +79,10 @@ std::string render(const KernelRequest& request) {
     }
   }
   check_outputs(request);
-  if (!request.html.empty()) write_output(request.html, report::render_kernel_html(analyses));
-  if (request.format == KernelFormat::kJson) return report::render_kernel_json(analyses);
-  if (request.format == KernelFormat::kCsv) return report::render_kernel_csv(analyses);
-  return report::render_kernel_text(analyses, request.view);
+  if (!request.html.empty()) write_output(request.html, render_kernel_html(analyses));
+  if (request.format == KernelFormat::kJson) return render_kernel_json(analyses);
+  if (request.format == KernelFormat::kCsv) return render_kernel_csv(analyses);
+  return render_kernel_text(analyses, request.view);
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ enum class KernelFormat : uint8_t { kText, kCsv, kJson };
 struct KernelRequest {
   std::vector<counters::Question> questions;  // one for each workload
   KernelFormat format = KernelFormat::kText;
-  report::KernelView view;
+  KernelView view;
   std::string output;           // empty for standard output
   std::string html;             // empty for no page
   bool force = false;           // they replace any file
