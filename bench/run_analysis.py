@@ -1,4 +1,4 @@
-"""Measures `strait report` on generated recordings of 4,096 ranks. docs/benchmarks.md gives the method."""
+"""Measures `strait report` on 4,096 ranks and on a million GPU launches. See docs/benchmarks.md."""
 
 import json
 import os
@@ -17,6 +17,7 @@ from table import Table
 
 SIDE = 64
 CALLS = 100_000_000
+LAUNCHES = 1_000_000
 SLOW_RANK = 3
 OPEN_FILES = 1024
 MPIRUN = [
@@ -39,7 +40,8 @@ class Recordings:
         self.scratch = scratch
         self.generator = scratch / "generate"
         libraries = [
-            strait.parents[1] / f"src/recording/format/libstrait_{name}.a" for name in ("format_files", "format")
+            strait.parents[1] / f"src/recording/format/libstrait_{name}.a"
+            for name in ("format_files", "format")
         ]
         source = BENCH / "generate_recording.cpp"
         flags = ["-std=c++20", "-O2", f"-I{BENCH.parent / 'src'}"]
@@ -51,12 +53,32 @@ class Recordings:
             subprocess.run([self.generator, folder, str(SIDE), str(calls)], check=True)
         return str(folder)
 
-    def on_one_core(self, calls: int) -> Run:
+    def of_launches(self) -> str:
+        """Records the launches of short kernels on the doubles of CUDA and CUPTI, so it needs no GPU."""
+        tests = BENCH.parent / "tests"
+        for source, output, *flags in (
+            ("doubles/cuda.c", "libcuda.so.1", "-shared"),
+            ("doubles/cupti.c", "libcupti.so.13", "-shared", "libcuda.so.1"),
+            ("recording/probes/cuda/programs/scenarios.c", "scenarios", "libcuda.so.1"),
+        ):
+            build = ["gcc", "-O2", "-fPIC", f"-I{tests}/doubles", str(tests / source), *flags, "-o", output]
+            subprocess.run(build, cwd=self.scratch, check=True)
+        record = [self.strait, "run", "-o", "launches", "--output-format", "raw", "--"]
+        subprocess.run(
+            [*record, "./scenarios", "many", str(LAUNCHES)],
+            cwd=self.scratch,
+            env=ENVIRONMENT | {"LD_LIBRARY_PATH": str(self.scratch)},
+            capture_output=True,
+            check=True,
+        )
+        return str(self.scratch / "launches")
+
+    def on_one_core(self, folder: str) -> Run:
         def confine() -> None:
             os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
             resource.setrlimit(resource.RLIMIT_NOFILE, (OPEN_FILES, OPEN_FILES))
 
-        command = [self.strait, "report", self.folder(calls), "--json"]
+        command = [self.strait, "report", folder, "--json"]
         with tempfile.TemporaryFile() as output:
             start = time.perf_counter()
             _, status, usage = os.wait4(subprocess.Popen(command, stdout=output, preexec_fn=confine).pid, 0)
@@ -68,8 +90,8 @@ class Recordings:
 
 
 def speed(recordings: Recordings, table: Table, rounds: int) -> None:
-    small = [recordings.on_one_core(CALLS // 10) for _ in range(3 * rounds)]
-    large = [recordings.on_one_core(CALLS) for _ in range(rounds)]
+    small = [recordings.on_one_core(recordings.folder(CALLS // 10)) for _ in range(3 * rounds)]
+    large = [recordings.on_one_core(recordings.folder(CALLS)) for _ in range(rounds)]
     report = json.loads(large[0].output)
     if not report["complete"] or report["findings"][0]["rank"] != SLOW_RANK:
         raise RuntimeError(f"the wrong answer: {report['problems']} {report['findings']}")
@@ -82,8 +104,19 @@ def speed(recordings: Recordings, table: Table, rounds: int) -> None:
     table.row("Uncertainty of the clocks, us", {"Strait": report["clock_uncertainty_ns"] / 1e3})
 
 
+def launches(recordings: Recordings, table: Table, rounds: int) -> None:
+    folder = recordings.of_launches()
+    runs = [recordings.on_one_core(folder) for _ in range(5 * rounds)]
+    gpus = json.loads(runs[0].output)["gpus"]
+    if sum(gpu["kernels"] for gpu in gpus) != LAUNCHES:
+        raise RuntimeError(f"the wrong answer: {gpus}")
+    time_ms = statistics.median(run.seconds for run in runs) * 1e3
+    table.limit("A million GPU launches, ms", {"Strait": time_ms}, 200)
+    table.row("The same, peak MB", {"Strait": max(run.peak_mb for run in runs)})
+
+
 def workers(recordings: Recordings, table: Table, rounds: int) -> None:
-    alone = recordings.on_one_core(CALLS // 10).output
+    alone = recordings.on_one_core(recordings.folder(CALLS // 10)).output
     before = {"peak": float("inf"), "read": float("inf")}
     # A shell's counters include the children that it has waited for.
     script = 'env time --format "peak %M" "$@" && sed -n "s/^rchar:/read/p" /proc/$$/io >&2'
@@ -107,7 +140,7 @@ def workers(recordings: Recordings, table: Table, rounds: int) -> None:
             table.row(title, {"Strait": before[name]}, "falls" if count > 1 else "", before[name] < most)
 
 
-PARTS = {"speed": speed, "workers": workers}
+PARTS = {"speed": speed, "launches": launches, "workers": workers}
 
 
 def main() -> int:

@@ -3,74 +3,70 @@
 #include <algorithm>
 
 #include "reading/analysis/batches.h"
-#include "reading/analysis/profile.h"
+#include "reading/analysis/consumer.h"
 #include "reading/analysis/rate.h"
-#include "reading/trace/process_reader.h"
-#include "recording/format/ccl_functions.h"
 
 namespace strait::analysis {
 namespace {
 
 using format::FieldKind;
-using format::ccl::Rule;
+using format::FieldRole;
+using format::Operation;
 
-// How to read the calls of one function.
-struct Reading {
-  enum class Kind : uint8_t { kIgnored, kCcl, kOtherLayer };
-
-  Kind kind = Kind::kIgnored;
-  Rule rule = Rule::kAllReduce;
-  size_t rank_at = 0;
-  size_t size_at = 0;
-  size_t peer_at = 0;
-};
-
-Reading reading_of(const trace::Recording& recording, const trace::Function& function) {
-  if (function.is_span || !function.at.has(FieldKind::kBatch)) return {};
-  const std::string& layer = recording.strings[function.layer];
-  if (layer != format::ccl::kNcclLayer && layer != format::ccl::kRcclLayer) {
-    return {Reading::Kind::kOtherLayer};
-  }
-  const size_t index = format::ccl::index_of(recording.strings[function.name]);
-  if (index == format::ccl::kFunctions.size() || !moves_data(format::ccl::kFunctions[index].rule)) return {};
-  Reading reading{Reading::Kind::kCcl, format::ccl::kFunctions[index].rule};
-  for (size_t i = 0; i < function.fields.size(); ++i) {
-    const std::string& name = recording.strings[function.fields[i].name];
-    if (name == format::ccl::kRankField) reading.rank_at = i;
-    if (name == format::ccl::kSizeField) reading.size_at = i;
-    if (name == format::ccl::kPeerField) reading.peer_at = i;
-  }
-  return reading;
+// The bounds of a group have its batch too, and move nothing.
+bool launches_batch(const trace::Function& function) {
+  return !function.is_span && function.at.has(FieldKind::kBatch) &&
+         (function.has_volume || !function.is(format::Paradigm::kGpuCollectives));
 }
 
 // The size that nccl-tests divides by the time: that of the largest buffer on any rank.
-uint64_t payload_of(Rule rule, const format::Volume& volume, uint64_t ranks) {
-  if (rule == Rule::kGather) return volume.sent * ranks;
-  if (rule == Rule::kScatter) return volume.received * ranks;
+uint64_t payload_of(Operation operation, const format::Volume& volume, uint64_t ranks) {
+  if (operation == Operation::kGather) return volume.sent * ranks;
+  if (operation == Operation::kScatter) return volume.received * ranks;
   return std::max(volume.sent, volume.received);
 }
 
-double bus_factor(Rule rule, int64_t ranks) {
+double bus_factor(Operation operation, int64_t ranks) {
   const double others = static_cast<double>(ranks - 1) / static_cast<double>(ranks);
-  switch (rule) {
-    case Rule::kAllReduce: return 2 * others;
-    case Rule::kAllGather:
-    case Rule::kReduceScatter:
-    case Rule::kAllToAll:
-    case Rule::kGather:
-    case Rule::kScatter: return others;
+  switch (operation) {
+    case Operation::kAllReduce: return 2 * others;
+    case Operation::kAllGather:
+    case Operation::kReduceScatter:
+    case Operation::kAllToAll:
+    case Operation::kGather:
+    case Operation::kScatter: return others;
     default: return 1;
   }
 }
 
-class Finder {
+class BatchSums final : public Consumer {
  public:
-  explicit Finder(const trace::Process& process)
-      : process_(process), work_reader_(process), next_work_(work_reader_.next()) {}
+  using Consumer::Consumer;
 
-  void add_call(const trace::Call& call, const Reading& reading) {
-    const int64_t ranks = reading.kind == Reading::Kind::kCcl ? call.values[reading.size_at] : 0;
-    if (ranks > 0) found_.members.insert(member(call, call.values[reading.rank_at]));
+  [[nodiscard]] bool wants(const trace::Function& function) const override {
+    return launches_batch(function) || function.runs_on_gpu();
+  }
+
+  void add(const trace::Call& call) override {
+    const int64_t batch = call.get(FieldKind::kBatch);
+    if (!call.function->is_span) {
+      add_call(call, batch);
+    } else if (batch != 0) {
+      batches_.add_work(batch, call);
+    }
+  }
+
+  void finish(const Ending& /*ending*/) override {
+    batches_.settle_all();
+    calls_ = 0;
+  }
+  void merge(const Results& results) override { results.rank.collectives += found_; }
+  [[nodiscard]] size_t entries() const override { return 4 * std::min<size_t>(calls_, size_t{1} << 16U); }
+
+ private:
+  void add_call(const trace::Call& call, int64_t batch) {
+    const int64_t ranks = call.get(FieldRole::kLocalSize);
+    if (ranks > 0) found_.members.insert(member(call, call.get(FieldRole::kLocalRank)));
     if (!call.returned()) return;
     const int64_t gpu = call.get(FieldKind::kGpu, -1);
     CollectiveSums& sums = found_.operations[{call.function->layer, call.function->name, gpu, ranks}];
@@ -79,53 +75,36 @@ class Finder {
 
     const format::Volume volume = call.volume();
     Claim claim{.sums = &sums, .gpu = gpu, .payload_bytes = std::max(volume.sent, volume.received)};
-    if (ranks > 0) add_operation(call, reading, ranks, claim);
+    if (ranks > 0) add_operation(call, ranks, claim);
     sums +=
         {.bytes_sent = volume.sent, .bytes_received = volume.received, .payload_bytes = claim.payload_bytes};
-    batches_.add_call(call.get(FieldKind::kBatch), claim);
-    add_work_up_to(call.get(FieldKind::kBatch));
-  }
-
-  Collectives finish() {
-    add_work_up_to(INT64_MAX);
-    batches_.settle_all();
-    return std::move(found_);
-  }
-
- private:
-  void add_work_up_to(int64_t last_batch) {
-    for (; next_work_ != nullptr; next_work_ = work_reader_.next()) {
-      const int64_t batch = next_work_->function->runs_on_gpu() ? next_work_->get(FieldKind::kBatch) : 0;
-      if (batch > last_batch) return;
-      if (batch != 0) batches_.add_work(batch, *next_work_);
-    }
+    batches_.add_call(batch, claim);
+    ++calls_;
   }
 
   [[nodiscard]] Member member(const trace::Call& call, int64_t rank) const {
     return {call.function->layer, process_.communicator(call.get(FieldKind::kCommunicator)).identity, rank};
   }
 
-  void add_operation(const trace::Call& call, const Reading& reading, int64_t ranks, Claim& claim) {
-    const uint64_t payload = payload_of(reading.rule, call.volume(), ranks);
-    const int64_t peer = call.values[reading.peer_at];
-    claim.is_point_to_point = reading.rule == Rule::kSend || reading.rule == Rule::kReceive;
-    const bool stays_on_gpu = claim.is_point_to_point && peer == call.values[reading.rank_at];
+  void add_operation(const trace::Call& call, int64_t ranks, Claim& claim) {
+    const Operation operation = call.function->meaning.operation;
+    const uint64_t payload = payload_of(operation, call.volume(), ranks);
+    const int64_t peer = call.get(FieldRole::kLocalPeer);
+    claim.is_point_to_point = call.function->is(format::Topic::kMessage);
+    const bool stays_on_gpu = claim.is_point_to_point && peer == call.get(FieldRole::kLocalRank);
     claim.payload_bytes = payload;
-    claim.bus_bytes = stays_on_gpu ? 0 : static_cast<double>(payload) * bus_factor(reading.rule, ranks);
+    claim.bus_bytes = stays_on_gpu ? 0 : static_cast<double>(payload) * bus_factor(operation, ranks);
     // In place, a rank's own block stays where it is.
     claim.least_copied_bytes = ranks > 1 ? payload - payload / ranks : payload;
-    if (reading.rule != Rule::kSend) return;
+    if (operation != Operation::kSend) return;
     Messages& messages = found_.sent[member(call, peer)];
     ++messages.count;
     messages.bytes += payload;
   }
 
-  const trace::Process& process_;
-  // Work is logged long after its call. A reader of its own keeps it in step with the calls by batch.
-  trace::ProcessReader work_reader_;
-  const trace::Call* next_work_;
   Collectives found_;
   Batches batches_;
+  size_t calls_ = 0;  // that may still be in an open batch
 };
 
 }  // namespace
@@ -171,24 +150,11 @@ std::optional<int64_t> Collectives::gpu_ns(trace::StringId layer, trace::StringI
   return all.tied != 0 ? std::optional(all.gpu_ns) : std::nullopt;
 }
 
-Collectives find_collectives(const trace::Recording& recording, const trace::Process& process) {
-  std::vector<Reading> readings;  // by Function::index, up to the last that is not ignored
-  for (const trace::Function* function : process.functions) {
-    const Reading reading = function != nullptr ? reading_of(recording, *function) : Reading{};
-    if (reading.kind == Reading::Kind::kIgnored) continue;
-    readings.resize(std::max<size_t>(readings.size(), function->index + 1));
-    readings[function->index] = reading;
-  }
-  if (readings.empty()) return {};
-
-  Finder finder(process);
-  trace::ProcessReader reader(process);
-  while (const trace::Call* call = reader.next()) {
-    if (call->function->index >= readings.size()) continue;
-    const Reading& reading = readings[call->function->index];
-    if (reading.kind != Reading::Kind::kIgnored) finder.add_call(*call, reading);
-  }
-  return finder.finish();
+std::unique_ptr<Consumer> sum_collectives(Pass& pass) {
+  const bool has_any = std::ranges::any_of(pass.process.functions, [](const trace::Function* function) {
+    return function != nullptr && launches_batch(*function);
+  });
+  return has_any ? std::make_unique<BatchSums>(pass) : nullptr;
 }
 
 void add_ccl_traffic(Profile& profile) {

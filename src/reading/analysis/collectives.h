@@ -63,8 +63,6 @@ struct Collectives {
   [[nodiscard]] std::optional<int64_t> gpu_ns(trace::StringId layer, trace::StringId name) const;
 };
 
-Collectives find_collectives(const trace::Recording& recording, const trace::Process& process);
-
 // Adds the sends to the traffic. A receiver is the world rank whose own log says that it is that member, so a
 // send to a rank that left no log is left out.
 void add_ccl_traffic(Profile& profile);

@@ -4,19 +4,15 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
-#include "base/text.h"
 #include "base/units.h"
-#include "reading/analysis/compiles.h"
-#include "reading/analysis/cpu_starved.h"
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/findings.h"
 #include "reading/analysis/problems.h"
 #include "reading/analysis/process_sums.h"
 #include "reading/analysis/shares.h"
+#include "reading/analysis/waits/blame.h"
 #include "reading/analysis/waits/hang.h"
 #include "reading/analysis/waits/huge_pages.h"
-#include "reading/analysis/waits/late_ranks.h"
 
 namespace strait::analysis {
 namespace {
@@ -41,7 +37,7 @@ void start_sums(const waits::Roster& job, const parallel::Team& team, SummedProc
   for (const trace::Process* process : own_processes(recording, team)) {
     const int32_t member = job.member(process->rank);
     if (member == job.nobody() || job.processes[member] != process) continue;
-    if (!team.owns(member, job.processes.size()) || !ProcessSums::can_be_fed(*process)) continue;
+    if (!team.owns(member, job.processes.size())) continue;
     sums[process - recording.processes.data()] = std::make_unique<ProcessSums>(recording, *process, true);
   }
 }
@@ -82,7 +78,7 @@ class Diagnoser {
     }
   }
 
-  Diagnosis finish(std::span<const Habit> habits, std::optional<Finding> repeated_compiles) && {
+  Diagnosis finish(std::vector<Tally> tallies) && {
     // The PEs of an OpenSHMEM program join a job too.
     std::erase_if(blame_.lives, [](const waits::Life& life) { return life.end_ns == 0 && !life.has_gap; });
     for (const waits::Life& life : blame_.lives) {
@@ -99,16 +95,7 @@ class Diagnoser {
       blame_.critical_ns.clear();
       for (RankTimes& rank : diagnosis_.ranks) rank.critical_ns = 0;
     }
-    std::vector<Finding>& findings = diagnosis_.findings = explain_habits(evidence_, habits, blame_.charged);
-    std::optional<Finding> starved = explain_starvation(evidence_, losses());
-    for (Finding& finding : waits::explain_waits(evidence_, blame_, total_ns_)) {
-      findings.push_back(std::move(finding));
-    }
-    if (starved) findings.push_back(std::move(*starved));
-    if (repeated_compiles) findings.push_back(std::move(*repeated_compiles));
-    std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-      return std::tie(b.cost_ns, a.id, a.rank, a.summary) < std::tie(a.cost_ns, b.id, b.rank, b.summary);
-    });
+    diagnosis_.findings = explain_all(evidence_, std::move(tallies), blame_, total_ns_);
     diagnosis_.clock_uncertainty_ns = alignment_.uncertainty_ns;
     add_unknowns();
     add_clock_doubts();
@@ -117,17 +104,6 @@ class Diagnoser {
   }
 
  private:
-  [[nodiscard]] CoreLosses losses() const {
-    const waits::Origin& origin = blame_.origins[waits::kNoCoreOrigin];
-    CoreLosses losses{blame_.no_core_ns, origin.cost_ns() + origin.uncharged_ns, total_ns_};
-    if (!blame_.lives.empty()) return losses;
-    for (const RankProfile& rank : evidence_.profile.ranks) {
-      losses.by_rank_ns[rank.rank] = rank.no_core.outside_calls_ns;
-      losses.total_ns += rank.wall_ns();
-    }
-    return losses;
-  }
-
   void add_ranks() {
     std::map<int64_t, RankTimes> ranks;
     for (const waits::Life& life : blame_.lives) {
@@ -192,9 +168,11 @@ class Diagnoser {
     std::map<std::string, int64_t> other_ns;
     for (const RankProfile& rank : evidence_.profile.ranks) {
       for (const auto& [key, totals] : rank.functions) {
-        const std::string& layer = evidence_.recording.strings[key.layer];
-        if (is_listed("shmem nccl rccl nvshmem rocshmem", layer) && evidence_.profile.world_size > 1) {
-          other_ns[layer] += totals.time_ns;
+        using enum format::Paradigm;
+        const format::Paradigm paradigm = evidence_.recording.paradigm_of(key.layer);
+        const bool is_unmatched = paradigm == kPgas || paradigm == kGpuCollectives || paradigm == kGpuPgas;
+        if (is_unmatched && evidence_.profile.world_size > 1) {
+          other_ns[evidence_.recording.strings[key.layer]] += totals.time_ns;
         }
       }
     }
@@ -282,15 +260,14 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
     swept = sweep_jobs(recording, false, console, team);
   }
   Examination result;
-  std::vector<Habit> habits;
+  std::vector<Tally> tallies;
   {
     Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
-    result.profile = complete_profile(recording, std::move(swept.sums), &progress, team, habits);
+    result.profile = complete_profile(recording, std::move(swept.sums), &progress, team, tallies);
   }
-  const Evidence evidence{recording, result.profile, locations};
-  std::optional<Finding> compiles = find_repeated_compiles(evidence, team);
   if (!team.leads()) return {};
-  result.diagnosis = Diagnoser(evidence, alignment, std::move(swept)).finish(habits, std::move(compiles));
+  const Evidence evidence{recording, result.profile, locations};
+  result.diagnosis = Diagnoser(evidence, alignment, std::move(swept)).finish(std::move(tallies));
   return result;
 }
 

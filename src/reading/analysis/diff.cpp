@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "reading/analysis/cpu_starved.h"
 #include "reading/analysis/problems.h"
 
 namespace strait::analysis {

@@ -1,7 +1,9 @@
 // A cause of lost time, with what it cost and what to change.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -28,5 +30,39 @@ struct Evidence {
   const Profile& profile;
   std::span<const trace::Location> locations;
 };
+
+// Time that a rank spent in the calls at one site, and that a finding about a late rank already charges.
+struct ChargedWait {
+  int64_t rank;
+  uint32_t site;
+  int64_t time_ns;
+};
+
+// A call this short, for a message this small, pays for the message and waits for nobody.
+inline constexpr uint64_t kSmallMessageBytes = 1024;
+inline constexpr int64_t kLongestOverheadNs = 50'000;
+
+// `amount` times part / whole, or 0 for an empty whole.
+inline int64_t scaled(int64_t amount, int64_t part, int64_t whole) {
+  return whole > 0 ? static_cast<int64_t>(__int128_t{amount} * part / whole) : 0;
+}
+
+// Whether a cost is worth a change, out of this much time.
+inline bool is_notable(int64_t cost_ns, int64_t total_ns) {
+  constexpr int64_t kLeastPercent = 3;
+  constexpr int64_t kLeastCostNs = 5'000'000;
+  return cost_ns >= std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
+}
+
+// The few largest, in order.
+template <class Key>
+std::vector<std::pair<Key, int64_t>> largest(const std::map<Key, int64_t>& amounts) {
+  constexpr size_t kMost = 3;
+  std::vector<std::pair<Key, int64_t>> sorted(amounts.begin(), amounts.end());
+  std::stable_sort(sorted.begin(), sorted.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  sorted.resize(std::min(sorted.size(), kMost));
+  return sorted;
+}
 
 }  // namespace strait::analysis

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reading/analysis/consumer.h"
+
 namespace strait::analysis {
 namespace {
 
@@ -10,13 +12,84 @@ void add_work(GpuUse& gpu, const trace::Function& function, uint64_t count, int6
   (function.is_kernel() ? gpu.kernel_ns : gpu.copy_ns) += time_ns;
 }
 
-void add_use(GpuUse& gpu, const GpuUse& use, int64_t busy_ns) {
+void add_use(GpuUse& gpu, const GpuUse& use) {
   gpu.kernels += use.kernels;
   gpu.copies += use.copies;
   gpu.kernel_ns += use.kernel_ns;
   gpu.copy_ns += use.copy_ns;
-  gpu.busy_ns += busy_ns;
+  gpu.busy_ns += use.busy_ns;
 }
+
+class GpuSums final : public Consumer {
+ public:
+  using Consumer::Consumer;
+
+  [[nodiscard]] bool wants(const trace::Function& function) const override {
+    return function.is_span && (function.counter || function.runs_on_gpu());
+  }
+
+  void add(const trace::Call& span) override {
+    const trace::Function& function = *span.function;
+    if (function.counter) {
+      const double value = sample_value(span);
+      samples_.emplace(span.thread, Readings{&function, 1, value, value, value, value, span.end_ns});
+      if (samples_.size() == kMostSamples) add_samples();
+    } else if (const int64_t index = span.get(format::FieldKind::kGpu); index >= 0) {
+      Device& device = devices_[index];
+      add_work(device.use, function, 1, span.time_ns());
+      device.busy.add(span.start_ns, span.end_ns);
+    }
+  }
+
+  void finish(const Ending& ending) override {
+    add_samples();
+    for (auto& [index, device] : devices_) device.use.busy_ns = std::exchange(device.busy, {}).total_ns();
+    for (const format::TotalsCell& cell : ending.totals) {
+      if (cell.kind != format::TotalsKind::kCalls && cell.kind != format::TotalsKind::kNestedCalls) continue;
+      const trace::Function* function = process_.function(cell.event_type, cell.subject);
+      if (function == nullptr || !function->runs_on_gpu()) continue;
+      add_work(totalled_, *function, cell.count, process_.timebase.duration_ns(cell.ticks));
+    }
+    // Totals cannot show overlap.
+    totalled_.busy_ns = totalled_.kernel_ns + totalled_.copy_ns;
+  }
+
+  void merge(const Results& results) override {
+    GpuProfile& profile = results.rank.gpu;
+    for (const auto& [index, description] : process_.gpus) profile.gpus[index].description = description;
+    for (const auto& [index, device] : devices_) add_use(profile.gpus[index], device.use);
+    if (totalled_.kernels + totalled_.copies != 0) {
+      const bool one_gpu = process_.gpus.size() == 1 && devices_.size() <= 1;
+      add_use(profile.gpus[one_gpu ? process_.gpus.begin()->first : kUnknownGpu], totalled_);
+    }
+    for (const auto& [track, readings] : counters_) profile.counters[track] += readings;
+  }
+
+  [[nodiscard]] size_t entries() const override {
+    size_t intervals = 0;
+    for (const auto& [index, device] : devices_) intervals += device.busy.size();
+    return intervals / 6 + samples_.size();
+  }
+
+ private:
+  struct Device {
+    GpuUse use;
+    Coverage busy;
+  };
+
+  static constexpr size_t kMostSamples = 4096;
+
+  // A sum of doubles depends on their order. This one is by thread, however the threads' records interleave.
+  void add_samples() {
+    for (const auto& [thread, sample] : samples_) counters_[sample.counter->name] += sample;
+    samples_.clear();
+  }
+
+  std::map<int64_t, Device> devices_;
+  std::multimap<uint32_t, Readings> samples_;  // by thread
+  std::map<trace::StringId, Readings> counters_;
+  GpuUse totalled_;  // the work past a size cap, which does not say where it ran
+};
 
 }  // namespace
 
@@ -90,32 +163,6 @@ double sample_value(const trace::Call& sample) {
          static_cast<double>(counter ? counter->divisor : 1);
 }
 
-void GpuSums::add(const trace::Call& span) {
-  const trace::Function& function = *span.function;
-  if (function.counter) {
-    const double value = sample_value(span);
-    own_.counters[function.name] += {&function, 1, value, value, value, value, span.end_ns};
-  } else if (function.runs_on_gpu() && span.get(format::FieldKind::kGpu) >= 0) {
-    const int64_t index = span.get(format::FieldKind::kGpu);
-    add_work(own_.gpus[index], function, 1, span.time_ns());
-    busy_[index].add(span.start_ns, span.end_ns);
-  }
-}
-
-void GpuSums::add_totals(const trace::Function& function, uint64_t count, int64_t time_ns) {
-  if (function.runs_on_gpu()) add_work(totalled_, function, count, time_ns);
-}
-
-void GpuSums::merge_into(GpuProfile& profile, const trace::Process& process) {
-  for (const auto& [index, description] : process.gpus) profile.gpus[index].description = description;
-  for (const auto& [index, use] : own_.gpus) add_use(profile.gpus[index], use, busy_[index].total_ns());
-  if (totalled_.kernels + totalled_.copies != 0) {
-    const bool one_gpu = process.gpus.size() == 1 && own_.gpus.size() <= 1;
-    // Totals cannot show overlap.
-    add_use(profile.gpus[one_gpu ? process.gpus.begin()->first : kUnknownGpu], totalled_,
-            totalled_.kernel_ns + totalled_.copy_ns);
-  }
-  for (const auto& [track, readings] : own_.counters) profile.counters[track] += readings;
-}
+std::unique_ptr<Consumer> sum_gpu_work(Pass& pass) { return std::make_unique<GpuSums>(pass); }
 
 }  // namespace strait::analysis

@@ -14,6 +14,7 @@ class Coverage {
  public:
   void add(int64_t start_ns, int64_t end_ns);
   [[nodiscard]] int64_t total_ns();
+  [[nodiscard]] size_t size() const { return intervals_.size(); }
 
  private:
   struct Checkpoint {
@@ -60,20 +61,6 @@ inline constexpr int64_t kUnknownGpu = -1;
 struct GpuProfile {
   std::map<int64_t, GpuUse> gpus;                // by their index on the node
   std::map<trace::StringId, Readings> counters;  // by track
-};
-
-class GpuSums {
- public:
-  // For spans only.
-  void add(const trace::Call& span);
-  // For work past a size cap. It does not say where it ran.
-  void add_totals(const trace::Function& function, uint64_t count, int64_t time_ns);
-  void merge_into(GpuProfile& profile, const trace::Process& process);
-
- private:
-  GpuProfile own_;
-  GpuUse totalled_;
-  std::map<int64_t, Coverage> busy_;
 };
 
 // A sample's value, in its counter's unit.

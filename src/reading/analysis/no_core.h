@@ -5,7 +5,6 @@
 #include <map>
 
 #include "reading/trace/call.h"
-#include "recording/format/no_core.h"
 
 namespace strait::analysis {
 
@@ -26,26 +25,10 @@ struct CoreSupply {
 struct NoCore {
   // Of the thread that lost the most. In a call that only waits, the lack of a core costs nothing.
   int64_t outside_calls_ns = 0;
-  std::map<uint32_t, int64_t> outside_by_thread_ns;  // only while its process is read
   std::map<CoreSupply, int64_t> by_supply_ns;
-
-  void add(const trace::Process& process, const trace::Call& span) {
-    using namespace format::no_core;
-    const int64_t time_ns = time_without_core_ns(span);
-    const auto count = [&](Position position) {
-      return std::clamp<int64_t>(span.values[position], 0, INT32_MAX);
-    };
-    by_supply_ns[{process.text(span.values[kCpus]), count(kCores), count(kThreads), count(kQuotaMillicores),
-                  count(kHostCores)}] += time_ns;
-    if (span.within != nullptr) return;
-    outside_calls_ns = std::max(outside_calls_ns, outside_by_thread_ns[span.thread] += time_ns);
-  }
-
-  NoCore& operator+=(const NoCore& other) {
-    outside_calls_ns = std::max(outside_calls_ns, other.outside_calls_ns);
-    for (const auto& [supply, time_ns] : other.by_supply_ns) by_supply_ns[supply] += time_ns;
-    return *this;
-  }
 };
+
+// Whether that much time without a core is more than any machine's housekeeping takes.
+bool is_starvation(int64_t lost_ns, int64_t total_ns);
 
 }  // namespace strait::analysis

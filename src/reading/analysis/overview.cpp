@@ -5,55 +5,37 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "base/text.h"
 #include "reading/analysis/counter_track.h"
-#include "reading/analysis/mpi_role.h"
 #include "reading/parallel/for_each.h"
 #include "reading/trace/each_call.h"
-#include "recording/format/ccl_functions.h"
 #include "recording/format/varint.h"
 
 namespace strait::analysis {
 namespace {
 
 using enum format::FieldKind;
+using format::Operation;
+using format::Paradigm;
+using format::Topic;
 using format::wrapping_add;
 using trace::Call;
 
 constexpr int64_t kSmallestFrameShare = 10'000;
 
-// SHMEM's functions have no categories in a recording.
-Occupation occupation_in_shmem(std::string_view name, const trace::Function& function) {
-  const auto mentions = [&](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(words,
-                               [&](std::string_view word) { return name.find(word) != std::string::npos; });
-  };
-  if (function.at.has(kTarget) || mentions({"_quiet", "_fence", "_wait", "_test", "_lock", "_signal"})) {
-    return Occupation::kOneSided;
-  }
-  return function.has_volume || mentions({"_barrier", "_sync"}) ? Occupation::kCollectives
-                                                                : Occupation::kOtherCalls;
-}
-
-Occupation occupation_of(const trace::Recording& recording, const trace::Function& function) {
+Occupation occupation_of(const trace::Function& function) {
   if (function.is_region) return Occupation::kOwnCode;
   if (function.runs_on_gpu()) return function.is_kernel() ? Occupation::kKernels : Occupation::kCopies;
-  const std::optional<MpiRole> role = mpi_role(recording, function);
-  const std::string_view kind = role ? role->category : recording.strings[function.layer];
-  if (kind.ends_with("shmem")) return occupation_in_shmem(recording.strings[function.name], function);
-  constexpr std::array<std::string_view, kHostOccupations - 1> kKinds{
-      "p2p request ucx", "collective nccl rccl", "rma", "io cufile hipfile", "cuda hip hsa"};
-  return static_cast<Occupation>(
-      std::ranges::find_if(kKinds, [&](std::string_view list) { return is_listed(list, kind); }) -
-      kKinds.begin());
-}
-
-// Of a function that sends to no world rank. UCX knows only endpoints, and NCCL has ranks of its own.
-bool is_collective(const trace::Recording& recording, const trace::Function& function) {
-  return recording.strings[function.layer] != "ucx" &&
-         std::ranges::none_of(function.fields, [&](const trace::Field& field) {
-           return recording.strings[field.name] == format::ccl::kPeerField;
-         });
+  if (function.is(Paradigm::kTransport)) return Occupation::kMessages;
+  if (function.is(Paradigm::kGpuCollectives)) return Occupation::kCollectives;
+  switch (function.meaning.topic()) {
+    case Topic::kMessage:
+    case Topic::kRequest: return Occupation::kMessages;
+    case Topic::kCollective: return Occupation::kCollectives;
+    case Topic::kOneSided: return Occupation::kOneSided;
+    case Topic::kFile: return Occupation::kFiles;
+    case Topic::kGpu: return Occupation::kGpuCalls;
+    default: return Occupation::kOtherCalls;
+  }
 }
 
 void add_slices(Slices& sum, const Slices& more) {
@@ -122,9 +104,8 @@ class ProcessOverview {
     if (is_new) {
       const Node above = nodes_[parent];
       const bool is_call = !call.function->is_region;
-      nodes_.push_back({call.function, call.site, parent, above.depth + 1,
-                        occupation_of(evidence_.recording, *call.function), is_call && !above.is_in_a_call,
-                        is_call || above.is_in_a_call});
+      nodes_.push_back({call.function, call.site, parent, above.depth + 1, occupation_of(*call.function),
+                        is_call && !above.is_in_a_call, is_call || above.is_in_a_call});
     }
     recent = {parent, entry->second};
     return recent.node;
@@ -166,12 +147,12 @@ class ProcessOverview {
     if (volume.to >= 0) add_size(overview_.messages, volume.sent);
     if (volume.from >= 0) add_size(overview_.messages, volume.received);
     if (event.has(kDestination) || event.has(kTarget)) return;
+    // A transport knows only endpoints, and a GPU's library has ranks of its own.
+    const bool is_transport = event.function->is(Paradigm::kTransport);
     if (volume.sent != 0) {
-      add_size(
-          is_collective(evidence_.recording, *event.function) ? overview_.collectives : overview_.messages,
-          volume.sent);
-    } else if (volume.received != 0 &&
-               evidence_.recording.strings[event.function->name].starts_with("ucp_get")) {
+      const bool is_message = is_transport || event.function->is(Operation::kSend);
+      add_size(is_message ? overview_.messages : overview_.collectives, volume.sent);
+    } else if (volume.received != 0 && is_transport && event.function->is(Operation::kGet)) {
       add_size(overview_.messages, volume.received);
     }
   }

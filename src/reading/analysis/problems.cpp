@@ -159,9 +159,8 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
       problems.push_back({process.rank, fmt::format("a process of {} was still running when the rank ended",
                                                     process.program())});
     } else if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {
-      problems.push_back(
-          {process.rank, fmt::format("exited with status {} before {} was finalised", end->exit_code,
-                                     process.library.starts_with("OpenSHMEM") ? "OpenSHMEM" : "MPI")});
+      problems.push_back({process.rank, fmt::format("exited with status {} before {} was finalised",
+                                                    end->exit_code, process.standard)});
     }
   }
   for (const auto& [slot, launch] : recording.launches) check_launch(slot, launch, logs[slot], problems);

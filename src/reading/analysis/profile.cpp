@@ -34,18 +34,18 @@ void combine_traffic(std::vector<Traffic>& traffic) {
 
 Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* progress,
                       const parallel::Team& team, SummedProcesses summed = {},
-                      std::vector<Habit>* habits = nullptr) {
+                      std::vector<Tally>* tallies = nullptr) {
   summed.resize(recording.processes.size());
   Profile profile;
   std::map<int64_t, RankProfile> ranks;
   std::mutex merging;
   const std::vector<const trace::Process*> own = own_processes(recording, team);
-  std::vector<std::vector<Habit>> found(own.size());
+  std::vector<std::vector<Tally>> found(own.size());
   parallel::for_each(own.size(), [&](size_t index) {
     const trace::Process& process = *own[index];
     std::unique_ptr<ProcessSums> sums = std::move(summed[&process - recording.processes.data()]);
     if (!sums) {
-      sums = std::make_unique<ProcessSums>(recording, process, habits != nullptr);
+      sums = std::make_unique<ProcessSums>(recording, process, tallies != nullptr);
       if (depth == Depth::kCalls) {
         sums->read(progress);
       } else {
@@ -54,18 +54,17 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
     } else if (progress != nullptr) {
       progress->advance(process.event_bytes);
     }
-    found[index] = sums->take_habits();
     const std::lock_guard lock(merging);
-    sums->merge_into(profile, ranks[process.rank]);
+    sums->merge(profile, ranks[process.rank], found[index]);
   });
   for (auto& [number, rank] : ranks) {
     rank.rank = number;
     profile.end_ns = std::max(profile.end_ns, rank.end_ns);
     profile.ranks.push_back(std::move(rank));
   }
-  if (habits != nullptr) {
-    for (const std::vector<Habit>& more : found) habits->insert(habits->end(), more.begin(), more.end());
-    gather_habits(team, *habits);
+  if (tallies != nullptr) {
+    for (const std::vector<Tally>& more : found) tallies->insert(tallies->end(), more.begin(), more.end());
+    gather_tallies(team, *tallies);
   }
   gather_profile(recording, team, profile);
   if (!team.leads()) return {};
@@ -83,8 +82,8 @@ Profile make_profile(const trace::Recording& recording, Progress* progress, cons
 }
 
 Profile complete_profile(const trace::Recording& recording, SummedProcesses summed, Progress* progress,
-                         const parallel::Team& team, std::vector<Habit>& habits) {
-  return sum_processes(recording, Depth::kCalls, progress, team, std::move(summed), &habits);
+                         const parallel::Team& team, std::vector<Tally>& tallies) {
+  return sum_processes(recording, Depth::kCalls, progress, team, std::move(summed), &tallies);
 }
 
 Profile check_recording(const trace::Recording& recording) {

@@ -11,7 +11,6 @@
 #include "reading/analysis/collectives.h"
 #include "reading/analysis/gpu.h"
 #include "reading/analysis/no_core.h"
-#include "reading/analysis/requests.h"
 #include "reading/analysis/samples.h"
 #include "reading/analysis/storage.h"
 #include "reading/analysis/transport.h"
@@ -61,6 +60,13 @@ struct Whereabouts {
   trace::Call call;  // without its notes and ancestors
 };
 
+struct OpenRequest {
+  const trace::Process* process;
+  const trace::Function* started_by;
+  uint32_t site;
+  trace::Event event;  // the call or the note that started it
+};
+
 struct RankProfile {
   int64_t rank = 0;
   const trace::Process* process = nullptr;  // the one that joined the job, if the rank had several
@@ -72,7 +78,7 @@ struct RankProfile {
   int64_t traced_ns = 0;   // inside outermost calls, which a named range is not, summed over threads
   uint64_t threads = 0;
   std::vector<Whereabouts> whereabouts;
-  std::vector<OpenRequest> open_requests;  // of the ranks that have whereabouts
+  std::vector<OpenRequest> open_requests;  // of the processes that have whereabouts, oldest first
   GpuProfile gpu;
   Collectives collectives;
   Storage storage;

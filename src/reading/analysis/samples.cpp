@@ -3,12 +3,34 @@
 #include <algorithm>
 #include <string_view>
 
+#include "reading/analysis/consumer.h"
 #include "reading/trace/each_call.h"
 #include "recording/format/sampling.h"
 
 namespace strait::analysis {
+namespace {
 
 using enum format::FieldKind;
+
+class SampleSums final : public Consumer {
+ public:
+  using Consumer::Consumer;
+
+  [[nodiscard]] bool wants(const trace::Function& function) const override {
+    return function.is_span && function.at.has(kStack);
+  }
+  void add(const trace::Call& sample) override { samples_.add(process_, sample); }
+  void merge(const Results& results) override { results.rank.samples += samples_; }
+
+ private:
+  Samples samples_;
+};
+
+}  // namespace
+
+std::unique_ptr<Consumer> sum_samples(Pass& pass) {
+  return pass.process.stacks.empty() ? nullptr : std::make_unique<SampleSums>(pass);
+}
 
 bool is_amount(const trace::Process& process, const trace::Call& sample) {
   const auto thread = static_cast<uint64_t>(sample.get(kSampledThread));
@@ -18,7 +40,7 @@ bool is_amount(const trace::Process& process, const trace::Call& sample) {
 
 void Samples::add(const trace::Process& process, const trace::Call& sample) {
   stacks[process.stack(sample.get(kStack))] += {is_amount(process, sample) ? 0U : 1U, sample.get(kSample)};
-  real_time |= process.function(format::sampling::kRealTimeSample.id) != nullptr;
+  real_time |= sample.function->is(format::Operation::kRealTimeSample);
 }
 
 Samples& Samples::operator+=(const Samples& other) {

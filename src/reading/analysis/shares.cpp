@@ -1,7 +1,6 @@
 #include "reading/analysis/shares.h"
 
 #include "reading/analysis/channel_table.h"
-#include "reading/analysis/habits/habits.h"
 #include "reading/parallel/wire.h"
 
 namespace strait::analysis {
@@ -72,8 +71,8 @@ void gather_profile(const trace::Recording& recording, const parallel::Team& tea
   parallel::gather(team, profile, take, Pointers{recording});
 }
 
-void gather_habits(const parallel::Team& team, std::vector<Habit>& habits) {
-  parallel::gather(team, habits, [&](std::vector<Habit> theirs) { move_all(theirs, habits); });
+void gather_tallies(const parallel::Team& team, std::vector<Tally>& tallies) {
+  parallel::gather(team, tallies, [&](std::vector<Tally> theirs) { move_all(theirs, tallies); });
 }
 
 }  // namespace strait::analysis

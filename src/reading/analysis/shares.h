@@ -4,10 +4,9 @@
 #include <vector>
 
 #include "reading/analysis/profile.h"
+#include "reading/analysis/tally.h"
 
 namespace strait::analysis {
-
-struct Habit;
 
 // The processes of one rank stay together, and the workers' shares are in order of rank.
 std::vector<const trace::Process*> own_processes(const trace::Recording& recording,
@@ -19,6 +18,6 @@ uint64_t fingerprint(const trace::Recording& recording);
 // Adds the other workers' sums to the leader's.
 void gather_profile(const trace::Recording& recording, const parallel::Team& team, Profile& profile);
 
-void gather_habits(const parallel::Team& team, std::vector<Habit>& habits);
+void gather_tallies(const parallel::Team& team, std::vector<Tally>& tallies);
 
 }  // namespace strait::analysis

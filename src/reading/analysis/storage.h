@@ -70,6 +70,8 @@ struct Storage {
   Storage& operator+=(const Storage& other);
 };
 
-Storage find_storage(const trace::Recording& recording, const trace::Process& process);
+inline format::storage::Library library_of(const format::Meaning& meaning) {
+  return meaning.is(format::kAmd) ? format::storage::Library::kHipFile : format::storage::Library::kCuFile;
+}
 
 }  // namespace strait::analysis

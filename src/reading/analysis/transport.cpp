@@ -2,41 +2,58 @@
 
 #include <algorithm>
 
-#include "recording/format/ucx_functions.h"
+#include "reading/analysis/consumer.h"
 
 namespace strait::analysis {
 namespace {
 
-bool can_be_caller(const trace::Function* function, trace::StringId ucx) {
-  return function != nullptr && function->layer != ucx && !function->is_region && !function->hidden;
+using format::Paradigm;
+
+bool can_be_caller(const trace::Function* function) {
+  return function != nullptr && !function->is(Paradigm::kTransport) && !function->is_region &&
+         !function->hidden;
 }
 
 trace::StringId caller_of(const trace::Call& call) {
   const std::span<const trace::Call> outer = call.ancestors();
-  const auto caller = std::find_if(outer.rbegin(), outer.rend(), [&](const trace::Call& ancestor) {
-    return can_be_caller(ancestor.function, call.function->layer);
+  const auto caller = std::find_if(outer.rbegin(), outer.rend(), [](const trace::Call& ancestor) {
+    return can_be_caller(ancestor.function);
   });
   return caller != outer.rend() ? caller->function->name : trace::kEmptyWord;
 }
 
-}  // namespace
+class OperationSums final : public Consumer {
+ public:
+  using Consumer::Consumer;
 
-void Transport::add(const trace::Process& process, const trace::Call& call) {
-  const TransportKey own{caller_of(call), call.function->name};
-  if (call.returned()) operations[own] += {call.count, call.time_ns()};
-  call.for_each_transfer([&](const trace::Event& event) {
-    if (!event.function->has_volume) return;
-    TransportKey key = own;
-    if (event.has(format::FieldKind::kOrigin)) {
-      const trace::Function* receive = process.function(event.get(format::FieldKind::kOrigin));
-      const trace::Function* poster = process.function(event.values[format::ucx::kCallerAt]);
-      if (receive == nullptr) return;
-      key = {can_be_caller(poster, call.function->layer) ? poster->name : trace::kEmptyWord, receive->name};
-    }
-    const format::Volume volume = event.volume();
-    operations[key] += {0, 0, volume.sent, volume.received};
-  });
-}
+  [[nodiscard]] bool wants(const trace::Function& function) const override {
+    return function.is(Paradigm::kTransport);
+  }
+
+  void add(const trace::Call& call) override {
+    const TransportKey own{caller_of(call), call.function->name};
+    if (call.returned()) found_.operations[own] += {call.count, call.time_ns()};
+    call.for_each_transfer([&](const trace::Event& event) {
+      if (!event.function->has_volume) return;
+      TransportKey key = own;
+      if (event.has(format::FieldKind::kOrigin)) {
+        const trace::Function* receive = process_.function(event.get(format::FieldKind::kOrigin));
+        const trace::Function* poster = process_.function(event.get(format::FieldRole::kCaller));
+        if (receive == nullptr) return;
+        key = {can_be_caller(poster) ? poster->name : trace::kEmptyWord, receive->name};
+      }
+      const format::Volume volume = event.volume();
+      found_.operations[key] += {0, 0, volume.sent, volume.received};
+    });
+  }
+
+  void merge(const Results& results) override { results.rank.transport += found_; }
+
+ private:
+  Transport found_;
+};
+
+}  // namespace
 
 TransportSums& TransportSums::operator+=(const TransportSums& other) {
   count += other.count;
@@ -51,13 +68,6 @@ Transport& Transport::operator+=(const Transport& other) {
   return *this;
 }
 
-trace::StringId transport_layer(const trace::Recording& recording, const trace::Process& process) {
-  for (const trace::Function* function : process.functions) {
-    if (function != nullptr && recording.strings[function->layer] == format::ucx::kLayer) {
-      return function->layer;
-    }
-  }
-  return trace::kEmptyWord;
-}
+std::unique_ptr<Consumer> sum_transport(Pass& pass) { return std::make_unique<OperationSums>(pass); }
 
 }  // namespace strait::analysis

@@ -26,12 +26,7 @@ struct TransportSums {
 struct Transport {
   std::map<TransportKey, TransportSums> operations;
 
-  // For a call of the transport_layer.
-  void add(const trace::Process& process, const trace::Call& call);
   Transport& operator+=(const Transport& other);
 };
-
-// UCX's, or kEmptyWord if the process has none.
-trace::StringId transport_layer(const trace::Recording& recording, const trace::Process& process);
 
 }  // namespace strait::analysis

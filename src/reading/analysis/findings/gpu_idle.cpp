@@ -1,14 +1,13 @@
-#include "reading/analysis/habits/explain_idle.h"
-
+// The finding gpu_idle: the GPU waited for the host. It is one for all places, since a host may lose its time
+// in a great many.
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/gpu_waits.h"
+#include "reading/analysis/findings/places.h"
 
 namespace strait::analysis {
 namespace {
-
-using Kind = Habit::Kind;
 
 // Gaps this short are what it takes to get from one launch to the next.
 constexpr int64_t kLaunchGapNs = 50'000;
@@ -29,11 +28,11 @@ const char* advice_for(Activity activity) {
   }
 }
 
-std::string doing(const Evidence& evidence, const Habit& idle) {
+std::string doing(const Evidence& evidence, const Tally& idle) {
   if (idle.subject == idle.function && idle.site != 0) return "in " + call_at(evidence, idle);
   const std::string& subject = evidence.recording.strings[idle.subject];
   std::string text = subject.empty() ? "in other calls" : "in " + subject;
-  if (idle.activity == Activity::kOwnCode) {
+  if (activity_in(idle) == Activity::kOwnCode) {
     text = subject.empty() ? "in its own code" : "in \"" + subject + '"';
   }
   return idle.site != 0 ? text + " after " + call_at(evidence, idle) : text;
@@ -45,40 +44,38 @@ struct Hottest {
   int64_t time_ns = 0;  // in the whole function
 };
 
-Hottest hottest_function(const Evidence& evidence, std::span<const Habit> habits, int64_t rank) {
+Hottest hottest_function(const Evidence& evidence, std::span<const Tally> tallies, int64_t rank) {
   std::map<std::string, std::map<uint32_t, int64_t>> sites_ns;
   std::map<std::string, int64_t> functions_ns;
-  for (const Habit& habit : habits) {
-    if (habit.kind != Kind::kIdleSamples || habit.rank != rank) continue;
-    const std::vector<trace::Frame>& frames = evidence.locations[habit.site].frames;
+  for (const Tally& tally : tallies) {
+    if (tally.kind != kIdleSamples || tally.rank != rank) continue;
+    const std::vector<trace::Frame>& frames = evidence.locations[tally.site].frames;
     if (frames.empty()) continue;
-    sites_ns[frames.back().function][habit.site] += habit.time_ns;
-    functions_ns[frames.back().function] += habit.time_ns;
+    sites_ns[frames.back().function][tally.site] += tally.time_ns;
+    functions_ns[frames.back().function] += tally.time_ns;
   }
   if (functions_ns.empty()) return {};
   const auto [function, time_ns] = largest(functions_ns).front();
   return {function, largest(sites_ns[function]).front().first, time_ns};
 }
 
-}  // namespace
-
-std::optional<Finding> explain_idle_gpus(const Evidence& evidence, std::span<const Habit> habits) {
+std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
   Place place;
-  for (const Habit& habit : habits) {
-    if (habit.kind == Kind::kIdleGpu) place.add(habit, habit.time_ns);
+  for (const Tally& tally : clues.tallies) {
+    if (tally.kind == kIdleGpu) place.add(tally, tally.time_ns);
   }
   std::optional<Finding> finding = place.finding(evidence, "gpu_idle");
   if (!finding) return {};
-  const Habit& worst = place.worst();
-  Habit gpu{};
+  const Tally& worst = place.worst();
+  Tally gpu{};
   int64_t idle_ns = 0;
-  for (const Habit& habit : habits) {
-    if (habit.rank == worst.rank && habit.kind == Kind::kBusyGpu) gpu += habit;
-    if (habit.rank == worst.rank && habit.kind == Kind::kIdleGpu) idle_ns += habit.time_ns;
+  for (const Tally& tally : clues.tallies) {
+    if (tally.rank == worst.rank && tally.kind == kBusyGpu) gpu += tally;
+    if (tally.rank == worst.rank && tally.kind == kIdleGpu) idle_ns += tally.time_ns;
   }
 
   std::map<std::string, int64_t> doings_ns;
-  for (const Place::Row& row : place.rows()) doings_ns[doing(evidence, *row.habit)] += row.cost_ns;
+  for (const Place::Row& row : place.rows()) doings_ns[doing(evidence, *row.tally)] += row.cost_ns;
   for (const auto& [what, time_ns] : largest(doings_ns)) {
     if (time_ns < finding->cost_ns / 100) break;
     finding->evidence.push_back(fmt::format("For {} the host is {}.", format_duration(time_ns), what));
@@ -89,8 +86,8 @@ std::optional<Finding> explain_idle_gpus(const Evidence& evidence, std::span<con
                   format_count(gpu.count, "time"), format_duration(gpu.time_ns)));
 
   std::string where = doing(evidence, worst);
-  const bool in_own_code = worst.activity == Activity::kOwnCode;
-  const Hottest hottest = hottest_function(evidence, habits, worst.rank);
+  const bool in_own_code = activity_in(worst) == Activity::kOwnCode;
+  const Hottest hottest = hottest_function(evidence, clues.tallies, worst.rank);
   if (hottest.time_ns != 0) {
     const std::string at =
         fmt::format("in {} at {}", hottest.function, evidence.locations[hottest.site].label);
@@ -106,11 +103,15 @@ std::optional<Finding> explain_idle_gpus(const Evidence& evidence, std::span<con
                                  place.who(*finding), where, format_duration(finding->cost_ns));
 
   const bool gaps_are_short = idle_ns / kLaunchGapNs < static_cast<int64_t>(gpu.count);
-  finding->advice = advice_for(in_own_code && gaps_are_short ? Activity::kLaunch : worst.activity);
+  finding->advice = advice_for(in_own_code && gaps_are_short ? Activity::kLaunch : activity_in(worst));
   if (in_own_code && !gaps_are_short && hottest.time_ns == 0) {
     finding->advice += " Record with --sampling-realtime to find its line.";
   }
-  return finding;
+  return {*finding};
 }
+
+}  // namespace
+
+const Detector kGpuIdle{find_gpu_waits, explain};
 
 }  // namespace strait::analysis

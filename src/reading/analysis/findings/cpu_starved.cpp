@@ -1,18 +1,35 @@
-#include "reading/analysis/cpu_starved.h"
-
+// The finding cpu_starved: ranks or threads that could have run, and had no core.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <set>
 
 #include "base/units.h"
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/findings.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/waits/blame.h"
 
 namespace strait::analysis {
 namespace {
 
 constexpr size_t kMostGroups = 3;
+
+struct CoreLosses {
+  std::map<int64_t, int64_t> by_rank_ns;
+  int64_t passed_on_ns = 0;  // the waits of other ranks that follow from those
+  int64_t total_ns = 0;      // the time of all ranks
+};
+
+CoreLosses losses_of(const Evidence& evidence, const Clues& clues) {
+  const waits::Origin& origin = clues.blame.origins[waits::kNoCoreOrigin];
+  CoreLosses losses{clues.blame.no_core_ns, origin.cost_ns() + origin.uncharged_ns, clues.total_ns};
+  if (!clues.blame.lives.empty()) return losses;
+  for (const RankProfile& rank : evidence.profile.ranks) {
+    losses.by_rank_ns[rank.rank] = rank.no_core.outside_calls_ns;
+    losses.total_ns += rank.wall_ns();
+  }
+  return losses;
+}
 
 // The ranks of one host that may run on the same cores.
 struct Group {
@@ -100,11 +117,8 @@ std::string advice_for(const Group& group) {
       binding);
 }
 
-}  // namespace
-
-bool is_starvation(int64_t lost_ns, int64_t total_ns) { return is_notable(lost_ns / 2, total_ns); }
-
-std::optional<Finding> explain_starvation(const Evidence& evidence, const CoreLosses& losses) {
+std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
+  const CoreLosses losses = losses_of(evidence, clues);
   int64_t lost_ns = 0;
   for (const auto& [rank, time_ns] : losses.by_rank_ns) lost_ns += time_ns;
   const int64_t cost_ns = lost_ns + losses.passed_on_ns;
@@ -132,7 +146,11 @@ std::optional<Finding> explain_starvation(const Evidence& evidence, const CoreLo
     finding.evidence.push_back(
         fmt::format("Ranks lack cores in {} too.", format_count(notable - kMostGroups, "other place")));
   }
-  return finding;
+  return {finding};
 }
+
+}  // namespace
+
+const Detector kCpuStarved{nullptr, explain};
 
 }  // namespace strait::analysis

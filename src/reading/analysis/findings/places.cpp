@@ -1,4 +1,4 @@
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/places.h"
 
 #include <fmt/core.h>
 
@@ -7,18 +7,12 @@
 #include "base/units.h"
 
 namespace strait::analysis {
-namespace {
 
-constexpr int64_t kLeastPercent = 3;
-constexpr int64_t kLeastCostNs = 5'000'000;
-
-}  // namespace
-
-void Place::add(const Habit& habit, int64_t cost_ns) {
+void Place::add(const Tally& tally, int64_t cost_ns) {
   if (cost_ns <= 0) return;
-  rows_.push_back({&habit, cost_ns});
-  sum_ += habit;
-  costs_ns_[habit.rank] += cost_ns;
+  rows_.push_back({&tally, cost_ns});
+  sum_ += tally;
+  costs_ns_[tally.rank] += cost_ns;
 }
 
 std::pair<int64_t, int64_t> Place::costliest_rank() const {
@@ -32,25 +26,25 @@ size_t Place::ranks_alike() const {
                        [&](const auto& rank) { return rank.second >= most_ns / 2; });
 }
 
-const Habit& Place::worst() const {
+const Tally& Place::worst() const {
   const int64_t rank = costliest_rank().first;
   const auto order = [&](const Row& row) {
-    return std::tuple(row.habit->rank == rank, row.cost_ns, -row.habit->peer);
+    return std::tuple(row.tally->rank == rank, row.cost_ns, -row.tally->peer);
   };
   return *std::max_element(rows_.begin(), rows_.end(), [&](const Row& a, const Row& b) {
             return order(a) < order(b);
-          })->habit;
+          })->tally;
 }
 
 std::optional<Finding> Place::finding(const Evidence& evidence, const char* id) const {
   if (rows_.empty()) return {};
   const auto [rank, most_ns] = costliest_rank();
-  const Habit& habit = worst();
-  if (!is_notable(most_ns, habit.run_ns)) return {};
+  const Tally& tally = worst();
+  if (!is_notable(most_ns, tally.run_ns)) return {};
   const bool all_alike = ranks_alike() > 1 && ranks_alike() == evidence.profile.ranks.size();
   Finding finding{.id = id, .rank = all_alike ? -1 : rank};
-  finding.function = evidence.recording.strings[habit.function];
-  finding.site = habit.site;
+  finding.function = evidence.recording.strings[tally.function];
+  finding.site = tally.site;
   for (const auto& [each, cost_ns] : costs_ns_) finding.cost_ns += cost_ns;
   return finding;
 }
@@ -67,17 +61,30 @@ std::string Place::share() const {
                      format_duration(worst().run_ns));
 }
 
-std::string call_at(const Evidence& evidence, const Habit& habit) {
-  const std::string& name = evidence.recording.strings[habit.function];
-  return habit.site != 0 ? name + " at " + evidence.locations[habit.site].label : name;
+std::string call_at(const Evidence& evidence, const Tally& tally) {
+  const std::string& name = evidence.recording.strings[tally.function];
+  return tally.site != 0 ? name + " at " + evidence.locations[tally.site].label : name;
 }
 
-int64_t scaled(int64_t amount, int64_t part, int64_t whole) {
-  return whole > 0 ? static_cast<int64_t>(__int128_t{amount} * part / whole) : 0;
-}
-
-bool is_notable(int64_t cost_ns, int64_t total_ns) {
-  return cost_ns >= std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
+void fold_the_lesser(std::vector<Tally>& tallies) {
+  constexpr size_t kMostOfAKind = 16;
+  std::ranges::sort(tallies, {}, [](const Tally& tally) {
+    return std::tuple(tally.kind, -tally.time_ns, tally.peer, tally.site, tally.subject);
+  });
+  std::vector<Tally> kept;
+  std::map<uint8_t, size_t> counts;
+  std::map<std::tuple<uint8_t, decltype(Tally::details), trace::StringId, uint32_t>, Tally> folded;
+  for (Tally& tally : tallies) {
+    if (++counts[tally.kind] <= kMostOfAKind) {
+      kept.push_back(tally);
+      continue;
+    }
+    tally.peer = format::kNoPeer;
+    tally.subject = trace::kEmptyWord;
+    add_to(folded, {tally.kind, tally.details, tally.function, tally.site}, tally);
+  }
+  for (const auto& [place, tally] : folded) kept.push_back(tally);
+  tallies = std::move(kept);
 }
 
 }  // namespace strait::analysis
