@@ -11,7 +11,8 @@ strait_library(analysis
   USES strait_trace strait_parallel)
 
 # These run for every call. Vectorising would reload in pairs what was just stored as words, which stalls.
-set_source_files_properties(call_sums.cpp findings/gpu_gaps.cpp findings/gpu_waits.cpp findings/host_timeline.cpp
-                            findings/small_messages.cpp gpu.cpp
-                            waits/blame.cpp waits/matching.cpp waits/member_reader.cpp
+set_source_files_properties(call_sums.cpp gpu.cpp findings/gpu_gaps.cpp findings/gpu_waits.cpp
+                            findings/host_timeline.cpp findings/small_messages.cpp
+                            PROPERTIES COMPILE_OPTIONS "-O3;-fno-tree-slp-vectorize")
+set_source_files_properties(waits/blame.cpp waits/matching.cpp waits/member_reader.cpp
                             PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

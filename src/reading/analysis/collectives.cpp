@@ -1,6 +1,7 @@
 #include "reading/analysis/collectives.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "reading/analysis/batches.h"
 #include "reading/analysis/consumer.h"
@@ -12,6 +13,9 @@ namespace {
 using format::FieldKind;
 using format::FieldRole;
 using format::Operation;
+
+// Work is logged long after its call, which waits for it unless this many others follow.
+constexpr size_t kMostWaitingCalls = size_t{1} << 19U;
 
 // The bounds of a group have its batch too, and move nothing.
 bool launches_batch(const trace::Function& function) {
@@ -52,18 +56,28 @@ class BatchSums final : public Consumer {
     if (!call.function->is_span) {
       add_call(call, batch);
     } else if (batch != 0) {
+      while (!waiting_.empty() && waiting_.front().first <= batch) release_oldest();
       batches_.add_work(batch, call);
     }
   }
 
   void finish(const Ending& /*ending*/) override {
+    while (!waiting_.empty()) release_oldest();
     batches_.settle_all();
-    calls_ = 0;
+    released_ = 0;
   }
   void merge(const Results& results) override { results.rank.collectives += found_; }
-  [[nodiscard]] size_t entries() const override { return 4 * std::min<size_t>(calls_, size_t{1} << 16U); }
+  [[nodiscard]] size_t entries() const override {
+    return waiting_.size() / 2 + 4 * std::min<size_t>(released_, size_t{1} << 16U);
+  }
 
  private:
+  void release_oldest() {
+    batches_.add_call(waiting_.front().first, waiting_.front().second);
+    waiting_.pop_front();
+    ++released_;
+  }
+
   void add_call(const trace::Call& call, int64_t batch) {
     const int64_t ranks = call.get(FieldRole::kLocalSize);
     if (ranks > 0) found_.members.insert(member(call, call.get(FieldRole::kLocalRank)));
@@ -78,8 +92,8 @@ class BatchSums final : public Consumer {
     if (ranks > 0) add_operation(call, ranks, claim);
     sums +=
         {.bytes_sent = volume.sent, .bytes_received = volume.received, .payload_bytes = claim.payload_bytes};
-    batches_.add_call(batch, claim);
-    ++calls_;
+    waiting_.emplace_back(batch, claim);
+    if (waiting_.size() > kMostWaitingCalls) release_oldest();
   }
 
   [[nodiscard]] Member member(const trace::Call& call, int64_t rank) const {
@@ -104,7 +118,8 @@ class BatchSums final : public Consumer {
 
   Collectives found_;
   Batches batches_;
-  size_t calls_ = 0;  // that may still be in an open batch
+  std::deque<std::pair<int64_t, Claim>> waiting_;  // with their batches
+  size_t released_ = 0;                            // the latest of these are in open batches
 };
 
 }  // namespace

@@ -250,9 +250,12 @@ class Diagnoser {
 
 Examination examine(trace::Recording& recording, std::span<const trace::Location> locations,
                     const Console& console, const parallel::Team& team) {
-  // A sweep holds a chunk of each rank.
+  // A sweep holds a chunk of each rank, and a long run fills the consumers' windows.
   constexpr size_t kRankBytes = size_t{256} << 10U;
-  waits::prefer_huge_pages(recording.processes.size() / team.size * kRankBytes);
+  constexpr size_t kWindowBytes = size_t{64} << 20U;
+  const bool is_long = recording.event_bytes() > kWindowBytes / 8;
+  waits::prefer_huge_pages(
+      std::max(recording.processes.size() / team.size * kRankBytes, is_long ? kWindowBytes : 0));
   Alignment alignment = draft_alignment(recording, console, team);
   Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {

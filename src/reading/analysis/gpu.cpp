@@ -101,7 +101,16 @@ void Coverage::add(int64_t start_ns, int64_t end_ns) {
   if (start_ns < settled_until_ns_ && end_ns >= settled_until_ns_) [[unlikely]] {
     cover_settled_since(start_ns);
   }
-  if (end_ns > settled_until_ns_) intervals_.emplace_back(std::max(start_ns, settled_until_ns_), end_ns);
+  if (end_ns <= settled_until_ns_) return;
+  if (!intervals_.empty() && start_ns <= intervals_.back().second) {
+    auto& [last_start_ns, last_end_ns] = intervals_.back();
+    if (start_ns >= last_start_ns) {
+      last_end_ns = std::max(last_end_ns, end_ns);
+      return;
+    }
+    are_apart_ = false;
+  }
+  intervals_.emplace_back(std::max(start_ns, settled_until_ns_), end_ns);
 }
 
 void Coverage::cover_settled_since(int64_t start_ns) {
@@ -116,8 +125,7 @@ void Coverage::cover_settled_since(int64_t start_ns) {
   checkpoints_.push_back(point);
 }
 
-void Coverage::settle(size_t kept) {
-  constexpr ptrdiff_t kCheckpointStep = 1024;
+void Coverage::merge_overlaps() {
   if (!std::is_sorted(intervals_.begin(), intervals_.end())) {
     std::stable_sort(intervals_.begin(), intervals_.end());
   }
@@ -130,7 +138,12 @@ void Coverage::settle(size_t kept) {
     }
   }
   intervals_.resize(merged);
-  const auto end = intervals_.end() - static_cast<ptrdiff_t>(std::min(kept, merged));
+}
+
+void Coverage::settle(size_t kept) {
+  constexpr ptrdiff_t kCheckpointStep = 1024;
+  if (!std::exchange(are_apart_, true)) merge_overlaps();
+  const auto end = intervals_.end() - static_cast<ptrdiff_t>(std::min(kept, intervals_.size()));
   for (auto interval = intervals_.begin(); interval != end; ++interval) {
     if ((interval - intervals_.begin()) % kCheckpointStep == 0) {
       checkpoints_.push_back({interval->first, settled_ns_});

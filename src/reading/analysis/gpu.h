@@ -23,10 +23,12 @@ class Coverage {
   };
 
   void cover_settled_since(int64_t start_ns);
-  // Merges the intervals, and adds up all but the latest `kept`.
+  void merge_overlaps();
+  // Adds up all but the latest `kept`.
   void settle(size_t kept);
 
   std::vector<std::pair<int64_t, int64_t>> intervals_;
+  bool are_apart_ = true;  // and in order, as the kernels of one stream are
   std::vector<Checkpoint> checkpoints_;
   int64_t settled_ns_ = 0;
   int64_t settled_until_ns_ = INT64_MIN;

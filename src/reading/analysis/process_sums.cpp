@@ -1,7 +1,5 @@
 #include "reading/analysis/process_sums.h"
 
-#include <bit>
-
 #include "base/prefetch.h"
 #include "reading/analysis/findings/findings.h"
 #include "reading/trace/process_reader.h"
@@ -12,12 +10,13 @@ namespace {
 #define STRAIT_LIST(name) name,
 constexpr std::array kProfileConsumers{STRAIT_PROFILE_CONSUMERS(STRAIT_LIST)};
 #undef STRAIT_LIST
+constexpr size_t kConsumers = kProfileConsumers.size() + kDetectors.size();
 
 }  // namespace
 
 ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process& process, bool with_findings)
     : pass_{recording, process} {
-  static_assert(kProfileConsumers.size() + kDetectors.size() <= 8 * sizeof(Route));
+  static_assert(kConsumers <= 8 * sizeof(Route));
   for (size_t i = 0; i < kProfileConsumers.size(); ++i) consumers_[i] = kProfileConsumers[i](pass_);
   for (uint32_t i = 0; with_findings && i < kDetectors.size(); ++i) {
     if (kDetectors[i]->make_consumer == nullptr || first_with_consumer_of(i) != i) continue;
@@ -27,10 +26,14 @@ ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process
 
 template <class Visit>
 [[gnu::always_inline]] inline void ProcessSums::for_each_in(Route route, Visit visit) const {
-  for (; route != 0; route &= route - 1) visit(*consumers_[std::countr_zero(route)]);
+  // Unrolled, each virtual call has one target, which the processor predicts.
+#pragma GCC unroll 32
+  for (size_t i = 0; i < kConsumers; ++i) {
+    if ((route >> i & 1U) != 0) visit(*consumers_[i]);
+  }
 }
 
-ProcessSums::Route ProcessSums::learn_route(const trace::Call& call) {
+[[gnu::noinline]] ProcessSums::Route ProcessSums::learn_route(const trace::Call& call) {
   Route route = 0;
   for (size_t i = 0; i < consumers_.size(); ++i) {
     if (consumers_[i] && consumers_[i]->wants(*call.function)) route |= Route{1} << i;
@@ -57,7 +60,7 @@ void ProcessSums::finish(const trace::ReadState& state) {
   }
 }
 
-void ProcessSums::read(Progress* progress) {
+[[gnu::flatten]] void ProcessSums::read(Progress* progress) {
   trace::ProcessReader reader(pass_.process, progress, trace::NoCoreSpans::kDelivered);
   while (const trace::Call* call = reader.next()) add(*call);
   finish(reader.state());

@@ -29,6 +29,7 @@ inline constexpr std::array<ReasonAdvice, format::storage::kReasonCount> kReason
     {"size", "Round the size up to that multiple; a read may go past the end of the file."},
     {"buffer_offset", "Pad the parts of the buffer so that each starts at that multiple."},
     {"buffer_address", "Allocate a little more, and round the buffer's address up to that multiple."},
+    // names: advice
     {"host_memory", "Read into, and write from, memory from cudaMalloc."},
 }};
 

@@ -14,10 +14,11 @@ class WhereaboutsFinder final : public Consumer {
   explicit WhereaboutsFinder(Pass& pass) : Consumer(pass) {
     const format::RankEnd* end = pass.recording.end_of(process_);
     was_cut_short_ = process_.must_finish || end == nullptr || end->signal != 0;
+    has_sites_ = std::ranges::any_of(process_.sites, [](uint32_t site) { return site != 0; });
   }
 
   [[nodiscard]] bool wants(const trace::Function& function) const override {
-    return !function.is_span && !function.hidden;
+    return !function.is_span && !function.hidden && (was_cut_short_ || has_sites_);
   }
 
   void add(const trace::Call& call) override {
@@ -54,6 +55,7 @@ class WhereaboutsFinder final : public Consumer {
   }
 
   bool was_cut_short_;
+  bool has_sites_;
   std::map<uint32_t, Whereabouts> latest_;  // by thread
   std::set<uint32_t> in_functions_;
   std::vector<Whereabouts> found_;

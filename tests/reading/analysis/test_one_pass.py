@@ -9,7 +9,7 @@ import pytest
 
 from compiling.cache.stores import need_strace
 from support.logs import CHUNK_HEADER, CHUNK_MAGIC, EVENTS, Job
-from support.tools import ROOT, STRAIT, not_sanitized, run
+from support.tools import ROOT, STRAIT, Report, not_sanitized, run
 
 FIXTURES = ROOT / "tests/fixtures"
 RECORDINGS = sorted(str(folder.parent.relative_to(FIXTURES)) for folder in FIXTURES.rglob("recording"))
@@ -70,3 +70,16 @@ def test_ranks_with_very_many_peers():
             for line in range(1, 10):
                 rank.call("MPI_Send", (1, peer, 0, 8), line=line)
     assert times_read(job.write("out")) == {1}
+
+
+def test_a_rank_that_needs_more_than_its_share_of_memory_is_read_again():
+    job = Job(512)
+    for peer in [*range(512)] * 2:
+        for line in range(1, 10):
+            for _ in range(8):
+                job[0].call("MPI_Send", (1, peer, 0, 8), line=line)
+        job[0].work(100)
+    assert times_read(job.write("out")) == {1, 2}
+    report, plain = Report("out"), Report("out", "--no-findings")
+    assert (report["calls"], report["traffic"]) == (plain["calls"], plain["traffic"])
+    assert report.traffic()[0, 511] == (144, 1152)

@@ -265,7 +265,6 @@ def test_small_puts_are_not_described_as_messages():
 
 
 def test_ranks_with_very_many_peers_have_the_same_profile():
-    """Their sums are too large to be kept through the sweep, and take a pass of their own."""
     job = Job(512)
     for rank in job[:2]:
         for peer in range(512):

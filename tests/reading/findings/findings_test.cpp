@@ -179,7 +179,7 @@ int64_t time_of(const std::vector<Tally>& tallies, GpuTallyKind kind) {
 // Far more than are held while the GPU's work is not known. Each has 1 us of work and then a send of 3 us.
 constexpr int64_t kManySteps = 1'000'000;
 constexpr int64_t kStepNs = 4 * kUs;
-constexpr size_t kMostEntries = 150'000;
+constexpr size_t kMostEntries = 200'000;
 
 TEST(GpuWaits, ALongGapIsSharedExactlyInLittleMemory) {
   Calls calls(kGpuIdle);
@@ -203,7 +203,7 @@ std::vector<Tally> overlap_sends(int64_t steps_late) {
     const int64_t logged = step - steps_late;
     if (logged >= 0) calls.kernel(logged * kLongStepNs + kWorkNs, (logged + 1) * kLongStepNs);
   }
-  EXPECT_LT(calls.entries(), 2 * kMostEntries);
+  EXPECT_LT(calls.entries(), kMostEntries);
   return calls.tallies();
 }
 

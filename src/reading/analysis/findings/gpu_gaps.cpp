@@ -10,7 +10,7 @@ constexpr int64_t kShortestGapNs = 3'000;
 
 }  // namespace
 
-void GpuGaps::add(const trace::Call& span) {
+[[gnu::flatten]] void GpuGaps::add(const trace::Call& span) {
   const trace::Function& function = *span.function;
   // The kernels of a graph have no batch.
   const int64_t batch = span.get(FieldKind::kBatch);
@@ -35,6 +35,7 @@ void GpuGaps::pass_earliest(size_t count, std::vector<GpuGap>& gaps) {
   for (const GpuGap& work : std::span(work_).first(count)) pass(work, gaps);
   work_.erase(work_.begin(), work_.begin() + static_cast<ptrdiff_t>(count));
   sorted_ = work_.size();
+  if (work_.empty()) work_.shrink_to_fit();
 }
 
 void GpuGaps::pass_until(int64_t time_ns, std::vector<GpuGap>& gaps) {
@@ -45,7 +46,7 @@ void GpuGaps::pass_until(int64_t time_ns, std::vector<GpuGap>& gaps) {
   pass_earliest(std::min(count_until(time_ns) + 1, count_until(last_kernel_ns_)), gaps);
 }
 
-void GpuGaps::pass(const GpuGap& work, std::vector<GpuGap>& gaps) {
+[[gnu::flatten]] void GpuGaps::pass(const GpuGap& work, std::vector<GpuGap>& gaps) {
   // Past a gap in the log, work may have run unrecorded.
   if (work.start_ns > first_kernel_ns_ && work.start_ns <= std::min(last_kernel_ns_, process_.gap_ns)) {
     GpuGap exposed = communicating_;

@@ -1,6 +1,7 @@
 // Shares the gaps in a process's GPU work among what the launching threads did meanwhile.
 #include "reading/analysis/findings/gpu_waits.h"
 
+#include <deque>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -19,8 +20,11 @@ using trace::Call;
 constexpr size_t kWorkWindow = size_t{1} << 16U;
 constexpr size_t kCallWindow = size_t{1} << 17U;
 constexpr size_t kSampleWindow = size_t{1} << 15U;
-// More than can be held in those windows.
-constexpr size_t kBatches = size_t{1} << 18U;
+// Work is logged several times a second, so a window of calls waits that long too, unless there are too many.
+constexpr int64_t kLoggedWithinNs = 1'000'000'000;
+constexpr size_t kMostCallWindows = 8;
+// The calls of this many batches are remembered, for their kernels.
+constexpr size_t kBatches = size_t{1} << 19U;
 // Only a thread whose calls are not recorded falls this far behind.
 constexpr size_t kMostWaitingGaps = size_t{1} << 16U;
 constexpr size_t kMostSampledSites = 128;
@@ -41,7 +45,8 @@ class GpuWaits final : public Consumer {
            function.at.has(FieldKind::kNoCoreNs);
   }
 
-  void add(const Call& call) override {
+  // Flattened but for what is rare, since it runs for every launch and every kernel.
+  [[gnu::flatten]] void add(const Call& call) override {
     if (!call.function->is_span) {
       // A kernel's code is loaded inside its first launch.
       if (call.returned() && (is_outermost(call) || activity_of(*call.function) == Activity::kSetUp)) {
@@ -64,6 +69,8 @@ class GpuWaits final : public Consumer {
     share_gaps(INT64_MAX);
     if (ending.damaged_chunks == 0) make_tallies();
     threads_.clear();
+    found_.shrink_to_fit();
+    batches_ = decltype(batches_)();
   }
 
   void merge(const Results& results) override { results.tallies = std::move(tallies_); }
@@ -106,8 +113,9 @@ class GpuWaits final : public Consumer {
 
   void add_stretch(Thread& thread, int64_t end_ns, uint32_t number) {
     const Point& point = points_[number];
-    thread.timeline.add_stretch(end_ns, {number, point.site != 0 ? number : thread.last},
-                                point.activity == Activity::kOwnCode);
+    const uint32_t where = point.site != 0 ? number : thread.last;
+    thread.timeline.add_stretch(end_ns,
+                                {number, where & Doing::kMostWhere, point.activity == Activity::kOwnCode});
   }
 
   void add_call(const Call& call) {
@@ -126,20 +134,26 @@ class GpuWaits final : public Consumer {
     const int64_t end_ns =
         call.empty_polls ? call.start_ns + polling_ns(call.time_ns(), call.span_ns, call.count) : call.end_ns;
     if (pass_.call_is_charged) {
-      thread.timeline.add_stretch(end_ns, {kBlameless}, false);
+      thread.timeline.add_stretch(end_ns, {kBlameless});
     } else {
       add_stretch(thread, end_ns, number);
     }
     thread.timeline.end_call();
     if (call.site != 0) thread.last = points_[number].activity == Activity::kSetUp ? kNoCall : number;
 
-    if (++calls_ % kCallWindow != 0) return;
-    const int64_t old_ns = std::exchange(window_start_ns_, call.end_ns);
-    give_up_waiting(old_ns);
-    for (auto& [tid, each] : threads_) each.timeline.fold(old_ns);
+    if (++calls_ % kCallWindow == 0) end_window(call.end_ns);
   }
 
-  void add_sample(const Call& sample) {
+  [[gnu::noinline]] void end_window(int64_t now_ns) {
+    window_ends_ns_.push_back(now_ns);
+    while (window_ends_ns_.front() < now_ns - kLoggedWithinNs || window_ends_ns_.size() > kMostCallWindows) {
+      give_up_waiting(window_ends_ns_.front());
+      for (auto& [tid, thread] : threads_) thread.timeline.fold(window_ends_ns_.front());
+      window_ends_ns_.pop_front();
+    }
+  }
+
+  [[gnu::noinline]] void add_sample(const Call& sample) {
     const auto id = static_cast<uint64_t>(sample.get(FieldKind::kSampledThread));
     if (process_.stacks.empty() || id >= process_.sampled_threads.size()) return;
     if (!logged_tids_.contains(process_.sampled_threads[id].tid)) return;
@@ -177,12 +191,14 @@ class GpuWaits final : public Consumer {
     share_gaps(gaps_.known_until_ns());
   }
 
-  void share_gaps(int64_t known_ns) {
+  [[gnu::noinline]] void share_gaps(int64_t known_ns) {
+    std::pair<uint32_t, Thread*> launcher;
     for (const GpuGap& gap : found_) {
       if (gap.communication != trace::kEmptyWord) {
         add_exposed_kernel(gap);
       } else {
-        launcher_of(gap).timeline.add_gap(gap.start_ns, gap.end_ns);
+        if (launcher.second == nullptr || launcher.first != gap.tid) launcher = {gap.tid, &launcher_of(gap)};
+        launcher.second->timeline.add_gap(gap.start_ns, gap.end_ns);
         ++idle_gaps_;
       }
     }
@@ -205,7 +221,7 @@ class GpuWaits final : public Consumer {
   void make_tallies() {
     std::vector<Tally> sampled;
     for (const auto& [key, time_ns] : idle_ns_) {
-      const Doing doing{static_cast<uint32_t>(key >> 32U), static_cast<uint32_t>(key)};
+      const Doing doing{static_cast<uint32_t>(key >> 32U), static_cast<uint32_t>(key) & Doing::kMostWhere};
       if (doing.what == HostTimeline::kSampled) {
         sampled.push_back({.kind = kIdleSamples, .site = doing.where, .time_ns = time_ns});
         continue;
@@ -241,7 +257,7 @@ class GpuWaits final : public Consumer {
   std::set<uint32_t> logged_tids_;
   std::unordered_map<uint32_t, uint32_t> sampled_sites_;  // by stack
   size_t calls_ = 0;
-  int64_t window_start_ns_ = 0;
+  std::deque<int64_t> window_ends_ns_;
 
   uint64_t idle_gaps_ = 0;
   IdleTimes idle_ns_;

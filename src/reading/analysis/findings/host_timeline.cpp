@@ -1,6 +1,7 @@
 #include "reading/analysis/findings/host_timeline.h"
 
 #include <algorithm>
+#include <array>
 
 namespace strait::analysis {
 namespace {
@@ -24,19 +25,20 @@ void HostTimeline::add_sample(int64_t at_ns, int64_t weight_ns, uint32_t site) {
 void HostTimeline::count_samples(int64_t start_ns, int64_t end_ns, IdleTimes& times) {
   for (; !samples_.empty() && samples_.front().at_ns < end_ns; samples_.pop_front()) {
     const Sample& sample = samples_.front();
-    if (sample.at_ns >= start_ns) times[Doing{kSampled, sample.site}.key()] += sample.weight_ns;
+    if (sample.at_ns < start_ns) continue;
+    times[Doing{kSampled, sample.site & Doing::kMostWhere}.key()] += sample.weight_ns;
   }
 }
 
-[[gnu::always_inline]] inline void HostTimeline::charge(const Stretch& stretch, std::deque<Gap>& gaps,
-                                                        IdleTimes& times) {
+[[gnu::always_inline]] inline int64_t HostTimeline::idle_ns_in(const Stretch& stretch, std::deque<Gap>& gaps,
+                                                               IdleTimes& times) {
   charged_until_ns_ = std::max(charged_until_ns_, stretch.end_ns);
   int64_t idle_ns = 0;
   while (!gaps.empty() && gaps.front().start_ns < stretch.end_ns) {
     Gap& gap = gaps.front();
     const int64_t end_ns = std::min(gap.end_ns, stretch.end_ns);
     idle_ns += end_ns - gap.start_ns;
-    if (stretch.is_own_code) count_samples(gap.start_ns, end_ns, times);
+    if (stretch.doing.is_own_code) count_samples(gap.start_ns, end_ns, times);
     gap.start_ns = end_ns;
     if (gap.end_ns > end_ns) break;
     gaps.pop_front();
@@ -47,7 +49,28 @@ void HostTimeline::count_samples(int64_t start_ns, int64_t end_ns, IdleTimes& ti
     idle_ns -= excused_ns;
     excuses_.front().left_ns -= excused_ns;
   }
-  if (idle_ns != 0) times[stretch.doing.key()] += idle_ns;
+  return idle_ns;
+}
+
+void HostTimeline::drop_until(int64_t until_ns) {
+  charged_until_ns_ = std::max(charged_until_ns_, std::min(until_ns, end_ns_));
+  stretches_.erase(stretches_.begin(), std::ranges::upper_bound(stretches_, until_ns, {}, &Stretch::end_ns));
+  while (!excuses_.empty() && excuses_.front().end_ns < charged_until_ns_) excuses_.pop_front();
+}
+
+void HostTimeline::charge_until(int64_t until_ns, IdleTimes& times) {
+  // A loop does a few things in turn, and looking each up would take as long as all the rest.
+  std::array<std::pair<uint64_t, int64_t*>, 16> recent{};
+  for (; !stretches_.empty(); stretches_.pop_front()) {
+    if (gaps_.empty()) return drop_until(until_ns);
+    const auto [end_ns, doing] = stretches_.front();
+    if (const int64_t idle_ns = idle_ns_in({std::min(end_ns, until_ns), doing}, gaps_, times)) {
+      auto& [key, sum_ns] = recent[(doing.what + 5 * doing.where) % recent.size()];
+      if (sum_ns == nullptr || key != doing.key()) sum_ns = &times[key = doing.key()];
+      *sum_ns += idle_ns;
+    }
+    if (end_ns > until_ns) break;
+  }
 }
 
 void HostTimeline::charge(int64_t known_ns, IdleTimes& times) {
@@ -61,12 +84,8 @@ void HostTimeline::charge(int64_t known_ns, IdleTimes& times) {
     }
     gaps_.front().start_ns = std::max(gaps_.front().start_ns, block.end_ns);
   }
-  for (; !stretches_.empty() && stretches_.front().end_ns <= known_ns; stretches_.pop_front()) {
-    charge(stretches_.front(), gaps_, times);
-  }
-  if (!stretches_.empty()) {
-    charge({known_ns, stretches_.front().doing, stretches_.front().is_own_code}, gaps_, times);
-  }
+  charge_until(known_ns, times);
+  // Those that fell in no gap are dropped.
   count_samples(INT64_MAX, charged_until_ns_, times);
 }
 
@@ -77,7 +96,8 @@ void HostTimeline::fold(int64_t until_ns) {
       blocks_.push_back({charged_until_ns_, charged_until_ns_});
     }
     Block& block = blocks_.back();
-    charge(stretches_.front(), endless, block.times);
+    const int64_t idle_ns = idle_ns_in(stretches_.front(), endless, block.times);
+    if (idle_ns != 0) block.times[stretches_.front().doing.key()] += idle_ns;
     block.end_ns = charged_until_ns_;
     ++block.stretches;
   }

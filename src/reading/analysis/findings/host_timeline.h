@@ -14,8 +14,11 @@ namespace strait::analysis {
 
 // Its numbers are the caller's own.
 struct Doing {
+  static constexpr uint32_t kMostWhere = INT32_MAX;
+
   uint32_t what = 0;
-  uint32_t where = 0;
+  uint32_t where : 31 = 0;
+  bool is_own_code : 1 = false;  // samples count only there
 
   [[nodiscard]] uint64_t key() const { return uint64_t{what} << 32U | where; }
 };
@@ -25,14 +28,14 @@ using IdleTimes = std::unordered_map<uint64_t, int64_t>;
 
 class HostTimeline {
  public:
-  // The `what` of the time that samples stand for, which is also in that of some stretch.
+  // The `what` of the time that samples stand for, with their site as `where`. A stretch has that time too.
   static constexpr uint32_t kSampled = UINT32_MAX;
 
-  // The thread did that since the end of its last stretch. Samples count only in the program's own code.
-  void add_stretch(int64_t end_ns, Doing doing, bool is_own_code) {
+  // The thread did that since the end of its last stretch.
+  void add_stretch(int64_t end_ns, Doing doing) {
     if (end_ns <= end_ns_) return;
     end_ns_ = end_ns;
-    stretches_.emplace_back() = {end_ns, doing, is_own_code};
+    stretches_.emplace_back() = {end_ns, doing};
   }
   // A thread that had no core did not leave the GPU idle by its own doing. That much is taken off what it did
   // since its last stretch, up to the end of its next call.
@@ -58,7 +61,6 @@ class HostTimeline {
   struct Stretch {
     int64_t end_ns;
     Doing doing;
-    bool is_own_code;
   };
   struct Gap {
     int64_t start_ns;
@@ -81,7 +83,10 @@ class HostTimeline {
     IdleTimes times;  // if the GPU was idle throughout
   };
 
-  void charge(const Stretch& stretch, std::deque<Gap>& gaps, IdleTimes& times);
+  // How much of it is in the gaps, and not excused. Its samples there go to `times`.
+  int64_t idle_ns_in(const Stretch& stretch, std::deque<Gap>& gaps, IdleTimes& times);
+  void drop_until(int64_t until_ns);
+  void charge_until(int64_t until_ns, IdleTimes& times);
   void count_samples(int64_t start_ns, int64_t end_ns, IdleTimes& times);
 
   int64_t end_ns_ = 0;
