@@ -41,7 +41,7 @@ constexpr auto kBytesFields = std::to_array<format::Field>({{"", FieldKind::kByt
 class Calls {
  public:
   explicit Calls(const Detector& detector, bool is_main_thread = true)
-      : process_{.pid = 1, .threads = {{is_main_thread ? 1U : 2U}}, .functions = {&kernel_}},
+      : process_{.pid = 1, .threads = {{is_main_thread ? 1U : 2U}}, .functions = {&kernel_, &test_}},
         consumer_(detector.make_consumer(pass_)) {}
 
   void send(int64_t pause_ns, int64_t peer, int64_t bytes = 8, int64_t time_ns = kUs) {
@@ -50,13 +50,13 @@ class Calls {
 
   void receive(int64_t peer) {
     const trace::Event note{&received_, {peer, 0, 8}};
-    trace::Call call{{&wait_}};
+    trace::Call call{{&test_}};
     call.notes = {&note, 1};
     add(call, 2, 0, kUs);
   }
 
   void poll(uint64_t count, int64_t inside_ns, int64_t span_ns) {
-    trace::Call call{{&wait_}};
+    trace::Call call{{&test_}};
     call.empty_polls = true;
     call.count = count;
     call.span_ns = span_ns;
@@ -102,7 +102,7 @@ class Calls {
 
   const trace::Function send_ =
       function_of({Paradigm::kMessagePassing, Operation::kSend}, format::mpi::field::kSend);
-  const trace::Function wait_ = function_of({Paradigm::kMessagePassing, Operation::kWait});
+  const trace::Function test_ = function_of({Paradigm::kMessagePassing, Operation::kTest});
   const trace::Function received_ = function_of({}, format::mpi::field::kReceivedNow);
   const trace::Function read_ = function_of({Paradigm::kStorage, Operation::kRead}, kReadFields);
   const trace::Function bytes_ = function_of({}, kBytesFields);

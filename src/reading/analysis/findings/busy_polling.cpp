@@ -77,6 +77,16 @@ class PollFinder final : public Consumer {
   std::map<std::tuple<trace::StringId, uint32_t, int64_t>, Tally> polls_;  // by function, site and peer
 };
 
+bool may_poll(const trace::Function* function) {
+  using enum format::Operation;
+  return function != nullptr && (function->is(kTest) || function->is(kProbe) || function->is(kOtherMessage) ||
+                                 function->is(kOtherRequest) || function->is(format::Topic::kOneSided));
+}
+
+std::unique_ptr<Consumer> find_polls(Pass& pass) {
+  return std::ranges::any_of(pass.process.functions, may_poll) ? std::make_unique<PollFinder>(pass) : nullptr;
+}
+
 std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
   Places places;
   for (const Tally& polls : clues.tallies) places.add(polls, polls.time_ns);
@@ -102,6 +112,6 @@ std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
 
 }  // namespace
 
-const Detector kBusyPolling{make_consumer<PollFinder>, explain};
+const Detector kBusyPolling{find_polls, explain};
 
 }  // namespace strait::analysis
