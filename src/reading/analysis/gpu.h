@@ -14,6 +14,7 @@ class Coverage {
  public:
   void add(int64_t start_ns, int64_t end_ns);
   [[nodiscard]] int64_t total_ns();
+  [[nodiscard]] size_t size() const { return intervals_.size(); }
 
  private:
   struct Checkpoint {
@@ -22,10 +23,12 @@ class Coverage {
   };
 
   void cover_settled_since(int64_t start_ns);
-  // Merges the intervals, and adds up all but the latest `kept`.
+  void merge_overlaps();
+  // Adds up all but the latest `kept`.
   void settle(size_t kept);
 
   std::vector<std::pair<int64_t, int64_t>> intervals_;
+  bool are_apart_ = true;  // and in order, as the kernels of one stream are
   std::vector<Checkpoint> checkpoints_;
   int64_t settled_ns_ = 0;
   int64_t settled_until_ns_ = INT64_MIN;
@@ -60,20 +63,6 @@ inline constexpr int64_t kUnknownGpu = -1;
 struct GpuProfile {
   std::map<int64_t, GpuUse> gpus;                // by their index on the node
   std::map<trace::StringId, Readings> counters;  // by track
-};
-
-class GpuSums {
- public:
-  // For spans only.
-  void add(const trace::Call& span);
-  // For work past a size cap. It does not say where it ran.
-  void add_totals(const trace::Function& function, uint64_t count, int64_t time_ns);
-  void merge_into(GpuProfile& profile, const trace::Process& process);
-
- private:
-  GpuProfile own_;
-  GpuUse totalled_;
-  std::map<int64_t, Coverage> busy_;
 };
 
 // A sample's value, in its counter's unit.
