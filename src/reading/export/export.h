@@ -1,5 +1,7 @@
-// Writes a recording, or some of its processes, in other tools' formats. Every writer streams, and its file
-// appears whole or not at all.
+// This folder writes a recording, or some of its processes, in other tools' formats. Every writer streams,
+// and its file appears whole or not at all. A writer asks what a function means, never what it is called,
+// and takes the ends of messages from analysis/endpoints. To add a format, write a function of a Source
+// here, and give it a row in the table of output formats.
 #pragma once
 
 #include <span>

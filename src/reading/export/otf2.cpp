@@ -81,41 +81,36 @@ class Streams {
   std::map<int64_t, Gpu> gpus_;
 };
 
-// One pass over a process, which counts or writes as its Output says.
-class ProcessPass {
+// The second pass over a process.
+class ProcessWriter {
  public:
-  ProcessPass(const Source& source, const Job& job, size_t place, Counts& counts, Output out)
+  ProcessWriter(const Source& source, const Job& job, size_t place, Counts& counts, Output out)
       : source_(source),
         process_(*job.processes[place]),
         group_(static_cast<OTF2_LocationGroupRef>(place)),
         out_(out),
         records_(source, job, process_, counts, out_) {}
 
-  // Returns when the process was last known to run.
-  int64_t run() {
-    std::optional<Streams> streams;
-    if (out_.archive != nullptr) streams.emplace(*out_.archive, group_);
-    trace::ReadState state(process_, streams ? source_.progress : nullptr);
-    int64_t last_ns = 0;
+  void write() {
+    Streams streams(out_.archive, group_);
+    trace::ReadState state(process_, source_.progress);
     for (uint32_t thread = 0; thread < process_.threads.size(); ++thread) {
       trace::ThreadReader reader(state, thread);
       while (const Call* call = reader.next()) {
-        last_ns = std::max(last_ns, call->end_ns);
         if (!call->function->is_span) {
           add(*call);
-        } else if (streams && call->function->runs_on_gpu() && source_.window.overlaps(*call)) {
-          streams->add(*call, source_.window);
+        } else if (call->function->runs_on_gpu() && source_.window.overlaps(*call)) {
+          streams.add(*call, source_.window);
         }
       }
       while (!open_.empty()) leave(out_.now_ns);
       close_location();
     }
-    if (streams && locations_ == 0) {
+    if (locations_ == 0) {
       open_location(process_.pid);
       close_location();
     }
-    if (streams) streams->finish();
-    return process_.end_after(last_ns);
+    streams.finish();
   }
 
  private:
@@ -127,28 +122,28 @@ class ProcessPass {
   };
 
   void open_location(uint32_t tid) {
-    location_ = out_.archive->open(group_, locations_++,
-                                   tid == process_.pid ? "Master thread" : fmt::format("Thread {}", tid),
-                                   OTF2_LOCATION_TYPE_CPU_THREAD);
+    location_ = out_.archive.open(group_, locations_++,
+                                  tid == process_.pid ? "Master thread" : fmt::format("Thread {}", tid),
+                                  OTF2_LOCATION_TYPE_CPU_THREAD);
     out_.events = location_->events;
   }
 
   void close_location() {
-    if (out_.archive != nullptr && location_) out_.archive->close(*location_);
+    if (location_) out_.archive.close(*location_);
     location_.reset();
     out_.now_ns = 0;
   }
 
   // A region that began before the window is entered only once it is known to reach into it.
   void write_entries(int64_t time_ns) {
-    if (out_.archive == nullptr || time_ns < source_.window.start_ns) return;
+    if (time_ns < source_.window.start_ns) return;
     for (; entered_ < open_.size() && open_[entered_].start_ns <= source_.window.end_ns; ++entered_) {
       const Frame& frame = open_[entered_];
       if (!frame.is_shown) continue;
       out_.now_ns = std::max(out_.now_ns, source_.window.clamp(frame.start_ns));
-      out_.archive->add_site(frame.site);
-      check(OTF2_EvtWriter_Enter(out_.events, out_.archive->attributes(), out_.now_ns,
-                                 out_.archive->region(*frame.function)));
+      out_.archive.add_site(frame.site);
+      check(OTF2_EvtWriter_Enter(out_.events, out_.archive.attributes(), out_.now_ns,
+                                 out_.archive.region(*frame.function)));
     }
   }
 
@@ -168,16 +163,16 @@ class ProcessPass {
     if (!frame.is_shown) return;
     if (call != nullptr) {
       for_each_extra(process_, *call,
-                     [&](uint32_t name, int64_t value) { out_.archive->add_attribute(name, value); });
+                     [&](uint32_t name, int64_t value) { out_.archive.add_attribute(name, value); });
     }
     out_.now_ns = std::max(out_.now_ns, source_.window.clamp(time_ns));
-    check(OTF2_EvtWriter_Leave(out_.events, out_.archive->attributes(), out_.now_ns,
-                               out_.archive->region(*frame.function)));
+    check(OTF2_EvtWriter_Leave(out_.events, out_.archive.attributes(), out_.now_ns,
+                               out_.archive.region(*frame.function)));
   }
 
   // Calls whose end was lost with a chunk are still open here, and are left first.
   void add(const Call& call) {
-    if (out_.archive != nullptr && !location_) open_location(process_.threads[call.thread].tid);
+    if (!location_) open_location(process_.threads[call.thread].tid);
     const std::span<const Call> path(call.ancestors().data(), call.depth + 1);
     size_t shared = 0;
     while (shared < std::min(open_.size(), path.size()) && open_[shared].start_ns == path[shared].start_ns &&
@@ -211,13 +206,13 @@ void write_archive(const Source& source, const fs::path& folder, const std::stri
   std::vector<Counts> counts(job.processes.size());
   std::vector<int64_t> ends_ns(job.processes.size());
   parallel::for_each(job.processes.size(),
-                     [&](size_t i) { ends_ns[i] = ProcessPass(source, job, i, counts[i], {}).run(); });
+                     [&](size_t i) { ends_ns[i] = count_sides(source, job, *job.processes[i], counts[i]); });
   Matching matching;
   for (const Counts& some : counts) matching.add(some);
   Archive archive(source, job, folder, name,
                   {source.window.clamp(0), source.window.clamp(std::ranges::max(ends_ns))});
   for (size_t i = 0; i < job.processes.size(); ++i) {
-    ProcessPass(source, job, i, counts[i], {&archive, &matching}).run();
+    ProcessWriter(source, job, i, counts[i], {archive, matching}).write();
   }
   archive.finish();
 }

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "reading/analysis/mpi_role.h"
 
 namespace strait::exports::otf2 {
 namespace {
@@ -36,12 +35,15 @@ Handle* checked(Handle* handle) {
   return handle;
 }
 
-OTF2_RegionRole role_of(const analysis::MpiRole& role) {
-  using enum format::mpi::Rule;
-  if (role.category == "rma") return OTF2_REGION_ROLE_RMA;
-  if (role.category == "io") return OTF2_REGION_ROLE_FILE_IO;
-  if (role.category == "p2p") return OTF2_REGION_ROLE_POINT2POINT;
-  switch (role.rule) {
+OTF2_RegionRole role_of(const trace::Function& function) {
+  using enum format::Operation;
+  if (function.is_region) return OTF2_REGION_ROLE_CODE;
+  if (function.runs_on_gpu() && !function.is_kernel()) return OTF2_REGION_ROLE_DATA_TRANSFER;
+  if (!function.meaning.is_between_ranks()) return OTF2_REGION_ROLE_FUNCTION;
+  if (function.is(format::Topic::kOneSided)) return OTF2_REGION_ROLE_RMA;
+  if (function.is(format::Topic::kFile)) return OTF2_REGION_ROLE_FILE_IO;
+  if (function.is(format::Topic::kMessage)) return OTF2_REGION_ROLE_POINT2POINT;
+  switch (function.meaning.operation) {
     case kBarrier: return OTF2_REGION_ROLE_BARRIER;
     case kBroadcast:
     case kScatter: return OTF2_REGION_ROLE_COLL_ONE2ALL;
@@ -50,28 +52,29 @@ OTF2_RegionRole role_of(const analysis::MpiRole& role) {
     case kAllGather:
     case kAllToAll:
     case kAllReduce:
+    case kScan:
     case kReduceScatter: return OTF2_REGION_ROLE_COLL_ALL2ALL;
-    default: return role.category == "collective" ? OTF2_REGION_ROLE_COLL_OTHER : OTF2_REGION_ROLE_FUNCTION;
+    case kExclusiveScan:
+    case kOtherCollective: return OTF2_REGION_ROLE_COLL_OTHER;
+    default: return OTF2_REGION_ROLE_FUNCTION;
   }
 }
 
 OTF2_Paradigm paradigm_of(const Source& source, const trace::Function& function) {
-  std::string_view layer = source.recording.strings[function.layer];
-  if (function.runs_on_gpu()) {
-    const bool is_amd = std::ranges::any_of(source.processes, [](const trace::Process& process) {
-      return !process.gpus.empty() && to_lower(process.gpus.begin()->second.vendor) == "amd";
-    });
-    layer = is_amd ? "hip" : "cuda";
-  }
-  if (layer == "mpi") return OTF2_PARADIGM_MPI;
-  if (layer == "cuda") return OTF2_PARADIGM_CUDA;
-  if (layer == "hip") return OTF2_PARADIGM_HIP;
-  if (layer.ends_with("shmem")) return OTF2_PARADIGM_SHMEM;
-  return function.is_region ? OTF2_PARADIGM_USER : OTF2_PARADIGM_NONE;
+  using enum format::Paradigm;
+  if (function.is(kMessagePassing)) return OTF2_PARADIGM_MPI;
+  if (function.is(kPgas) || function.is(kGpuPgas)) return OTF2_PARADIGM_SHMEM;
+  if (!function.is(kGpu)) return function.is_region ? OTF2_PARADIGM_USER : OTF2_PARADIGM_NONE;
+  const auto has_amd_gpu = [](const trace::Process& process) {
+    return !process.gpus.empty() && to_lower(process.gpus.begin()->second.vendor) == "amd";
+  };
+  const bool is_amd =
+      function.runs_on_gpu() ? std::ranges::any_of(source.processes, has_amd_gpu) : function.is(format::kAmd);
+  return is_amd ? OTF2_PARADIGM_HIP : OTF2_PARADIGM_CUDA;
 }
 
 OTF2_Paradigm paradigm_of(const Job::Communicator& communicator) {
-  return communicator.identity == 0 ? OTF2_PARADIGM_SHMEM : OTF2_PARADIGM_MPI;
+  return communicator.paradigm == format::Paradigm::kMessagePassing ? OTF2_PARADIGM_MPI : OTF2_PARADIGM_SHMEM;
 }
 
 // Those by which the ranks are numbered.
@@ -105,6 +108,7 @@ Archive::Archive(const Source& source, const Job& job, const fs::path& folder, c
   check(OTF2_Archive_SetSerialCollectiveCallbacks(archive_));
   check(OTF2_Archive_SetCreator(archive_, "Strait"));
   // Tools that replay the messages ask for this, and otf2_matching.h keeps the promise.
+  // names: format
   check(OTF2_Archive_SetBoolProperty(archive_, "OTF2::MPI_COMMUNICATION_COMPLETE", true, false));
   check(OTF2_Archive_OpenEvtFiles(archive_));
   check(OTF2_Archive_OpenDefFiles(archive_));
@@ -165,14 +169,11 @@ OTF2_RegionRef Archive::region(const trace::Function& function) {
   if (id != kUndefined) return id;
   id = region_count_++;
   const std::vector<std::string>& strings = source_.recording.strings;
-  OTF2_RegionRole role = function.is_region ? OTF2_REGION_ROLE_CODE : OTF2_REGION_ROLE_FUNCTION;
-  if (function.runs_on_gpu() && !function.is_kernel()) role = OTF2_REGION_ROLE_DATA_TRANSFER;
-  if (const auto mpi = analysis::mpi_role(source_.recording, function)) role = role_of(*mpi);
   const OTF2_Paradigm paradigm = paradigm_of(source_, function);
   // Score-P's traces have "MPI" for the file of an MPI function, and tools group by that.
   check(OTF2_GlobalDefWriter_WriteRegion(
-      definitions_, id, string(strings[function.name]), string(strings[function.symbol]), string(""), role,
-      paradigm, OTF2_REGION_FLAG_NONE, string(to_upper(strings[function.layer])), 0, 0));
+      definitions_, id, string(strings[function.name]), string(strings[function.symbol]), string(""),
+      role_of(function), paradigm, OTF2_REGION_FLAG_NONE, string(to_upper(strings[function.layer])), 0, 0));
   return id;
 }
 

@@ -13,10 +13,11 @@ Job::Job(const Source& source) {
   }
   ranks = processes.size();
   processes.insert(processes.end(), others.begin(), others.end());
-  const auto join = [&](uint32_t place, uint64_t identity, const std::string& name) {
+  const auto join = [&](uint32_t place, uint64_t identity, const std::string& name,
+                        format::Paradigm paradigm) {
     const auto [entry, is_new] =
         by_identity_.try_emplace({processes[place]->launch, identity}, communicators.size());
-    if (is_new) communicators.push_back({name, identity, {}});
+    if (is_new) communicators.push_back({name, identity, paradigm, {}});
     std::vector<Member>& members = communicators[entry->second].members;
     if (members.empty() || members.back().place != place) {
       members.push_back({place, static_cast<uint32_t>(members.size())});
@@ -27,11 +28,11 @@ Job::Job(const Source& source) {
   });
   for (uint32_t place = 0; place < ranks; ++place) {
     for (const trace::Communicator& own : processes[place]->communicators) {
-      const std::string& name = source.recording.strings[own.label];
-      // A communicator is named after the call that made it. No record refers to one of NCCL's.
-      if (own.identity != 0 && !name.starts_with("nccl")) join(place, own.identity, name);
+      // No record refers to the others.
+      if (own.identity != 0 && own.meaning.is_between_ranks())
+        join(place, own.identity, source.recording.strings[own.label], own.meaning.paradigm);
     }
-    if (needs_all_ranks) join(place, 0, "all ranks");
+    if (needs_all_ranks) join(place, 0, "all ranks", format::Paradigm::kPgas);
   }
   // Communicators are in the order of their first members, so each of those is read once.
   const trace::Process* definer = nullptr;

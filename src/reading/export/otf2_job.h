@@ -23,6 +23,7 @@ class Job {
   struct Communicator {
     std::string name;
     uint64_t identity;
+    format::Paradigm paradigm;
     std::vector<Member> members;  // the processes that defined it, by place
     bool is_inter = false;
     bool is_whole = true;  // no member was left out
@@ -37,7 +38,8 @@ class Job {
   size_t ranks = 0;                              // how many do
   std::vector<Communicator> communicators;
 
-  // Events that name no communicator, such as SHMEM's, are on the one of identity 0, which has all ranks.
+  // Events that name no communicator, such as OpenSHMEM's accesses, are on the one of identity 0, which has
+  // all ranks.
   [[nodiscard]] std::optional<uint32_t> communicator(const trace::Process& process, uint64_t identity) const;
   // Null if that rank is no member, or is not exported.
   [[nodiscard]] const Member* member(uint32_t communicator, const trace::Process& asker,

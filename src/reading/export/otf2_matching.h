@@ -2,9 +2,14 @@
 // that follow. A first pass counts each side, and the second writes only what every side has in the export.
 #pragma once
 
+#include <otf2/otf2.h>
+
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
+
+#include "reading/export/otf2_job.h"
 
 namespace strait::exports::otf2 {
 
@@ -13,7 +18,7 @@ struct Series {
   uint32_t communicator;
   uint32_t from = UINT32_MAX;
   uint32_t to = UINT32_MAX;
-  int64_t tag = 0;
+  uint32_t tag = 0;
   auto operator<=>(const Series&) const = default;
 };
 
@@ -25,11 +30,35 @@ struct Side {
   auto operator<=>(const Side&) const = default;
 };
 
+// These two are a process's end of a message and its part in a collective, with ranks as OTF2 numbers them.
+struct Message {
+  Side side;
+  uint32_t peer;
+};
+struct Part {
+  Side side;
+  OTF2_CollectiveOp operation;
+  uint32_t root;
+};
+
+inline bool creates_window(const trace::Function& function) {
+  return function.is(format::Operation::kCreateWindow) || function.is(format::Operation::kAllocateWindow);
+}
+
+// Nothing unless the peer, a world rank, is exported.
+std::optional<Message> find_message(const Job& job, const trace::Process& process, uint64_t communicator,
+                                    int64_t peer, int64_t tag, bool receives);
+// Nothing for a call that OTF2 has no operation for, or whose root is left out.
+std::optional<Part> find_part(const Job& job, const trace::Process& process, const trace::Call& call);
+
 struct Count {
   uint64_t before = 0;  // the window
   uint64_t inside = 0;
 };
 using Counts = std::map<Side, Count>;
+
+// The first pass over a process. Returns when it was last known to run.
+int64_t count_sides(const Source& source, const Job& job, const trace::Process& process, Counts& counts);
 
 class Matching {
  public:

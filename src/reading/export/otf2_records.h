@@ -3,21 +3,20 @@
 
 #include <unordered_map>
 
-#include "reading/analysis/mpi_role.h"
 #include "reading/export/otf2_archive.h"
 #include "reading/export/otf2_matching.h"
 
 namespace strait::exports::otf2 {
 
-// Where records go. In the counting pass there is no archive, and nothing is written.
+// Where records go.
 struct Output {
-  Archive* archive = nullptr;
-  const Matching* matching = nullptr;
+  Archive& archive;
+  const Matching& matching;
   OTF2_EvtWriter* events = nullptr;
   int64_t now_ns = 0;  // it never runs backwards
 };
 
-// Of one process. Both passes must make the same calls.
+// Of one process. `counts` is from its first pass.
 class Records {
  public:
   Records(const Source& source, const Job& job, const trace::Process& process, Counts& counts, Output& out)
@@ -30,16 +29,8 @@ class Records {
   void add_end(const trace::Call& call);
 
  private:
-  struct Kind {
-    std::optional<analysis::MpiRole> role;
-    std::optional<OTF2_CollectiveOp> operation;
-    std::optional<OTF2_RmaAtomicType> atomic;
-    bool completes_accesses = false;
-  };
   struct Collective {
-    OTF2_CollectiveOp operation;
-    uint32_t communicator;
-    uint32_t root;
+    Part part;
     format::Volume volume;
   };
   // What a request that has been written stands for.
@@ -53,28 +44,14 @@ class Records {
     int64_t target;
     uint64_t id;
   };
-  // This process's part in a collective.
-  struct Part {
-    Side side;
-    uint32_t root;
-  };
-  struct Envelope {
-    uint32_t communicator;
-    uint32_t peer;
-    uint32_t tag;
-  };
 
-  const Kind& kind_of(const trace::Function& function);
-  [[nodiscard]] std::optional<uint32_t> communicator_of(const trace::Event& event,
-                                                        const trace::Event& call) const;
+  [[nodiscard]] std::optional<uint32_t> communicator_of(const trace::Call& call) const;
   [[nodiscard]] bool writes_at(int64_t time_ns) const;
   bool is_kept(const Side& side, int64_t time_ns);
-  std::optional<Envelope> message_of(const trace::Event& event, const trace::Call& call, bool receives);
-  [[nodiscard]] std::optional<Part> part_in(const trace::Event& event, const trace::Call& call,
-                                            bool is_rooted) const;
-  void add_collective(const trace::Call& call, OTF2_CollectiveOp operation, bool on_window);
-  void end_collective(const trace::Call& call, OTF2_CollectiveOp operation, const Part& part);
-  void add_access(const trace::Call& call, const Kind& kind);
+  std::optional<Message> message_of(const trace::Event& event, const trace::Call& call, bool receives);
+  void add_collective(const trace::Call& call);
+  void end_collective(const trace::Call& call, const Part& part);
+  void add_access(const trace::Call& call);
   void complete_accesses(const trace::Call& call);
   void add_result(const trace::Event& note, const trace::Call& call);
 
@@ -89,7 +66,6 @@ class Records {
   const trace::Process& process_;
   Counts& counts_;
   Output& out_;
-  std::unordered_map<const trace::Function*, Kind> kinds_;
   std::unordered_map<int64_t, Request> requests_;
   // Those that wait for a fence, a flush or an unlock, by window.
   std::map<uint32_t, std::vector<Access>> accesses_;

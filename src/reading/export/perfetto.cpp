@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "reading/analysis/endpoints/message_ids.h"
 #include "reading/analysis/gpu.h"
-#include "reading/analysis/messages.h"
 #include "reading/analysis/sample_timeline.h"
 #include "reading/export/batch_names.h"
 #include "reading/export/folded.h"
@@ -49,14 +49,14 @@ class ProcessWriter {
         volumes_(source.recording) {}
 
   void write() {
-    analysis::MessageIds messages(source_.recording, process_);
+    analysis::endpoints::MessageIds messages(process_);
     trace::ProcessReader reader(process_, source_.progress);
     analysis::SampleTimeline stacks(
         source_.recording, process_, source_.locations, [&](const auto& slice) { begin_frame(slice); },
         [&](const auto& slice) { end_frame(slice); });
     while (const trace::Call* call = reader.next()) {
-      events_.ensure(most_bytes_of(*call));
       messages.identify(*call);
+      events_.ensure(most_bytes_of(*call));
       if (!source_.window.overlaps(*call)) {
         volumes_.add(*call, [](auto&&... /*unused*/) {});
         continue;
@@ -126,7 +126,7 @@ class ProcessWriter {
   }
 
   // An arrow leaves where a send begins and arrives where the receive completes, which is the order in time.
-  void write_slice(const trace::Call& call, const analysis::MessageIds& messages) {
+  void write_slice(const trace::Call& call, const analysis::endpoints::MessageIds& messages) {
     const uint64_t track = declared_.track_of(call);
     const bool is_short = call.notes.size() <= kFewNotes;
     const size_t size_before = events_.size();

@@ -8,8 +8,8 @@
 
 #include "base/error.h"
 #include "base/output_file.h"
+#include "reading/analysis/endpoints/message_ids.h"
 #include "reading/analysis/gpu.h"
-#include "reading/analysis/messages.h"
 #include "reading/analysis/sample_timeline.h"
 #include "reading/export/folded.h"
 #include "reading/export/rocpd_catalogue.h"
@@ -24,6 +24,7 @@ using enum format::FieldKind;
 
 constexpr std::string_view kNoJson = "{}";
 // The tables that grow with the recording, in the order of RowWriter's members.
+// names: format
 constexpr std::array kLargeTables{"event",           "arg",        "region", "sample", "pmc_event",
                                   "kernel_dispatch", "memory_copy"};
 using RootPages = std::array<uint32_t, kLargeTables.size()>;
@@ -61,7 +62,7 @@ class RowWriter {
                  add_event(ids_.string("strait"), 0));
     }
     VolumeCounters volumes(source_.recording);
-    analysis::MessageIds messages(source_.recording, process);
+    analysis::endpoints::MessageIds messages(process);
     trace::ProcessReader reader(process, source_.progress);
     analysis::SampleTimeline stacks(
         source_.recording, process, source_.locations, [](const auto& /*begun*/) {},
@@ -231,7 +232,7 @@ class RowWriter {
   }
 
   // Events that share a stack_id are linked, and an event has only one: a call gets the arrow of one message.
-  void add_call(const trace::Call& call, const analysis::MessageIds& messages) {
+  void add_call(const trace::Call& call, const analysis::endpoints::MessageIds& messages) {
     const bool prefers_send =
         messages.received().empty() || (!messages.sent().empty() && process_->rank % 2 == 0);
     const std::vector<uint64_t>& links = prefers_send ? messages.sent() : messages.received();

@@ -54,6 +54,7 @@ constexpr std::array<Table, 20> kTables{{
      "group_segment_size workgroup_size_x:! workgroup_size_y:! workgroup_size_z:! grid_size_x:! "
      "grid_size_y:! "
      "grid_size_z:! region_name_id event_id extdata:j"},
+    // names: format
     {"memory_copy",
      "nid:! pid:! tid start:! end:! name_id:! dst_agent_id dst_address src_agent_id src_address size:! "
      "queue_id "

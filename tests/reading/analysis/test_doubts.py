@@ -7,6 +7,7 @@ import pytest
 from reading.analysis.test_clocks import flows
 from reading.analysis.test_waits import DELAY, STEPS, WORK, about, blamed, report_of
 from support.logs import BYTES, NO_PEER, OTHER_JOB, Job, spread_over_hosts
+from support.otf2 import Archive
 from support.stacks import MPICH_4, OPEN_MPI_4
 from support.tools import Report
 
@@ -31,6 +32,23 @@ def test_nobody_is_blamed_on_the_channel_of_a_cancelled_send(messages_between):
     assert blamed(report) == [("late_sender", 0, 3, about(2 * STEPS * WORK))]
     assert f"{(STEPS * WORK + messages_between) // 1000} ms in MPI calls" in report["unknowns"][0]
     assert flows("out")[0] == STEPS
+    assert [message.tag for message in Archive.of("out").messages] == [1] * STEPS
+
+
+@pytest.mark.parametrize("calls_between", [16_381, 16_382, 16_383])
+def test_a_send_that_is_held_back_in_case_of_a_cancellation_still_passes_a_wait_on(calls_between):
+    """One of these leaves the send unfinished where a batch of 16,384 calls ends."""
+    job = Job(3)
+    for _ in range(calls_between):
+        job[0].send(NO_PEER)
+    for rank in job[1:]:
+        rank.work(calls_between)
+    job[0].work(10 * WORK)
+    sent = job[0].now
+    job[0].wait(job[0].start("MPI_Isend", 1, 0, BYTES, line=2))
+    job[1].recv(0, until=sent)
+    job[2].recv(1, until=job[1].send(2, line=3))
+    assert blamed(report_of(job)) == [("late_sender", 0, 2, about(20 * WORK))]
 
 
 def test_a_cancelled_receive_puts_nothing_in_doubt():

@@ -1,9 +1,6 @@
 #include "reading/analysis/waits/blame.h"
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
-#include <tuple>
 #include <utility>
 
 #include "base/prefetch.h"
@@ -11,17 +8,11 @@
 namespace strait::analysis::waits {
 namespace {
 
-// A rank remembers this many waits. Then it keeps the latest and the longest, and sums up those between.
-constexpr size_t kMostMemories = 48;
-constexpr ptrdiff_t kLatestMemories = 16;
-constexpr ptrdiff_t kLongestMemories = 4;
-
 // Every rank in a chain adds a little noise. If that counted, nothing of the origin would reach the end of a
 // long chain.
 constexpr int64_t kNoiseDivisor = 10;
 
 constexpr size_t kLookAhead = 4;
-constexpr size_t kLatestCalls = 4096;
 
 int64_t part_of(int64_t value, int64_t part, int64_t whole) {
   if (part >= whole) return value;
@@ -29,104 +20,26 @@ int64_t part_of(int64_t value, int64_t part, int64_t whole) {
                               static_cast<double>(whole));
 }
 
-// Whether settle_call would pass over the second, given the first.
-bool outranks(const Wait& a, const Wait& b) {
-  if (a.kind == Wait::Kind::kLateSender && b.kind == Wait::Kind::kLateReceiver) {
-    return a.until_ns >= b.until_ns;
-  }
-  return a.kind == b.kind && a.until_ns > b.until_ns;
-}
-
-struct Due {
-  int64_t end_ns;
-  const Wait* wait;
-};
-
-// The order is total, so that it does not matter which worker found a wait.
-[[gnu::always_inline]] inline bool ends_earlier(const Due& a, const Due& b) {
-  if (a.end_ns != b.end_ns) return a.end_ns < b.end_ns;
-  const auto key = [](const Wait* w) {
-    return std::tie(w->member, w->until_ns, w->kind, w->cause, w->start_ns, w->cause_spot, w->spot,
-                    w->charged, w->cause_since_ns, w->since_ns, w->stretch, w->with_everyone);
-  };
-  return key(a.wait) < key(b.wait);
-}
-
-// Deals them into buckets by time first, which leaves little to compare. Thousands leave a collective at
-// nearly the same time, so a full bucket is dealt again.
-void sort_due(std::span<Due> due) {
-  constexpr size_t kMostCompared = 16;
-  int64_t first_ns = INT64_MAX;
-  int64_t last_ns = INT64_MIN;
-  for (const Due& next : due) {
-    first_ns = std::min(first_ns, next.end_ns);
-    last_ns = std::max(last_ns, next.end_ns);
-  }
-  if (due.size() <= kMostCompared || first_ns == last_ns) {
-    return std::sort(due.begin(), due.end(), [](const Due& a, const Due& b) { return ends_earlier(a, b); });
-  }
-  const auto shift = std::bit_width(static_cast<uint64_t>(last_ns - first_ns) / due.size());
-  const auto bucket = [&](const Due& next) { return static_cast<uint64_t>(next.end_ns - first_ns) >> shift; };
-  std::vector<uint32_t> ends(due.size() + 1);
-  for (const Due& next : due) ++ends[bucket(next) + 1];
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  for (const Due& next : std::vector(due.begin(), due.end())) due[ends[bucket(next)]++] = next;
-  uint32_t start = 0;
-  for (const uint32_t end : ends) {
-    if (end - start > 1) sort_due(due.subspan(start, end - start));
-    start = end;
-  }
-}
-
 }  // namespace
 
-Blamer::Blamer(const Roster& roster, Blame& blame) : blame_(blame), latest_(kLatestCalls) {
-  for (const trace::Process* process : roster.processes) members_.push_back({process->rank});
-}
-
-// The rivals of one call are mostly found close together. Dropping the losers here saves sorting them.
-void Blamer::add(std::span<const Wait> waits) {
-  for (const Wait& wait : waits) {
-    const uint64_t hash = mix(wait.end_ns, wait.member);
-    auto& [check, index] = latest_[hash % kLatestCalls];
-    if (std::exchange(check, static_cast<uint32_t>(hash >> 32U)) == hash >> 32U && index < pending_.size()) {
-      Wait& rival = pending_[index];
-      if (rival.end_ns == wait.end_ns && rival.member == wait.member && rival.start_ns == wait.start_ns) {
-        if (outranks(rival, wait)) continue;
-        if (outranks(wait, rival)) {
-          rival = wait;
-          continue;
-        }
-      }
-    }
-    index = static_cast<uint32_t>(pending_.size());
-    pending_.push_back(wait);
-  }
-}
-
-PathTree::Path Blamer::path_at(int32_t member, int64_t time_ns) const {
-  const std::vector<Memory>& memories = members_[member].memories;
-  if (memories.empty()) return PathTree::kNoPath;
-  auto memory = memories.end() - 1;
-  while (memory != memories.begin() && memory->until_ns > time_ns) --memory;
-  return memory->path;
+Blamer::Blamer(const Roster& job, Blame& blame) : blame_(blame) {
+  for (const trace::Process* process : job.processes) members_.push_back({process->rank});
 }
 
 uint32_t Blamer::origin_of(const Wait& wait) {
   std::vector<OwnOrigin>& own = members_[wait.cause].origins;
-  for (const auto& [spot, stretch, kind, index] : own) {
-    if (spot == wait.cause_spot && kind == wait.kind && stretch == wait.stretch) return index;
+  for (const auto& [call, stretch, kind, index] : own) {
+    if (call == wait.cause_call && kind == wait.kind && stretch == wait.stretch) return index;
   }
   const auto index = static_cast<uint32_t>(blame_.origins.size());
-  own.push_back({wait.cause_spot, wait.stretch, wait.kind, index});
-  blame_.origins.push_back({members_[wait.cause].rank, wait.kind, wait.stretch, wait.cause_spot});
+  own.push_back({wait.cause_call, wait.stretch, wait.kind, index});
+  blame_.origins.push_back({members_[wait.cause].rank, wait.kind, wait.stretch, wait.cause_call});
   return index;
 }
 
-inline void Blamer::add_shares(const Memory& memory, int64_t time_ns, int64_t sign) {
-  const int64_t second_ns = part_of(memory.second_ns, time_ns, memory.time_ns);
-  for (const Share next :
-       {Share{memory.origins[0], time_ns - second_ns}, Share{memory.origins[1], second_ns}}) {
+inline void Blamer::add_shares(const PastWait& past, int64_t time_ns, int64_t sign) {
+  const int64_t second_ns = part_of(past.second_ns, time_ns, past.time_ns);
+  for (const Share next : {Share{past.origins[0], time_ns - second_ns}, Share{past.origins[1], second_ns}}) {
     if (next.time_ns == 0) continue;
     auto share = shares_.begin();
     while (share != shares_.end() && share->origin != next.origin) ++share;
@@ -140,8 +53,8 @@ inline void Blamer::add_shares(const Memory& memory, int64_t time_ns, int64_t si
 
 // Goes back over the waits of both ranks, to where they were last in step.
 void Blamer::share_out(const Wait& wait, int64_t time_ns) {
-  const std::vector<Memory>& theirs = members_[wait.cause].memories;
-  const std::vector<Memory>& ours = members_[wait.member].memories;
+  const WaitHistory& theirs = members_[wait.cause].history;
+  const WaitHistory& ours = members_[wait.member].history;
   auto their = theirs.rbegin();
   auto our = ours.rbegin();
   while (their != theirs.rend() && their->until_ns > wait.until_ns) ++their;
@@ -158,11 +71,11 @@ void Blamer::share_out(const Wait& wait, int64_t time_ns) {
       later_ns = time_ns;
       break;
     }
-    const Memory& memory = is_their ? *their++ : *our++;
+    const PastWait& past = is_their ? *their++ : *our++;
     const int64_t within_ns =
-        std::min(memory.time_ns, memory.until_ns - (is_their ? wait.cause_since_ns : wait.since_ns));
+        std::min(past.time_ns, past.until_ns - (is_their ? wait.cause_since_ns : wait.since_ns));
     waited_longer_ns += is_their ? within_ns : -within_ns;
-    add_shares(memory, within_ns, is_their ? 1 : -1);
+    add_shares(past, within_ns, is_their ? 1 : -1);
   }
 
   int64_t passed_ns = part_of(time_ns, std::max<int64_t>(waited_longer_ns, 0), std::max(later_ns, time_ns));
@@ -194,7 +107,7 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
     origin.passed_by.add(members_[wait.cause].rank, share.time_ns);
   } else {
     origin.direct_ns += share.time_ns;
-    origin.waited_in.add(wait.spot, share.time_ns);
+    origin.waited_in.add(wait.call, share.time_ns);
     ++origin.waits;
     // Somebody is always a little late, and that is not counted.
     if (wait.until_ns > origin.last_late_ns &&
@@ -206,34 +119,9 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
   if (!wait.charged || share.origin < kNoCoreOrigin) return;
   std::vector<ChargedWait>& charged = members_[wait.member].charged;
   auto entry =
-      std::find_if(charged.begin(), charged.end(), [&](const auto& c) { return c.site == wait.spot.site; });
-  if (entry == charged.end()) entry = charged.insert(entry, {members_[wait.member].rank, wait.spot.site, 0});
+      std::find_if(charged.begin(), charged.end(), [&](const auto& c) { return c.site == wait.call.site; });
+  if (entry == charged.end()) entry = charged.insert(entry, {members_[wait.member].rank, wait.call.site, 0});
   entry->time_ns += share.time_ns;
-}
-
-// The last time that all were in step ends most searches, so that is kept too.
-void Blamer::forget(std::vector<Memory>& memories) {
-  const auto old_end = memories.end() - kLatestMemories;
-  std::array<int64_t, kMostMemories - kLatestMemories> lengths{};
-  std::transform(memories.begin(), old_end, lengths.begin(), [](const Memory& m) { return m.time_ns; });
-  std::nth_element(lengths.begin(), lengths.begin() + kLongestMemories, lengths.end(), std::greater());
-  auto anchor = old_end - 1;
-  while (anchor != memories.begin() && !anchor->with_everyone) --anchor;
-  auto kept = memories.begin();
-  Majority<uint32_t> origin;
-  bool in_run = false;
-  for (auto memory = memories.begin(); memory != old_end; ++memory) {
-    if (memory->time_ns > lengths[kLongestMemories] || memory == anchor) {
-      *kept++ = *memory;
-      in_run = false;
-      continue;
-    }
-    const int64_t before_ns = in_run ? (--kept)->time_ns : 0;
-    if (!std::exchange(in_run, true)) origin = {};
-    origin.add(memory->origins[0], memory->time_ns);
-    *kept++ = {memory->until_ns, before_ns + memory->time_ns, 0, {origin.value}, -1, memory->path};
-  }
-  memories.erase(kept, old_end);
 }
 
 // Takes from the share of the missing cores the part of the wait that would have been there anyway.
@@ -250,11 +138,11 @@ Blamer::Share Blamer::blame_the_busiest(const Wait& wait, const Wait& less_work)
 }
 
 void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
-  std::vector<Memory>& memories = members_[wait.member].memories;
+  WaitHistory& history = members_[wait.member].history;
   // A rank waits only once at a time, however many threads or requests it has.
   int64_t time_ns = wait.until_ns - wait.start_ns;
-  auto place = memories.end();
-  for (auto other = memories.end(); other != memories.begin() && other[-1].until_ns > wait.start_ns;) {
+  auto place = history.end();
+  for (auto other = history.end(); other != history.begin() && other[-1].until_ns > wait.start_ns;) {
     if ((--other)->until_ns > wait.until_ns) place = other;
     if (other->is_stall) continue;
     time_ns -= std::max<int64_t>(
@@ -262,15 +150,15 @@ void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
         0);
   }
   const int64_t rank = members_[wait.member].rank;
-  Memory memory{.until_ns = wait.until_ns, .cause = wait.cause, .with_everyone = wait.with_everyone};
+  PastWait past{.until_ns = wait.until_ns, .cause = wait.cause, .with_everyone = wait.with_everyone};
   if (wait.kind == Wait::Kind::kStart) {
-    memory.path = paths_.extend(PathTree::kNoPath, rank, wait.until_ns);
+    past.path = paths_.extend(PathTree::kNoPath, rank, wait.until_ns);
   } else if (time_ns < kShortestWaitNs || wait.cause == wait.member) {
     if (!wait.with_everyone) return;
-    memory.path = path_at(wait.member, wait.until_ns);
+    past.path = path_at(members_[wait.member].history, wait.until_ns);
   } else if (wait.kind == Wait::Kind::kUnknown) {
-    memory.time_ns = time_ns;
-    memory.path = path_at(wait.member, wait.until_ns);
+    past.time_ns = time_ns;
+    past.path = path_at(members_[wait.member].history, wait.until_ns);
     charge(wait, {kUnknownOrigin, time_ns}, true);
   } else {
     shares_.clear();
@@ -281,14 +169,14 @@ void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
     std::sort(shares_.begin(), shares_.end(),
               [](const Share& a, const Share& b) { return a.time_ns > b.time_ns; });
     const Share second = shares_.size() > 1 ? shares_[1] : Share{};
-    memory.time_ns = time_ns;
-    memory.second_ns = part_of(time_ns, second.time_ns, shares_[0].time_ns + second.time_ns);
-    memory.origins = {shares_[0].origin, second.origin};
-    memory.path = paths_.extend(path_at(wait.cause, wait.until_ns), rank, wait.until_ns);
+    past.time_ns = time_ns;
+    past.second_ns = part_of(time_ns, second.time_ns, shares_[0].time_ns + second.time_ns);
+    past.origins = {shares_[0].origin, second.origin};
+    past.path = paths_.extend(path_at(members_[wait.cause].history, wait.until_ns), rank, wait.until_ns);
     members_[wait.member].waited_ns += time_ns;
   }
-  memories.insert(place, memory);
-  if (memories.size() == kMostMemories) forget(memories);
+  history.insert(place, past);
+  if (history.size() == kMostPastWaits) condense(history);
 }
 
 // These are nobody's wait, but not the rank's own work either, and so no reason to blame it for being late.
@@ -300,17 +188,17 @@ void Blamer::settle_hold_ups(const Wait* no_core, const Wait* stall, int64_t wai
   const int64_t no_core_ns = no_core != nullptr ? std::min(rest_ns, length_ns(no_core)) : 0;
   const int64_t stalled_ns =
       stall != nullptr && rest_ns - no_core_ns > length_ns(stall) ? rest_ns - no_core_ns : 0;
-  std::vector<Memory>& memories = members_[call.member].memories;
-  if (no_core_ns + stalled_ns <= 0 || (!memories.empty() && memories.back().until_ns > call.end_ns)) return;
+  WaitHistory& history = members_[call.member].history;
+  if (no_core_ns + stalled_ns <= 0 || (!history.empty() && history.back().until_ns > call.end_ns)) return;
   members_[call.member].no_core_ns += no_core_ns;
-  memories.push_back({.until_ns = call.end_ns,
-                      .time_ns = no_core_ns + stalled_ns,
-                      .second_ns = no_core_ns != 0 ? stalled_ns : 0,
-                      .origins = {no_core_ns != 0 ? kNoCoreOrigin : kStalledOrigin, kStalledOrigin},
-                      .cause = -1,
-                      .path = path_at(call.member, call.end_ns),
-                      .is_stall = true});
-  if (memories.size() == kMostMemories) forget(memories);
+  history.push_back({.until_ns = call.end_ns,
+                     .time_ns = no_core_ns + stalled_ns,
+                     .second_ns = no_core_ns != 0 ? stalled_ns : 0,
+                     .origins = {no_core_ns != 0 ? kNoCoreOrigin : kStalledOrigin, kStalledOrigin},
+                     .cause = -1,
+                     .path = path_at(members_[call.member].history, call.end_ns),
+                     .is_stall = true});
+  if (history.size() == kMostPastWaits) condense(history);
 }
 
 // A receiver is blamed only for what is left once the last message has come.
@@ -353,8 +241,8 @@ void Blamer::settle_call(std::span<const Wait* const> rivals) {
 inline void Blamer::prefetch(const Wait& wait) const {
   for (const int32_t index : {wait.member, std::max(wait.cause, 0)}) {
     const Member& member = members_[index];
-    const size_t latest = std::min<size_t>(member.memories.size(), 3);
-    prefetch_items(member.memories.data() + member.memories.size() - latest, latest + 1);
+    const size_t latest = std::min<size_t>(member.history.size(), 3);
+    prefetch_items(member.history.data() + member.history.size() - latest, latest + 1);
   }
   const std::vector<OwnOrigin>& origins = members_[std::max(wait.cause, 0)].origins;
   prefetch_items(origins.data(), origins.size());
@@ -362,12 +250,7 @@ inline void Blamer::prefetch(const Wait& wait) const {
 }
 
 void Blamer::settle(int64_t ended_ns) {
-  std::vector<Due> due;
-  due.reserve(pending_.size());
-  for (const Wait& wait : pending_) {
-    if (wait.end_ns <= ended_ns) due.push_back({wait.end_ns, &wait});
-  }
-  sort_due(due);
+  const std::vector<WaitQueue::Due> due = pending_.due(ended_ns);
   std::vector<const Wait*> rivals;
   for (size_t i = 0; i < due.size(); ++i) {
     if (i + 3 * kLookAhead < due.size()) {
@@ -384,11 +267,11 @@ void Blamer::settle(int64_t ended_ns) {
       rivals.clear();
     }
   }
-  std::erase_if(pending_, [&](const Wait& wait) { return wait.end_ns <= ended_ns; });
+  pending_.drop(ended_ns);
   if (!paths_.is_overgrown()) return;
   std::vector<PathTree::Path*> paths;
   for (Member& member : members_) {
-    for (Memory& memory : member.memories) paths.push_back(&memory.path);
+    for (PastWait& past : member.history) paths.push_back(&past.path);
   }
   paths_.prune(paths);
 }
@@ -402,7 +285,7 @@ void Blamer::finish(std::span<const Life> lives) {
   blame_.lives.insert(blame_.lives.end(), lives.begin(), lives.end());
   const auto last = std::max_element(lives.begin(), lives.end(),
                                      [](const Life& a, const Life& b) { return a.end_ns < b.end_ns; });
-  paths_.finish(path_at(static_cast<int32_t>(last - lives.begin()), last->end_ns), last->end_ns,
+  paths_.finish(path_at(members_[last - lives.begin()].history, last->end_ns), last->end_ns,
                 blame_.critical_path, blame_.critical_ns);
 }
 

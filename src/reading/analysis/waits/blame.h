@@ -6,49 +6,37 @@
 // a core is passed on like a wait, to an origin that is no rank.
 #pragma once
 
-#include <array>
 #include <map>
 #include <span>
 #include <vector>
 
 #include "reading/analysis/habits/habits.h"
-#include "reading/analysis/waits/critical_path.h"
-#include "reading/analysis/waits/member_reader.h"
+#include "reading/analysis/waits/rank_reader.h"
+#include "reading/analysis/waits/wait_history.h"
+#include "reading/analysis/waits/wait_queue.h"
 
 namespace strait::analysis::waits {
-
-// The value that carries most of the weight, if one does.
-template <class Value>
-struct Majority {
-  Value value{};
-  int64_t lead = 0;
-
-  void add(const Value& next, int64_t weight) {
-    lead += next == value ? weight : -weight;
-    if (lead < 0) *this = {next, -lead};
-  }
-};
 
 // A call that a rank reaches late.
 struct Origin {
   int64_t rank = -1;
   Wait::Kind kind = Wait::Kind::kUnknown;
   uint16_t stretch = 0;
-  Spot spot;
+  CallSite call;
   int64_t direct_ns = 0;  // waits for this very call
   int64_t passed_ns = 0;  // waits for ranks that it had held up
   int64_t uncharged_ns = 0;
   uint64_t waits = 0;
   uint64_t times_late = 0;
   int64_t last_late_ns = 0;
-  Majority<Spot> waited_in;
+  Majority<CallSite> waited_in;
   Majority<int64_t> passed_by;
 
   [[nodiscard]] int64_t cost_ns() const { return direct_ns + passed_ns; }
 };
 
-// The first origins are no rank's. The second is time inside MPI that neither a wait nor the bytes explain,
-// and the third is time in which a rank could have gone on and had no core.
+// The first origins are no rank's. The second is time inside a call that neither a wait nor the bytes
+// explain, and the third is time in which a rank could have gone on and had no core.
 enum SharedOrigin : uint8_t { kUnknownOrigin, kStalledOrigin, kNoCoreOrigin, kFirstRankOrigin };
 
 struct Blame {
@@ -63,9 +51,9 @@ struct Blame {
 
 class Blamer {
  public:
-  Blamer(const Roster& roster, Blame& blame);
+  Blamer(const Roster& job, Blame& blame);
 
-  void add(std::span<const Wait> waits);
+  void add(std::span<const Wait> waits) { pending_.add(waits); }
   // Takes the waits of the calls that have ended by then.
   void settle(int64_t ended_ns);
   // `lives` is by member.
@@ -76,50 +64,35 @@ class Blamer {
     uint32_t origin;
     int64_t time_ns;
   };
-  // A wait that is settled.
-  struct Memory {
-    int64_t until_ns;
-    int64_t time_ns;
-    int64_t second_ns;  // the part that goes to the second origin
-    std::array<uint32_t, 2> origins;
-    int32_t cause;
-    PathTree::Path path;  // of the rank, from here on
-    bool with_everyone;
-    bool is_stall;
-  };
   // What tells a rank's origins apart, so that a search need not visit them.
   struct OwnOrigin {
-    Spot spot;
+    CallSite call;
     uint16_t stretch;
     Wait::Kind kind;
     uint32_t index;
   };
   struct Member {
     int64_t rank;
-    std::vector<Memory> memories;  // by `until_ns`
+    WaitHistory history;
     std::vector<OwnOrigin> origins;
     std::vector<ChargedWait> charged;
     int64_t waited_ns = 0;
     int64_t no_core_ns = 0;
   };
 
-  static void forget(std::vector<Memory>& memories);
   void prefetch(const Wait& wait) const;
   void settle_call(std::span<const Wait* const> rivals);
   void settle_wait(const Wait& wait, const Wait* less_work = nullptr);
   void settle_hold_ups(const Wait* no_core, const Wait* stall, int64_t waited_until_ns);
   Share blame_the_busiest(const Wait& wait, const Wait& less_work);
   void share_out(const Wait& wait, int64_t time_ns);
-  void add_shares(const Memory& memory, int64_t time_ns, int64_t sign);
+  void add_shares(const PastWait& past, int64_t time_ns, int64_t sign);
   uint32_t origin_of(const Wait& wait);
   void charge(const Wait& wait, const Share& share, bool is_direct);
-  [[nodiscard]] PathTree::Path path_at(int32_t member, int64_t time_ns) const;
 
   Blame& blame_;
   std::vector<Member> members_;
-  std::vector<Wait> pending_;
-  // By a hash of a call: more of that hash, and where in `pending_` a wait of the call may be.
-  std::vector<std::pair<uint32_t, uint32_t>> latest_;
+  WaitQueue pending_;
   std::vector<Share> shares_;  // of the wait in hand; a direct one comes last
   bool has_direct_share_ = false;
   PathTree paths_;

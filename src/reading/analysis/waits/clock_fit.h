@@ -7,10 +7,18 @@
 #include <span>
 #include <vector>
 
-#include "reading/analysis/waits/records.h"
 #include "reading/trace/timebase.h"
 
 namespace strait::analysis::waits {
+
+// Something left one host and reached another: it cannot have arrived before it left.
+struct Crossing {
+  uint32_t from;
+  uint32_t to;
+  int64_t left_ns;
+  int64_t arrived_ns;
+  int64_t blocked_ns;  // how long the receiver was in its call
+};
 
 // What the crossings from one host to another say about their clocks. Only the fastest can limit a straight
 // line, so it keeps the lower hull of their durations.

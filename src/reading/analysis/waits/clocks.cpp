@@ -15,22 +15,22 @@ constexpr uint64_t kLeastSaving = 3;
 constexpr int64_t kMostDraftDoubtNs = 50'000;
 
 // Among the first calls, since the program may have used a GPU or opened a range before.
-std::optional<std::pair<int64_t, int64_t>> find_init(const trace::Process& process,
-                                                     std::span<const Role> roles) {
+std::optional<std::pair<int64_t, int64_t>> find_init(const trace::Process& process) {
   constexpr int kMostCalls = 100'000;
   trace::ProcessReader reader(process);
   const trace::Call* call = reader.next();
   for (int count = 0; call != nullptr && count < kMostCalls; ++count, call = reader.next()) {
-    const Role role = roles[call->function->index];
-    if (role == Role::kInit && call->returned()) return std::pair{call->start_ns, call->end_ns};
-    if (role != Role::kNotMpi) break;
+    if (call->function->is(format::Operation::kJoin) && call->returned()) {
+      return std::pair{call->start_ns, call->end_ns};
+    }
+    if (call->function->meaning.is_between_ranks()) break;
   }
   return {};
 }
 
-// A sweep holds all that is sent while one clock catches up with another, so it needs a fair start. Ranks are
-// in MPI_Init together, and a host that seems not to have been is moved there.
-std::vector<trace::Correction> align_roughly(const Roster& job, std::span<const Role> roles, size_t hosts) {
+// A sweep holds all that is sent while one clock catches up with another, so it needs a fair start. Ranks
+// join their job together, and a host that seems not to have been is moved there.
+std::vector<trace::Correction> align_roughly(const Roster& job, size_t hosts) {
   std::vector<trace::Correction> corrections(hosts);
   std::vector<bool> seen(hosts);
   std::optional<std::pair<int64_t, int64_t>> first;
@@ -38,7 +38,7 @@ std::vector<trace::Correction> align_roughly(const Roster& job, std::span<const 
     const uint32_t host = job.hosts[member];
     if (seen[host]) continue;
     seen[host] = true;
-    const auto init = find_init(*job.processes[member], roles);
+    const auto init = find_init(*job.processes[member]);
     if (!first) first = init;
     if (init && first && (init->second < first->first || init->first > first->second)) {
       corrections[host].offset_ns = first->second - init->second;
@@ -68,11 +68,10 @@ uint64_t event_bytes(const std::vector<Roster>& jobs) {
   return bytes;
 }
 
-Links find_links(const std::vector<Roster>& jobs, std::span<const Role> roles, const Console& console,
-                 const parallel::Team& team) {
+Links find_links(const std::vector<Roster>& jobs, const Console& console, const parallel::Team& team) {
   Progress progress(console, "aligning the clocks", event_bytes(jobs) / team.size);
   Links links;
-  for (const Roster& job : jobs) run({job, roles, Purpose::kClocks, team, &progress, &links});
+  for (const Roster& job : jobs) run({job, Purpose::kClocks, team, &progress, &links});
   return links;
 }
 
@@ -95,15 +94,14 @@ Alignment draft_alignment(trace::Recording& recording, const Console& console, c
   if (hosts < 2) return {};
   const std::vector<Roster> jobs = list_jobs(recording);
   if (jobs.empty()) return {.uncertainty_ns = std::nullopt};
-  const std::vector<Role> roles = assign_roles(recording);
 
   std::vector<trace::Correction> rough;
-  if (team.leads()) rough = align_roughly(jobs.front(), roles, hosts);
+  if (team.leads()) rough = align_roughly(jobs.front(), hosts);
   parallel::broadcast(team, rough);
   trace::correct_clocks(recording, rough);
 
   const auto fit_to = [&](const std::vector<Roster>& read) {
-    return fit_together(find_links(read, roles, console, team), hosts, moves_any(rough), team);
+    return fit_together(find_links(read, console, team), hosts, moves_any(rough), team);
   };
   std::vector<Roster> few(jobs.size());
   std::ranges::transform(jobs, few.begin(), outer_members);
@@ -125,8 +123,7 @@ bool confirm_alignment(trace::Recording& recording, Links links, const parallel:
 Alignment align_clocks(trace::Recording& recording, const Console& console, const parallel::Team& team) {
   Alignment alignment = draft_alignment(recording, console, team);
   if (alignment.is_draft) {
-    confirm_alignment(recording, find_links(list_jobs(recording), assign_roles(recording), console, team),
-                      team, alignment);
+    confirm_alignment(recording, find_links(list_jobs(recording), console, team), team, alignment);
   }
   return alignment;
 }

@@ -15,6 +15,8 @@ namespace strait::analysis::waits {
 namespace {
 
 using enum format::FieldKind;
+using format::FieldRole;
+using format::Operation;
 
 constexpr size_t kMostWaitsOfARank = 8;
 constexpr size_t kMostNamedInCycle = 6;
@@ -44,22 +46,27 @@ struct Waiter {
   bool is_unusual = false;
 };
 
+// One that ranks are in.
+struct Collective {
+  const char* group;                                   // what its layer calls the members
+  std::map<trace::StringId, std::set<int64_t>> ranks;  // by the function that they called
+};
+
 class HangFinder {
  public:
-  HangFinder(const Evidence& evidence, const Roster& roster, std::span<const Role> roles,
-             const Remains& remains)
-      : evidence_(evidence), roster_(roster), roles_(roles), lives_(remains.lives) {
-    for (const End& send : remains.unreceived) unreceived_.emplace(send.peer, send);
+  HangFinder(const Evidence& evidence, const Roster& job, const Remains& remains)
+      : evidence_(evidence), job_(job), lives_(remains.lives) {
+    for (const Endpoint& send : remains.unreceived) unreceived_.emplace(send.peer, send);
     for (const RankProfile& rank : evidence.profile.ranks) profiles_[rank.rank] = &rank;
-    for (const trace::Process* process : roster.processes) {
+    for (const trace::Process* process : job.processes) {
       if (!process->finished) stopped_ns_ = std::min(stopped_ns_, profiles_.at(process->rank)->end_ns);
     }
   }
 
   Hang find() && {
     // Receives first: a send that one of them will take does not block.
-    for (const trace::Process* process : roster_.processes) visit_open(*process, &HangFinder::add_receive);
-    for (const trace::Process* process : roster_.processes) visit_open(*process, &HangFinder::add_others);
+    for (const trace::Process* process : job_.processes) visit_open(*process, &HangFinder::add_receive);
+    for (const trace::Process* process : job_.processes) visit_open(*process, &HangFinder::add_others);
     std::erase_if(waiters_, [](const auto& entry) { return entry.second.needs.empty(); });
     for (const auto& [rank, waiter] : waiters_) {
       std::set<int64_t> others;
@@ -89,21 +96,21 @@ class HangFinder {
   void visit_open(const trace::Process& process, Visit visit) {
     const RankProfile& profile = *profiles_.at(process.rank);
     for (const auto& [kind, owner, call] : profile.whereabouts) {
-      const Role role = roles_[call.function->index];
-      if (owner != &process || kind == Whereabouts::Kind::kAfter || role == Role::kNotMpi) continue;
+      const format::Meaning meaning = call.function->meaning;
+      if (owner != &process || kind == Whereabouts::Kind::kAfter || !meaning.is_between_ranks()) continue;
       Waiter& waiter = waiters_[process.rank];
       waiter.call = describe(call);
-      waiter.is_unusual |= is_unusual(call, lives_[roster_.member(process.rank)]);
+      waiter.is_unusual |= is_unusual(call, lives_[job_.member(process.rank)]);
       waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 &&
-                           !lives_[roster_.member(process.rank)].has_gap;
-      const std::string& name = evidence_.recording.strings[call.function->name];
-      if (!name.starts_with("MPI_Wait") && !name.starts_with("MPI_Test")) {
+                           !lives_[job_.member(process.rank)].has_gap;
+      if (!meaning.is(Operation::kWait) && !meaning.is(Operation::kTest)) {
         if (!call.has(kRequest)) (this->*visit)(process, call, *call.function, waiter);
         continue;
       }
       // The log does not say which of its requests a call was given.
       const auto open = static_cast<int64_t>(profile.open_requests.size());
-      waiter.any_will_do = open > 1 && !(name.ends_with("all") && call.values[0] >= open);
+      waiter.any_will_do =
+          open > 1 && !(meaning.is(format::kAllRequests) && call.get(FieldRole::kRequestCount) >= open);
       waiter.is_certain &= !waiter.any_will_do;
       for (const OpenRequest& request : profile.open_requests) {
         if (request.process == &process) (this->*visit)(process, request.event, *request.started_by, waiter);
@@ -127,12 +134,12 @@ class HangFinder {
   // Ranks that were not recorded may be members too, but that is known only of the world.
   const std::vector<int64_t>& members_of(const trace::Communicator& communicator) {
     const auto [entry, is_new] = members_.try_emplace(communicator.identity);
-    const bool is_world = evidence_.recording.strings[communicator.label] == "MPI_COMM_WORLD";
-    for (int64_t rank = 0; is_new && rank < static_cast<int64_t>(roster_.members.size()); ++rank) {
-      const int32_t member = roster_.member(rank);
+    const bool is_world = communicator.meaning.is(format::kWorld);
+    for (int64_t rank = 0; is_new && rank < static_cast<int64_t>(job_.members.size()); ++rank) {
+      const int32_t member = job_.member(rank);
       const auto is_same = [&](const trace::Communicator& c) { return c.identity == communicator.identity; };
-      if (is_world || (member != roster_.nobody() &&
-                       std::ranges::any_of(roster_.processes[member]->communicators, is_same))) {
+      if (is_world ||
+          (member != job_.nobody() && std::ranges::any_of(job_.processes[member]->communicators, is_same))) {
         entry->second.push_back(rank);
       }
     }
@@ -140,8 +147,8 @@ class HangFinder {
   }
 
   void need_one(int64_t rank, Waiter& waiter) {
-    const int32_t member = roster_.member(rank);
-    waiter.is_certain &= member != roster_.nobody() && !lives_[member].has_gap;
+    const int32_t member = job_.member(rank);
+    waiter.is_certain &= member != job_.nobody() && !lives_[member].has_gap;
     waiter.needs.push_back(needs_.size());
     needs_.push_back({{rank}});
   }
@@ -155,11 +162,11 @@ class HangFinder {
 
   // The first message to `receiver` that fits, or the end of all.
   auto find_unreceived(int64_t receiver, uint64_t communicator, int64_t sender, int64_t tag) {
-    const auto [first, last] = unreceived_.equal_range(roster_.member(receiver));
+    const auto [first, last] = unreceived_.equal_range(job_.member(receiver));
     const auto found = std::find_if(first, last, [&](const auto& entry) {
-      const End& send = entry.second;
+      const Endpoint& send = entry.second;
       return send.communicator == communicator && (tag == format::kAnyTag || send.tag == tag) &&
-             (sender == format::kAnyPeer || send.member == roster_.member(sender));
+             (sender == format::kAnyPeer || send.member == job_.member(sender));
     });
     return found != last ? found : unreceived_.end();
   }
@@ -183,21 +190,20 @@ class HangFinder {
                   Waiter& waiter) {
     const trace::Communicator communicator = process.communicator(event.get(kCommunicator));
     if (const int64_t to = event.get(kDestination, format::kNoPeer); to >= 0) {
-      if (roster_.member(to) == roster_.nobody() ||
-          find_unreceived(to, communicator.identity, process.rank, event.get(kSendTag)) !=
-              unreceived_.end()) {
+      if (job_.member(to) == job_.nobody() || find_unreceived(to, communicator.identity, process.rank,
+                                                              event.get(kSendTag)) != unreceived_.end()) {
         need_one(to, waiter);
         // A small message is buffered, and the call may have been about to return.
-        waiter.is_certain &=
-            static_cast<uint64_t>(event.get(kBytesSent)) > kSmallMessageBytes ||
-            to_lower(evidence_.recording.strings[function.name]).find("ssend") != std::string::npos;
+        waiter.is_certain &= static_cast<uint64_t>(event.get(kBytesSent)) > kSmallMessageBytes ||
+                             function.is(format::kSynchronous);
       }
     }
-    const Role role = roles_[function.index];
-    if (role != Role::kCollective && role != Role::kFromRoot && role != Role::kEveryone) return;
-    const int64_t sequence = event.values[1];
-    waiter.is_certain &= role == Role::kEveryone;
-    called_[{communicator.identity, sequence}][function.name].insert(process.rank);
+    if (!event.has(FieldRole::kSequence) || function.is(format::kPersistent)) return;
+    const int64_t sequence = event.get(FieldRole::kSequence);
+    waiter.is_certain &= function.meaning.all_wait_for_all();
+    Collective& collective = called_[{communicator.identity, sequence}];
+    collective.group = function.is(format::Paradigm::kPgas) ? "a team or an active set" : "a communicator";
+    collective.ranks[function.name].insert(process.rank);
     need_shared({communicator.identity, sequence}, waiter, [&] {
       Need need;
       for (const int64_t rank : members_of(communicator)) {
@@ -208,9 +214,9 @@ class HangFinder {
   }
 
   [[nodiscard]] bool has_entered(int64_t rank, uint64_t communicator, int64_t sequence) const {
-    const int32_t member = roster_.member(rank);
-    if (member == roster_.nobody()) return false;
-    if (roster_.processes[member]->finished) return true;
+    const int32_t member = job_.member(rank);
+    if (member == job_.nobody()) return false;
+    if (job_.processes[member]->finished) return true;
     const auto latest = lives_[member].sequences.find(communicator);
     return latest != lives_[member].sequences.end() && latest->second >= sequence;
   }
@@ -280,10 +286,12 @@ class HangFinder {
 
   // The first of the pair orders them: a crash explains more than a rank that was busy.
   [[nodiscard]] std::pair<int, std::string> state_of(int64_t rank) const {
-    const int32_t member = roster_.member(rank);
-    if (member == roster_.nobody()) return {3, "not recorded"};
-    if (lives_[member].finalising) return {1, "gone on to MPI_Finalize"};
-    const trace::Process& process = *roster_.processes[member];
+    const int32_t member = job_.member(rank);
+    if (member == job_.nobody()) return {3, "not recorded"};
+    if (const trace::StringId leave = lives_[member].left_by; leave != trace::kEmptyWord) {
+      return {1, "gone on to " + evidence_.recording.strings[leave]};
+    }
+    const trace::Process& process = *job_.processes[member];
     std::string place = "in an unknown place";
     for (const auto& [kind, owner, call] : profiles_.at(rank)->whereabouts) {
       if (owner != &process || call.function->is_region) continue;
@@ -334,31 +342,30 @@ class HangFinder {
   }
 
   void describe_mismatches() {
-    for (const auto& [instance, calls] : called_) {
-      if (calls.size() < 2) continue;
+    for (const auto& [instance, collective] : called_) {
+      if (collective.ranks.size() < 2) continue;
       is_final_ = true;
       std::vector<std::string> parts;
-      for (const auto& [name, ranks] : calls) {
+      for (const auto& [name, ranks] : collective.ranks) {
         parts.push_back(fmt::format("{} in {}", describe_ranks(ranks), evidence_.recording.strings[name]));
       }
       hang_.lines.insert(hang_.lines.begin(),
-                         fmt::format("The ranks disagree on collective number {} of a communicator: {}.",
-                                     format_count(instance.second), join(parts, "; ")));
+                         fmt::format("The ranks disagree on collective number {} of {}: {}.",
+                                     format_count(instance.second), collective.group, join(parts, "; ")));
       return;
     }
   }
 
   const Evidence& evidence_;
-  const Roster& roster_;
-  std::span<const Role> roles_;
+  const Roster& job_;
   std::span<const Life> lives_;
   std::map<int64_t, const RankProfile*> profiles_;
-  std::multimap<int32_t, End> unreceived_;  // by receiver
+  std::multimap<int32_t, Endpoint> unreceived_;  // by receiver
   std::map<uint64_t, std::vector<int64_t>> members_;
   std::vector<Need> needs_;
   // By communicator and sequence number.
   std::map<std::pair<uint64_t, int64_t>, size_t> shared_;
-  std::map<std::pair<uint64_t, int64_t>, std::map<trace::StringId, std::set<int64_t>>> called_;
+  std::map<std::pair<uint64_t, int64_t>, Collective> called_;
   std::map<int64_t, Waiter> waiters_;  // by rank
   int64_t stopped_ns_ = INT64_MAX;
   bool is_final_ = false;  // the waits could never have ended
@@ -367,9 +374,8 @@ class HangFinder {
 
 }  // namespace
 
-Hang find_hang(const Evidence& evidence, const Roster& roster, std::span<const Role> roles,
-               const Remains& remains) {
-  return HangFinder(evidence, roster, roles, remains).find();
+Hang find_hang(const Evidence& evidence, const Roster& job, const Remains& remains) {
+  return HangFinder(evidence, job, remains).find();
 }
 
 }  // namespace strait::analysis::waits

@@ -22,18 +22,23 @@ struct Words {
 };
 
 // By Wait::Kind.
+// names: advice
 constexpr std::array<Words, 3> kWords{{
     {"late_sender",
      "Give {0} less work before this send, or send earlier. If the receivers have other work, let them post "
      "MPI_Irecv, do that work, and wait afterwards."},
     {"collective_imbalance",
      "Move work that comes before this call from {0} to the others. If that cannot be done, use the "
-     "nonblocking "
-     "form, and work until the result is needed."},
+     "nonblocking form, and work until the result is needed."},
     {"late_receiver",
      "Let {0} post this receive with MPI_Irecv before its work, or let the senders use MPI_Isend and wait "
      "later."},
 }};
+
+// A library of one-sided accesses has no nonblocking collectives.
+constexpr const char* kPgasAdvice =
+    "Move work that comes before this call from {0} to the others. If that cannot be done, let each rank "
+    "wait only for those whose data it needs, on a flag that they set after their puts.";
 
 // By label, since the compiler may have made several calls of one line.
 using Where = std::tuple<Wait::Kind, trace::StringId, std::string>;
@@ -67,7 +72,7 @@ class Explainer {
     std::map<std::pair<int64_t, uint16_t>, std::map<Where, Origin>> stretches;
     for (const Origin& origin : blame_.origins) {
       if (origin.rank < 0 || origin.cost_ns() == 0) continue;
-      const Where where{origin.kind, name_of(origin.spot), evidence_.locations[origin.spot.site].label};
+      const Where where{origin.kind, name_of(origin.call), evidence_.locations[origin.call.site].label};
       add(stretches[{origin.rank, origin.stretch}][where], origin);
     }
     std::map<Where, std::map<int64_t, Delay>> places;
@@ -86,11 +91,11 @@ class Explainer {
   }
 
  private:
-  [[nodiscard]] trace::StringId name_of(Spot spot) const {
-    return evidence_.recording.functions[spot.function].name;
+  [[nodiscard]] trace::StringId name_of(CallSite at) const {
+    return evidence_.recording.functions[at.function].name;
   }
-  [[nodiscard]] std::string call(Spot spot) const {
-    return call_at(evidence_, {.site = spot.site, .function = name_of(spot)});
+  [[nodiscard]] std::string call(CallSite at) const {
+    return call_at(evidence_, {.site = at.site, .function = name_of(at)});
   }
 
   void explain_place(const Where& where, const std::map<int64_t, Delay>& by_rank) {
@@ -116,13 +121,15 @@ class Explainer {
 
   Finding& start(const Origin& origin, int64_t rank, int64_t cost_ns, const std::string& who) {
     const Words& words = kWords.at(static_cast<size_t>(origin.kind));
-    const std::string& function = evidence_.recording.strings[name_of(origin.spot)];
+    const bool is_pgas = evidence_.recording.functions[origin.call.function].is(format::Paradigm::kPgas);
+    const char* advice = is_pgas ? kPgasAdvice : words.advice;
+    const std::string& function = evidence_.recording.strings[name_of(origin.call)];
     return found_.emplace_back(Finding{.id = words.id,
                                        .rank = rank,
                                        .cost_ns = cost_ns,
                                        .function = function,
-                                       .site = origin.spot.site,
-                                       .advice = fmt::format(fmt::runtime(words.advice), who)});
+                                       .site = origin.call.site,
+                                       .advice = fmt::format(fmt::runtime(advice), who)});
   }
 
   [[nodiscard]] uint64_t count_calls(int64_t rank, const Where& where) const {
@@ -147,7 +154,7 @@ class Explainer {
                                 format_count(calls, "call"))
                   : "";
     finding.summary = fmt::format("Rank {} reaches {} late{}; the other ranks wait {} for it.", main.rank,
-                                  call(main.spot), how_often, format_duration(finding.cost_ns));
+                                  call(main.call), how_often, format_duration(finding.cost_ns));
     if (sum.direct_ns != 0) {
       finding.evidence.push_back(fmt::format("They wait {} for rank {} itself, mostly in {}.",
                                              format_duration(sum.direct_ns), main.rank,
@@ -161,7 +168,7 @@ class Explainer {
     for (const auto& [other, origin] : delay.calls) {
       if (other == where || origin.cost_ns() < finding.cost_ns / 10) continue;
       finding.evidence.push_back(fmt::format("{} of the cost is at {}, which the same work holds up.",
-                                             format_duration(origin.cost_ns()), call(origin.spot)));
+                                             format_duration(origin.cost_ns()), call(origin.call)));
     }
     if (const auto critical = blame_.critical_ns.find(main.rank); critical != blame_.critical_ns.end()) {
       finding.evidence.push_back(fmt::format("Rank {} holds {}% of the critical path.", main.rank,
@@ -182,7 +189,7 @@ class Explainer {
     Finding& finding = start(main, -1, cost_ns, "the late ranks");
     finding.summary =
         fmt::format("{} take turns to reach {} late; the others wait {} for them.",
-                    format_count(delays.size(), "rank"), call(main.spot), format_duration(cost_ns));
+                    format_count(delays.size(), "rank"), call(main.call), format_duration(cost_ns));
     finding.evidence = {
         fmt::format("{}% of this goes back to {}.", scaled(100, listed_ns, cost_ns), describe_ranks(listed)),
         fmt::format("The most, {}, goes back to rank {}.", format_duration(delays.front()->cost_ns()),

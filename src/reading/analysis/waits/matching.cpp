@@ -12,8 +12,9 @@ namespace {
 constexpr uint32_t kNone = UINT32_MAX;
 constexpr size_t kMostUnreceived = 256;
 
-[[gnu::always_inline]] inline void add_message_wait(Wait wait, const End& waiter, std::vector<Wait>& waits) {
-  if (waiter.is(End::kSmall) && wait.until_ns - wait.start_ns < kLongestOverheadNs) wait.charged = false;
+[[gnu::always_inline]] inline void add_message_wait(Wait wait, const Endpoint& waiter,
+                                                    std::vector<Wait>& waits) {
+  if (waiter.is(Endpoint::kSmall) && wait.until_ns - wait.start_ns < kLongestOverheadNs) wait.charged = false;
   // Of two that one call waited for, only the later matters. This saves most of the sorting.
   if (Wait* last = waits.empty() ? nullptr : &waits.back();
       last != nullptr && last->end_ns == wait.end_ns && last->member == wait.member &&
@@ -25,80 +26,85 @@ constexpr size_t kMostUnreceived = 256;
 }
 
 // A send that returned before its receive was posted was buffered, and waited for nobody.
-[[gnu::always_inline]] inline void find_late_receiver(const End& send, const End& receive,
+[[gnu::always_inline]] inline void find_late_receiver(const Endpoint& send, const Endpoint& receive,
                                                       std::vector<Wait>& waits) {
-  if (receive.is(End::kAmbiguous)) return add_unknown_wait(send, waits);
+  if (receive.is(Endpoint::kAmbiguous)) return add_unknown_wait(send, waits);
   if (receive.posted_ns - send.start_ns < kShortestWaitNs || receive.posted_ns > send.end_ns) return;
   add_message_wait(wait_for(send, receive, Wait::Kind::kLateReceiver), send, waits);
 }
 
-bool is_earlier(const End& a, const End& b) {
+bool is_earlier(const Endpoint& a, const Endpoint& b) {
   return std::tie(a.posted_ns, b.member) < std::tie(b.posted_ns, a.member);
 }
 
 // Where ranks take turns on a core, the one with the most work may always go first, and never be the last.
-void find_hidden_imbalance(const std::vector<End>& arrivals, const End& last, std::vector<Wait>& waits) {
+void find_hidden_imbalance(const std::vector<Endpoint>& arrivals, const Endpoint& last,
+                           std::vector<Wait>& waits) {
   // Less than this part of the work may be a matter of caches.
   constexpr int32_t kNoiseDivisor = 4;
-  const auto work_us = [](const End& arrival) { return arrival.is(End::kEveryone) ? arrival.peer : 0; };
-  const End& busiest = *std::ranges::max_element(
-      arrivals, {}, [&](const End& arrival) { return std::pair(work_us(arrival), arrival.member); });
+  const auto work_us = [](const Endpoint& arrival) {
+    return arrival.is(Endpoint::kEveryone) ? arrival.peer : 0;
+  };
+  const Endpoint& busiest = *std::ranges::max_element(
+      arrivals, {}, [&](const Endpoint& arrival) { return std::pair(work_us(arrival), arrival.member); });
   if (busiest.member == last.member) return;
-  for (const End& waiter : arrivals) {
+  for (const Endpoint& waiter : arrivals) {
     const int64_t less_us = work_us(busiest) - work_us(waiter);
-    if (!waiter.is(End::kEveryone) || waiter.end_ns == 0 || less_us <= work_us(busiest) / kNoiseDivisor)
+    if (!waiter.is(Endpoint::kEveryone) || waiter.end_ns == 0 || less_us <= work_us(busiest) / kNoiseDivisor)
       continue;
     waits.push_back(wait_for(waiter, busiest, Wait::Kind::kLessWork));
     waits.back().until_ns = waiter.start_ns + 1000 * less_us;
   }
 }
 
-void find_waits(std::vector<End>& arrivals, bool is_whole, std::vector<Wait>& waits) {
-  const End last = *std::max_element(arrivals.begin(), arrivals.end(), is_earlier);
-  if (last.lacked_core && is_whole) find_hidden_imbalance(arrivals, last, waits);
-  const auto left_early = [&](const End& a) { return !a.is(End::kEveryone) && a.end_ns < last.posted_ns; };
+void find_waits(std::vector<Endpoint>& arrivals, bool is_whole, std::vector<Wait>& waits) {
+  const Endpoint last = *std::max_element(arrivals.begin(), arrivals.end(), is_earlier);
+  if (last.is(Endpoint::kLackedCore) && is_whole) find_hidden_imbalance(arrivals, last, waits);
+  const auto left_early = [&](const Endpoint& a) {
+    return !a.is(Endpoint::kEveryone) && a.end_ns < last.posted_ns;
+  };
   if (std::any_of(arrivals.begin(), arrivals.end(), left_early)) {
     std::sort(arrivals.begin(), arrivals.end(), is_earlier);
   }
   const auto root =
-      std::find_if(arrivals.begin(), arrivals.end(), [](const End& a) { return a.is(End::kRoot); });
-  for (const End& waiter : arrivals) {
+      std::find_if(arrivals.begin(), arrivals.end(), [](const Endpoint& a) { return a.is(Endpoint::kRoot); });
+  for (const Endpoint& waiter : arrivals) {
     if (waiter.end_ns == 0) continue;
-    const End* cause = &last;
+    const Endpoint* cause = &last;
     if (root != arrivals.end() && root->posted_ns > waiter.start_ns) {
       cause = &*root;
     } else if (left_early(waiter)) {
-      const auto later = std::partition_point(arrivals.begin(), arrivals.end(),
-                                              [&](const End& a) { return a.posted_ns <= waiter.end_ns; });
+      const auto later = std::partition_point(
+          arrivals.begin(), arrivals.end(), [&](const Endpoint& a) { return a.posted_ns <= waiter.end_ns; });
       cause = later != arrivals.begin() ? &later[-1] : &waiter;
     }
     // Whether a rank waits for its own group of an intercommunicator is up to the library.
     const bool is_sure =
-        is_whole && !(waiter.is(End::kTwoGroups) && cause != &waiter && cause->peer == waiter.peer);
+        is_whole && !(waiter.is(Endpoint::kTwoGroups) && cause != &waiter && cause->peer == waiter.peer);
     if (!is_sure && !ends_soon_after(waiter.start_ns, cause->posted_ns, waiter.end_ns)) {
       add_unknown_wait(waiter, waits);
-    } else if (waiter.is(End::kEveryone) || cause->posted_ns - waiter.start_ns >= kShortestWaitNs) {
+    } else if (waiter.is(Endpoint::kEveryone) || cause->posted_ns - waiter.start_ns >= kShortestWaitNs) {
       waits.push_back(wait_for(waiter, *cause, Wait::Kind::kCollective));
-      waits.back().with_everyone = waiter.is(End::kEveryone);
+      waits.back().with_everyone = waiter.is(Endpoint::kEveryone);
     }
   }
 }
 
 // Every host gives a bound on every other. The tight ones are those of the host that came last, which is the
 // one that waited least, whatever its clock says.
-void find_crossings(const std::vector<End>& arrivals, Matches& matches) {
+void find_crossings(const std::vector<Endpoint>& arrivals, Matches& matches) {
   struct Stay {
     int64_t entered_ns = 0;
     int64_t left_ns = INT64_MAX;
 
     [[nodiscard]] int64_t length_ns() const { return std::max<int64_t>(left_ns - entered_ns, 0); }
   };
-  if (std::ranges::none_of(arrivals, [](const End& a) { return a.is(End::kEveryone); })) return;
+  if (std::ranges::none_of(arrivals, [](const Endpoint& a) { return a.is(Endpoint::kEveryone); })) return;
   std::map<uint32_t, Stay> stays;
-  for (const End& arrival : arrivals) {
-    Stay& stay = stays[matches.roster.hosts[arrival.member]];
+  for (const Endpoint& arrival : arrivals) {
+    Stay& stay = stays[matches.job.hosts[arrival.member]];
     stay.entered_ns = std::max(stay.entered_ns, arrival.posted_ns);
-    if (arrival.end_ns != 0 && arrival.is(End::kEveryone)) {
+    if (arrival.end_ns != 0 && arrival.is(Endpoint::kEveryone)) {
       stay.left_ns = std::min(stay.left_ns, arrival.end_ns);
     }
   }
@@ -116,7 +122,7 @@ void find_crossings(const std::vector<End>& arrivals, Matches& matches) {
 
 }  // namespace
 
-void Mailbox::add_receives(std::span<const End> receives) {
+void Mailbox::add_receives(std::span<const Endpoint> receives) {
   receives_.insert(receives_.end(), receives.begin(), receives.end());
   has_news_ |= !receives.empty();
 }
@@ -127,7 +133,7 @@ void Mailbox::prefetch_contacts() const {
   }
 }
 
-[[gnu::always_inline]] inline void Mailbox::find_late_sender(const End& send, const End& receive,
+[[gnu::always_inline]] inline void Mailbox::find_late_sender(const Endpoint& send, const Endpoint& receive,
                                                              Matches& matches) {
   if (!contacts_) contacts_ = std::make_unique<Contacts>();
   const uint32_t index = static_cast<uint32_t>(send.member) * 0x9e37'79b9U >> 27U;
@@ -147,34 +153,34 @@ void Mailbox::prefetch_contacts() const {
   add_message_wait(wait, receive, matches.waits);
 }
 
-void Mailbox::join_halves(const End& send, const End& half, Matches& matches) {
+void Mailbox::join_halves(const Endpoint& send, const Endpoint& half, Matches& matches) {
   const std::pair key{channel_of(send, send.member), send.posted_ns};
   const auto other = halves_.lower_bound(key);
   if (other == halves_.end() || other->first != key ||
-      other->second.is(End::kCompletion) == half.is(End::kCompletion)) {
+      other->second.is(Endpoint::kCompletion) == half.is(Endpoint::kCompletion)) {
     halves_.emplace(key, half);
     return;
   }
-  const bool completes = half.is(End::kCompletion);
+  const bool completes = half.is(Endpoint::kCompletion);
   find_late_receiver(completes ? half : other->second, completes ? other->second : half, matches.waits);
   halves_.erase(other);
 }
 
-inline void Mailbox::pair_up(const End& send, const End& receive, Matches& matches) {
-  const bool is_certain = !send.is(End::kAmbiguous) && !receive.is(End::kAmbiguous);
-  const std::vector<uint32_t>& hosts = matches.roster.hosts;
+inline void Mailbox::pair_up(const Endpoint& send, const Endpoint& receive, Matches& matches) {
+  const bool is_certain = !send.is(Endpoint::kAmbiguous) && !receive.is(Endpoint::kAmbiguous);
+  const std::vector<uint32_t>& hosts = matches.job.hosts;
   if (matches.finds_crossings && is_certain && hosts[send.member] != hosts[receive.member]) {
     matches.crossings.emplace_back() = {hosts[send.member], hosts[receive.member], send.posted_ns,
                                         receive.end_ns, receive.end_ns - receive.start_ns};
   }
   if (matches.purpose == Purpose::kClocks) return;
-  constexpr End kUnknown{.flags = End::kAmbiguous};
+  constexpr Endpoint kUnknown{.flags = Endpoint::kAmbiguous};
   if (is_certain) {
     find_late_sender(send, receive, matches);
   } else {
     add_unknown_wait(receive, matches.waits);
   }
-  if (send.is(End::kUnderWay)) [[unlikely]] {
+  if (send.is(Endpoint::kUnderWay)) [[unlikely]] {
     join_halves(send, is_certain ? receive : kUnknown, matches);
   } else {
     find_late_receiver(send, is_certain ? receive : kUnknown, matches.waits);
@@ -188,7 +194,7 @@ void Mailbox::match(const std::vector<bool>& closed, const Mailbox& following, M
   thread_local ChannelTable first;
   thread_local std::vector<uint32_t> next;
   thread_local std::vector<uint32_t> partners;
-  thread_local std::vector<End> unmatched;
+  thread_local std::vector<Endpoint> unmatched;
   first.reset(std::min<size_t>(receives_.size(), 32));
   next.resize(receives_.size());
   partners.assign(receives_.size(), kNone);
@@ -197,14 +203,14 @@ void Mailbox::match(const std::vector<bool>& closed, const Mailbox& following, M
   }
   unmatched.clear();
   for (uint32_t i = 0; i < sends_.size(); ++i) {
-    const End& send = sends_[i];
+    const Endpoint& send = sends_[i];
     if (uint64_t* head = first.get(channel_of(send, send.member)); head != nullptr && *head != 0) {
       partners[*head - 1] = i;
       *head = next[*head - 1];
     } else if (!closed[send.peer]) {
       unmatched.push_back(send);
     } else {
-      pair_up(send, {.flags = End::kAmbiguous}, matches);
+      pair_up(send, {.flags = Endpoint::kAmbiguous}, matches);
       if (unreceived_.size() < kMostUnreceived) unreceived_.push_back(send);
     }
   }
@@ -223,20 +229,20 @@ void Mailbox::match(const std::vector<bool>& closed, const Mailbox& following, M
   receives_.resize(kept);
   sends_.assign(unmatched.begin(), unmatched.end());
   if (matches.purpose == Purpose::kWaits) {
-    for (const End& completion : completions_) join_halves(completion, completion, matches);
+    for (const Endpoint& completion : completions_) join_halves(completion, completion, matches);
   }
   completions_.clear();
 }
 
-void Instances::add(std::span<const End> arrivals) {
-  for (const End& arrival : arrivals) {
+void OpenCollectives::add(std::span<const Endpoint> arrivals) {
+  for (const Endpoint& arrival : arrivals) {
     Instance& instance = open_[channel_of(arrival, 0)];
     instance.arrivals.push_back(arrival);
     instance.end_ns = std::max({instance.end_ns, arrival.posted_ns, arrival.end_ns});
   }
 }
 
-void Instances::settle(int64_t left_ns, int64_t whole_until_ns, Matches& matches) {
+void OpenCollectives::settle(int64_t left_ns, int64_t whole_until_ns, Matches& matches) {
   for (auto entry = open_.begin(); entry != open_.end();) {
     auto& [arrivals, end_ns] = entry->second;
     if (end_ns > left_ns) {

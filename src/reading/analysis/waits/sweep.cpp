@@ -31,21 +31,21 @@ class Sweeper {
  public:
   explicit Sweeper(const Sweep& sweep)
       : sweep_(sweep),
-        roster_(sweep.roster),
+        job_(sweep.job),
         team_(sweep.team),
-        mailboxes_(roster_.processes.size() + 1),
-        closed_(roster_.processes.size() + 1),
+        mailboxes_(job_.processes.size() + 1),
+        closed_(job_.processes.size() + 1),
         outgoing_(team_.size) {
     closed_.back() = true;
-    if (!roster_.is_whole()) status_.whole_until_ns = 0;
+    if (!job_.is_whole()) status_.whole_until_ns = 0;
     uint64_t bytes = 1;
-    for (const trace::Process* process : roster_.processes) bytes += process->event_bytes;
-    for (int32_t member = 0; member <= roster_.nobody(); ++member) {
-      owners_.push_back(static_cast<uint32_t>(team_.owner(member, roster_.processes.size())));
-      if (member == roster_.nobody() || owners_.back() != team_.index) continue;
-      const size_t calls = kCallsPerRound * roster_.processes[member]->event_bytes / bytes;
+    for (const trace::Process* process : job_.processes) bytes += process->event_bytes;
+    for (int32_t member = 0; member <= job_.nobody(); ++member) {
+      owners_.push_back(static_cast<uint32_t>(team_.owner(member, job_.processes.size())));
+      if (member == job_.nobody() || owners_.back() != team_.index) continue;
+      const size_t calls = kCallsPerRound * job_.processes[member]->event_bytes / bytes;
       own_.push_back({member, std::clamp(calls, kFewestCalls, kMostCalls),
-                      MemberReader(roster_, member, sweep.roles, sweep.purpose, sweep.progress)});
+                      RankReader(job_, member, sweep.purpose, sweep.progress)});
       if (sweep.sums != nullptr) own_.back().sums = std::move(sums_of(member));
     }
   }
@@ -58,7 +58,7 @@ class Sweeper {
       exchange();
       match();
       const int64_t settled_ns = status_.reached_ns == INT64_MAX ? INT64_MAX : before_ns;
-      find([&](Matches& found) { instances_.settle(settled_ns, status_.whole_until_ns, found); });
+      find([&](Matches& found) { collectives_.settle(settled_ns, status_.whole_until_ns, found); });
       gather_waits();
       // No more waits are to come for the calls that ended by then, unless their ranks have several threads.
       if (sweep_.blamer != nullptr) sweep_.blamer->settle(settled_ns);
@@ -72,14 +72,14 @@ class Sweeper {
  private:
   struct Own {
     int32_t member;
-    size_t calls;  // in a batch
-    MemberReader reader;
+    size_t calls;  // in a batch, not counting those that concern no other rank
+    RankReader reader;
     int64_t batch_start_ns = 0;
     std::unique_ptr<ProcessSums> sums;
   };
 
   [[nodiscard]] std::unique_ptr<ProcessSums>& sums_of(int32_t member) const {
-    return (*sweep_.sums)[roster_.processes[member] - roster_.recording->processes.data()];
+    return (*sweep_.sums)[job_.processes[member] - job_.recording->processes.data()];
   }
 
   // What is found is handed on while it is still in the cache.
@@ -88,7 +88,7 @@ class Sweeper {
     thread_local std::vector<Crossing> crossings;
     waits.clear();
     crossings.clear();
-    Matches found{roster_, sweep_.purpose, sweep_.links != nullptr, waits, crossings};
+    Matches found{job_, sweep_.purpose, sweep_.links != nullptr, waits, crossings};
     search(found);
     const std::lock_guard lock(mutex_);
     add_waits(waits);
@@ -139,7 +139,7 @@ class Sweeper {
 
   void deliver(const Own& own, Batch& batch) {
     const std::lock_guard lock(mutex_);
-    for (const End& send : batch.sends) {
+    for (const Endpoint& send : batch.sends) {
       if (owners_[send.peer] == team_.index) {
         mailboxes_[send.peer].add_send(send);
       } else {
@@ -149,7 +149,7 @@ class Sweeper {
     mailboxes_[own.member].add_receives(batch.receives);
     arrivals_.insert(arrivals_.end(), batch.arrivals.begin(), batch.arrivals.end());
     add_waits(batch.waits);
-    for (std::vector<End>* ends : {&batch.sends, &batch.receives, &batch.arrivals}) ends->clear();
+    for (std::vector<Endpoint>* ends : {&batch.sends, &batch.receives, &batch.arrivals}) ends->clear();
     batch.waits.clear();
   }
 
@@ -157,16 +157,16 @@ class Sweeper {
     status_.reached_ns = INT64_MAX;
     std::vector<int32_t> closing;
     for (const Own& own : own_) {
-      const MemberReader& reader = own.reader;
+      const RankReader& reader = own.reader;
       status_.reached_ns = std::min(status_.reached_ns, reader.reached_ns());
       if (!reader.closed() || closed_[own.member]) continue;
       closing.push_back(own.member);
-      if (reader.life().has_gap || !reader.life().finalising) {
+      if (reader.life().has_gap || !reader.has_left()) {
         status_.whole_until_ns = std::min({status_.whole_until_ns, reader.life().end_ns, own.batch_start_ns});
       }
     }
     std::vector<std::string> parcels(team_.size);
-    std::vector<End> none;
+    std::vector<Endpoint> none;
     for (size_t worker = 0; worker < team_.size; ++worker) {
       if (worker == team_.index) continue;
       parallel::Wire wire(parcels[worker]);
@@ -180,7 +180,7 @@ class Sweeper {
     for (const std::string& parcel : team_.exchange(std::move(parcels))) {
       if (!parcel.empty()) unpack(parcel, closing);
     }
-    instances_.add(arrivals_);
+    collectives_.add(arrivals_);
     arrivals_.clear();
     for (const int32_t member : closing) closed_[member] = true;
     any_closing_ = !closing.empty();
@@ -189,14 +189,14 @@ class Sweeper {
   void unpack(std::string_view parcel, std::vector<int32_t>& closing) {
     parallel::Wire wire(parcel);
     Status theirs;
-    std::vector<End> sends;
+    std::vector<Endpoint> sends;
     wire.bytes(&theirs, sizeof theirs);
     wire.block(closing);
     wire.block(sends);
     wire.block(arrivals_);
     status_ = {std::min(status_.reached_ns, theirs.reached_ns),
                std::min(status_.whole_until_ns, theirs.whole_until_ns)};
-    for (const End& send : sends) mailboxes_[send.peer].add_send(send);
+    for (const Endpoint& send : sends) mailboxes_[send.peer].add_send(send);
   }
 
   void match() {
@@ -228,7 +228,7 @@ class Sweeper {
     if (sweep_.purpose != Purpose::kWaits) return remains;
     for (const Own& own : own_) {
       remains.lives.push_back(own.reader.life());
-      const std::vector<End>& unreceived = mailboxes_[own.member].unreceived();
+      const std::vector<Endpoint>& unreceived = mailboxes_[own.member].unreceived();
       remains.unreceived.insert(remains.unreceived.end(), unreceived.begin(), unreceived.end());
     }
     parallel::gather(team_, remains, [&](const Remains& theirs) {
@@ -239,16 +239,16 @@ class Sweeper {
   }
 
   const Sweep& sweep_;
-  const Roster& roster_;
+  const Roster& job_;
   const parallel::Team& team_;
   std::vector<Own> own_;
   // These three are by member, and the last is nobody's.
   std::vector<uint32_t> owners_;
   std::vector<Mailbox> mailboxes_;
   std::vector<bool> closed_;
-  std::vector<std::vector<End>> outgoing_;  // by worker
-  std::vector<End> arrivals_;
-  Instances instances_;
+  std::vector<std::vector<Endpoint>> outgoing_;  // by worker
+  std::vector<Endpoint> arrivals_;
+  OpenCollectives collectives_;
   std::vector<Wait> for_leader_;
   Status status_{.reached_ns = 0};
   size_t calls_ = 0;  // of this round

@@ -1,12 +1,15 @@
-// Reads all ranks of a job side by side, in order of time, and keeps only what is in flight.
+// This folder works out who waited for whom, and whose own work is to blame. A RankReader takes a rank's
+// endpoints from its stream (../endpoints), matching.h pairs them into waits, blame.h follows each wait back
+// to its origin, and late_ranks.h and hang.h put the result into words. A layer that the stream understands
+// needs nothing here but its advice, in late_ranks.cpp. A new kind of wait is a Wait::Kind.
 //
+// A sweep reads all ranks of a job side by side, in order of time, and keeps only what is in flight.
 // In each round the ranks that are not ahead read a batch. Sends go to the worker that owns their receiver,
 // which matches them. Collectives and waits go to the leader. The rounds depend on the recording alone, so
 // the result is the same for any number of threads and workers.
 #pragma once
 
 #include <memory>
-#include <span>
 #include <vector>
 
 #include "reading/analysis/waits/clock_fit.h"
@@ -18,8 +21,7 @@ namespace strait::analysis::waits {
 class Blamer;
 
 struct Sweep {
-  const Roster& roster;
-  std::span<const Role> roles;
+  const Roster& job;
   Purpose purpose;
   const parallel::Team& team;
   Progress* progress;
@@ -34,7 +36,7 @@ struct Sweep {
 // Whole at the leader only.
 struct Remains {
   std::vector<Life> lives;  // by member
-  std::vector<End> unreceived;
+  std::vector<Endpoint> unreceived;
 };
 
 Remains run(const Sweep& sweep);

@@ -1,4 +1,4 @@
-// Which ranks a sweep reads, and what their functions mean to it.
+// Which ranks a sweep reads.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +8,7 @@
 
 namespace strait::analysis::waits {
 
-// The recorded ranks of one MPI job. A sweep calls them members, and knows them by their position here.
+// The recorded ranks of one job. A sweep calls them members, and knows them by their position here.
 struct Roster {
   const trace::Recording* recording = nullptr;
   std::vector<const trace::Process*> processes;  // by rank
@@ -26,24 +26,7 @@ struct Roster {
 // The first and the last member of each host.
 Roster outer_members(const Roster& job);
 
-// One for each of the MPI jobs that the command ran.
+// One for each of the jobs that the command ran.
 std::vector<Roster> list_jobs(const trace::Recording& recording);
-
-enum class Role : uint8_t {
-  kNotMpi,
-  kPlain,
-  kInit,
-  kFinalize,
-  kProbe,
-  kFence,       // one that was recorded without its number
-  kFormsGroup,  // the members of the new communicator make the call, and only its result says which those are
-  kUnmatched,   // may wait for other ranks, and nothing says for which
-  kCollective,
-  kFromRoot,
-  kEveryone,  // a collective that nobody leaves before all have entered
-};
-
-// By Function::index.
-std::vector<Role> assign_roles(const trace::Recording& recording);
 
 }  // namespace strait::analysis::waits

@@ -1,0 +1,112 @@
+// Reads one rank of a sweep, a batch at a time: its endpoints, and how its own time was spent.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "reading/analysis/endpoints/stream.h"
+#include "reading/analysis/waits/job.h"
+#include "reading/analysis/waits/wait.h"
+#include "reading/trace/process_reader.h"
+
+namespace strait::analysis {
+class ProcessSums;
+}
+
+namespace strait::analysis::waits {
+
+// What a sweep is for. Clocks need only what crosses between hosts.
+enum class Purpose : uint8_t { kWaits, kClocks };
+
+// The peers of its messages are members.
+struct Batch {
+  std::vector<Endpoint> sends;     // those of one channel in its order
+  std::vector<Endpoint> receives;  // likewise
+  std::vector<Endpoint> arrivals;
+  std::vector<Wait> waits;
+};
+
+// What is known of a member once its log has been read.
+struct Life {
+  int64_t rank = 0;
+  int64_t start_ns = 0;  // from when it has joined its job until it begins to leave
+  int64_t end_ns = 0;
+  int64_t mpi_ns = 0;                           // in calls between ranks
+  int64_t no_core_ns = 0;                       // outside those
+  trace::StringId left_by = trace::kEmptyWord;  // the function, if it got that far
+  bool has_gap = false;
+  // Only if it did not finish: its latest collective by communicator, and the longest of its calls that
+  // returned, with the polls before them.
+  std::map<uint64_t, int64_t> sequences;
+  std::map<CallSite, int64_t> longest_ns;
+};
+
+class RankReader {
+ public:
+  RankReader(const Roster& job, int32_t member, Purpose purpose, Progress* progress);
+
+  // Appends to the batch. Only calls between ranks count, so a process that makes few is read in one go. The
+  // sums, if any, are fed every call, and finished at the end of the log.
+  void read(size_t calls, Batch& batch, ProcessSums* sums);
+  void prefetch() const;
+
+  // Every call that ends before this has been read. INT64_MAX at the end of the log.
+  [[nodiscard]] int64_t reached_ns() const { return reached_ns_; }
+  // No further message of it can be matched.
+  [[nodiscard]] bool closed() const { return life_.has_gap || !reader_; }
+  // A library may end the job itself when the program exits.
+  [[nodiscard]] bool has_left() const { return is_leaving() || process_.finished; }
+  [[nodiscard]] const Life& life() const { return life_; }
+
+ private:
+  // A thread's time without a core since its last call between ranks.
+  struct NoCoreTime {
+    int64_t outside_ns = 0;
+    int64_t inside_ns = 0;
+  };
+  // Of a rank, up to some time.
+  struct Effort {
+    int64_t work_ns = 0;
+    int64_t no_core_spells = 0;
+  };
+
+  [[nodiscard]] bool is_leaving() const { return life_.left_by != trace::kEmptyWord; }
+  [[nodiscard]] bool matters(int64_t rank) const;
+  void add_call(const trace::Call& call);
+  void add_open_call(const trace::Call& open);
+  void advance_time(const trace::Call& call);
+  void note_no_core(const trace::Call& span);
+  void add_no_core(const trace::Call& call);
+  void add_effort(Endpoint& arrival);
+  void note_length(const trace::Call& call);
+  void add_stall(const trace::Call& call);
+  void add_own_wait(Wait::Kind kind, int64_t start_ns, int64_t until_ns, int64_t end_ns);
+  void take(const endpoints::Post& post, Batch& batch) const;
+  void release(Batch& batch);
+  void finish(ProcessSums* sums);
+
+  const Roster& job_;
+  const trace::Process& process_;
+  const Purpose purpose_;
+  std::unique_ptr<trace::ProcessReader> reader_;
+  Batch* batch_ = nullptr;
+  Endpoint blocking_;  // the call that is being read
+  int64_t reached_ns_ = 0;
+  int64_t left_ns_ = -1;  // when the last call returned
+  int64_t done_ns_ = 0;   // and the last that was no empty poll
+  int64_t polling_since_ns_ = 0;
+  int64_t polled_ns_ = 0;
+  int64_t stretch_ns_ = 0;
+  int64_t since_stretch_ns_ = 0;
+  uint32_t first_thread_ = 0;
+  bool threaded_ = false;
+  std::map<uint32_t, NoCoreTime> no_core_by_thread_;
+  Life life_;
+  endpoints::Stream stream_;
+  int64_t no_core_spells_ = 0;
+  std::map<uint64_t, Effort> efforts_;                 // by communicator, at its last collective of everyone
+  std::vector<std::pair<CallSite, int64_t>> longest_;  // by Call::point
+};
+
+}  // namespace strait::analysis::waits
