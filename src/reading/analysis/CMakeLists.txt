@@ -1,18 +1,16 @@
 strait_library(analysis
-  batches.cpp call_sums.cpp call_tree.cpp cancelled_sends.cpp collectives.cpp counter_track.cpp diagnosis.cpp
-  diff.cpp gpu.cpp messages.cpp mpi_role.cpp no_core.cpp overview.cpp problems.cpp process_sums.cpp profile.cpp
+  batches.cpp call_sums.cpp call_tree.cpp collectives.cpp counter_track.cpp diagnosis.cpp
+  diff.cpp gpu.cpp no_core.cpp overview.cpp problems.cpp process_sums.cpp profile.cpp
   requests.cpp sample_timeline.cpp sample_tree.cpp samples.cpp shares.cpp storage.cpp transport.cpp
   whereabouts.cpp
   findings/busy_polling.cpp findings/cpu_starved.cpp findings/exposed_communication.cpp findings/findings.cpp
   findings/gpu_gaps.cpp findings/gpu_idle.cpp findings/gpu_waits.cpp findings/host_timeline.cpp
   findings/places.cpp findings/repeated_compile.cpp findings/small_messages.cpp findings/storage_fallback.cpp
-  waits/blame.cpp waits/clock_fit.cpp waits/clocks.cpp waits/critical_path.cpp waits/hang.cpp
-  waits/late_ranks.cpp waits/matching.cpp waits/member_reader.cpp waits/roster.cpp waits/sweep.cpp
   USES strait_trace strait_parallel)
+add_subdirectory(endpoints)
+add_subdirectory(waits)
 
 # These run for every call. Vectorising would reload in pairs what was just stored as words, which stalls.
 set_source_files_properties(call_sums.cpp gpu.cpp findings/gpu_gaps.cpp findings/gpu_waits.cpp
                             findings/host_timeline.cpp findings/small_messages.cpp
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-tree-slp-vectorize")
-set_source_files_properties(waits/blame.cpp waits/matching.cpp waits/member_reader.cpp
-                            PROPERTIES COMPILE_OPTIONS -fno-tree-slp-vectorize)

@@ -45,14 +45,13 @@ void start_sums(const waits::Roster& job, const parallel::Team& team, SummedProc
 Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Console& console,
                  const parallel::Team& team) {
   Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
-  const std::vector<waits::Role> roles = waits::assign_roles(recording);
   Swept swept;
   for (const waits::Roster& job : waits::list_jobs(recording)) {
     start_sums(job, team, swept.sums);
     std::optional<waits::Blamer> blamer;
     if (team.leads()) blamer.emplace(job, swept.blame);
     waits::Remains remains =
-        waits::run({job, roles, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
+        waits::run({job, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
                     blamer ? &*blamer : nullptr, &swept.sums});
     if (blamer) blamer->finish(remains.lives);
     swept.jobs.emplace_back(job, std::move(remains));
@@ -64,9 +63,9 @@ class Diagnoser {
  public:
   Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept)
       : evidence_(evidence), alignment_(alignment), blame_(std::move(swept.blame)) {
-    const std::vector<waits::Role> roles = waits::assign_roles(evidence.recording);
     for (const auto& [job, remains] : swept.jobs) {
-      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, roles, remains);
+      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, remains);
+      standard_ = job.processes.front()->standard;
       int64_t longest_ns = 0;
       for (const waits::Life& life : remains.lives) {
         longest_ns = std::max(longest_ns, life.end_ns - life.start_ns);
@@ -79,8 +78,6 @@ class Diagnoser {
   }
 
   Diagnosis finish(std::vector<Tally> tallies) && {
-    // The PEs of an OpenSHMEM program join a job too.
-    std::erase_if(blame_.lives, [](const waits::Life& life) { return life.end_ns == 0 && !life.has_gap; });
     for (const waits::Life& life : blame_.lives) {
       total_ns_ += life.end_ns - life.start_ns;
       if (life.has_gap) with_gaps_.insert(life.rank);
@@ -154,23 +151,23 @@ class Diagnoser {
     if (const int64_t lost_ns = blame_.origins[waits::kUnknownOrigin].cost_ns();
         is_notable(lost_ns, total_ns_)) {
       unknowns.push_back(
-          fmt::format("{} in MPI calls that may have waited cannot be traced to a rank, so the critical path "
+          fmt::format("{} in {} calls that may have waited cannot be traced to a rank, so the critical path "
                       "is not known.",
-                      format_duration(lost_ns)));
+                      format_duration(lost_ns), standard_));
     }
     if (const int64_t lost_ns = blame_.origins[waits::kStalledOrigin].cost_ns();
         is_notable(lost_ns, total_ns_)) {
       unknowns.push_back(
-          fmt::format("Ranks waited {} for others that were held inside MPI for longer than their "
+          fmt::format("Ranks waited {} for others that were held inside {} for longer than their "
                       "messages explain.",
-                      format_duration(lost_ns)));
+                      format_duration(lost_ns), standard_));
     }
     std::map<std::string, int64_t> other_ns;
     for (const RankProfile& rank : evidence_.profile.ranks) {
       for (const auto& [key, totals] : rank.functions) {
         using enum format::Paradigm;
         const format::Paradigm paradigm = evidence_.recording.paradigm_of(key.layer);
-        const bool is_unmatched = paradigm == kPgas || paradigm == kGpuCollectives || paradigm == kGpuPgas;
+        const bool is_unmatched = paradigm == kGpuCollectives || paradigm == kGpuPgas;
         if (is_unmatched && evidence_.profile.world_size > 1) {
           other_ns[evidence_.recording.strings[key.layer]] += totals.time_ns;
         }
@@ -178,7 +175,7 @@ class Diagnoser {
     }
     for (const auto& [layer, time_ns] : other_ns) {
       unknowns.push_back(
-          fmt::format("Who waited for whom is worked out for MPI, and not for the {} in {} calls.",
+          fmt::format("Who waited for whom is worked out for {}, and not for the {} in {} calls.", standard_,
                       format_duration(time_ns), layer));
     }
   }
@@ -229,7 +226,7 @@ class Diagnoser {
     } else if (is_long && efficiency && efficiency->load_balance < kLeastLoadBalance) {
       verdict = "No single call is to blame, but the work is uneven: some ranks have much less than others.";
     } else if (is_long && efficiency && efficiency->communication < kLeastCommunication) {
-      verdict = "No rank holds the others up, but most of the time is spent inside MPI.";
+      verdict = "No rank holds the others up, but most of the time is spent inside " + standard_ + ".";
     } else {
       diagnosis_.healthy = true;
       verdict = "This run is healthy: no cause of lost time was found.";
@@ -239,6 +236,7 @@ class Diagnoser {
   const Evidence& evidence_;
   const Alignment& alignment_;
   waits::Blame blame_;
+  std::string standard_ = "MPI";  // names: advice
   std::set<int64_t> absent_;
   std::set<int64_t> with_gaps_;
   int64_t elapsed_ns_ = 0;  // both between MPI_Init and MPI_Finalize

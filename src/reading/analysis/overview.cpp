@@ -87,6 +87,7 @@ class ProcessOverview {
     bool is_outermost_call = false;
     bool is_in_a_call = false;  // or is one
     int64_t time_ns = 0;
+    uint64_t open_calls = 0;
   };
   // The node that a function and site last stood for.
   struct Recent {
@@ -126,6 +127,7 @@ class ProcessOverview {
     if (!call.is_on_timeline()) return;
     const int64_t time_ns = call.time_ns();
     if (!function.is_span) node.time_ns += time_ns;
+    if (call.state == trace::CallState::kOpen && !function.is_region) ++node.open_calls;
     if (node.is_outermost_call && node.occupation != Occupation::kOwnCode) {
       spread(grid_, row_.busy_ns[static_cast<size_t>(node.occupation)], call.start_ns,
              std::max(call.end_ns, wrapping_add(call.start_ns, call.span_ns)), time_ns);
@@ -188,6 +190,7 @@ class ProcessOverview {
         add_frame(evidence_.locations[node.site].label, Occupation::kOwnCode);
       }
       add_frame(evidence_.recording.strings[node.function->name], node.occupation);
+      overview_.calls[path].open_calls += node.open_calls;
       paths[index] = std::move(path);
     }
   }

@@ -70,9 +70,11 @@ struct CounterSeries {
 struct Frame {
   int64_t time_ns = 0;  // with the frames inside it
   Occupation occupation = Occupation::kOwnCode;
+  uint64_t open_calls = 0;  // that never returned
 
   Frame& operator+=(const Frame& other) {
-    return *this = {time_ns + other.time_ns, std::min(occupation, other.occupation)};
+    return *this = {time_ns + other.time_ns, std::min(occupation, other.occupation),
+                    open_calls + other.open_calls};
   }
 };
 

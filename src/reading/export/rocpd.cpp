@@ -7,6 +7,7 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/json.h"
 #include "base/output_file.h"
 #include "reading/analysis/endpoints/message_ids.h"
 #include "reading/analysis/gpu.h"
@@ -87,7 +88,7 @@ class RowWriter {
       volumes.add(*call, [&](size_t index, const VolumeCounters::Counter& counter, int64_t moved) {
         add_sample(ids_.counter(index, counter), volume_category_, call->end_ns,
                    static_cast<double>(counter.bytes),
-                   counter.gpu >= 0 ? fmt::format(R"({{"transfer_bytes": {}}})", moved) : kNoJson);
+                   counter.gpu >= 0 ? json::text({{"transfer_bytes", moved}}) : kNoJson);
       });
     }
     stacks.finish();

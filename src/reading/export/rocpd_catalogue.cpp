@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/json.h"
 #include "base/text.h"
 #include "reading/analysis/profile.h"
 #include "recording/format/varint.h"
@@ -48,7 +49,7 @@ int64_t RocpdCatalogue::start_process(const trace::Process& process) {
   rows_.push_back({"info_process",
                    "id, nid, ppid, pid, init, fini, start, \"end\", command, extdata",
                    {pid, node, process.parent_pid, process.pid, start, end, start, end,
-                    join(process.command, " "), fmt::format("{{\"rank\": {}}}", process.rank)}});
+                    join(process.command, " "), json::text({{"rank", process.rank}})}});
   for (const trace::Thread& thread : process.threads) add_thread(thread.unique_tid, thread.tid, thread.name);
   // Optiq drops a counter that has no agent.
   rows_.push_back({"info_agent",

@@ -39,6 +39,18 @@ std::string communicator_label(std::string_view name, uint64_t identity, const f
   return fmt::format("{}#{:08x}", name, identity >> 32U);
 }
 
+// See Communicator::side. One without runs of ranks has its parent's members.
+int32_t side_of(const DefinitionEntry& entry, const Process& process) {
+  constexpr size_t kFirstRun = 4;
+  if (entry.numbers.size() <= kFirstRun) return process.communicator(entry.number(2)).side;
+  int64_t side = format::kNoPeer;
+  for (size_t at = kFirstRun + 3 * static_cast<size_t>(entry.number(3)); at < entry.numbers.size(); at += 3) {
+    if (entry.number(at) < 0) return format::kUnknownPeer;
+    side = entry.number(kFirstRun);
+  }
+  return static_cast<int32_t>(side);
+}
+
 }  // namespace
 
 DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording) {
@@ -149,7 +161,7 @@ void DefinitionReader::add_communicator(const Entry& entry, Process& process) {
   const format::Meaning meaning =
       format::parse_meaning(entry.text(1)).value_or(old_meanings::of_communicator(entry.text(0)));
   const Communicator communicator{identity, intern(communicator_label(entry.text(0), identity, meaning)),
-                                  meaning};
+                                  meaning, side_of(entry, process)};
   store(process.communicators, entry.number(0), communicator);
   if (meaning.is(format::kImplicit)) {
     implicit_[identity] = {entry.number(4), entry.number(5), entry.number(6)};

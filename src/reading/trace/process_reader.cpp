@@ -19,21 +19,23 @@ ProcessReader::ProcessReader(const Process& process, Progress* progress, NoCoreS
   std::make_heap(waiting_.begin(), waiting_.end(), kIsLater);
 }
 
-const Call* ProcessReader::merge_next() {
+const Call* ProcessReader::take_earliest() {
   while (true) {
-    current_.call = current_.reader ? current_.reader->next() : nullptr;
     if (current_.call != nullptr) {
-      current_.time_ns = current_.call->end_ns;
-      if (waiting_.empty() || !kIsLater(current_, waiting_.front())) return current_.call;
       waiting_.push_back(std::move(current_));
       std::push_heap(waiting_.begin(), waiting_.end(), kIsLater);
     }
+    current_ = {};
     if (waiting_.empty()) return nullptr;
     std::pop_heap(waiting_.begin(), waiting_.end(), kIsLater);
     current_ = std::move(waiting_.back());
     waiting_.pop_back();
     if (current_.call != nullptr) return current_.call;
     current_.reader = std::make_unique<ThreadReader>(state_, current_.thread);
+    current_.call = current_.reader->next();
+    if (current_.call == nullptr) continue;
+    current_.time_ns = current_.call->end_ns;
+    if (waiting_.empty() || !kIsLater(current_, waiting_.front())) return current_.call;
   }
 }
 

@@ -15,10 +15,21 @@ class ProcessReader {
                          NoCoreSpans spans = NoCoreSpans::kSkipped);
 
   const Call* next() {
-    if (!waiting_.empty() || !current_.reader) return merge_next();
-    const Call* call = current_.reader->next();
-    if (call == nullptr) current_.reader.reset();
-    return call;
+    current_.call = current_.reader ? current_.reader->next() : nullptr;
+    if (current_.call == nullptr) return take_earliest();
+    current_.time_ns = current_.call->end_ns;
+    if (waiting_.empty() || current_.time_ns <= waiting_.front().time_ns) return current_.call;
+    // Two threads that take turns, as launches and their kernels do, need not disturb the heap.
+    const auto is_before = [&](size_t at) {
+      return at >= waiting_.size() || current_.time_ns < waiting_[at].time_ns;
+    };
+    Source& first = waiting_.front();
+    if (first.call == nullptr || !is_before(1) || !is_before(2)) return take_earliest();
+    std::swap(first.time_ns, current_.time_ns);
+    std::swap(first.thread, current_.thread);
+    std::swap(first.reader, current_.reader);
+    std::swap(first.call, current_.call);
+    return current_.call;
   }
   void prefetch() const {
     if (current_.reader) current_.reader->prefetch();
@@ -33,7 +44,7 @@ class ProcessReader {
     const Call* call = nullptr;
   };
 
-  const Call* merge_next();
+  const Call* take_earliest();
 
   ReadState state_;
   std::vector<Source> waiting_;  // a heap, earliest first

@@ -111,6 +111,11 @@ struct Communicator {
   uint64_t identity = 0;
   StringId label = 0;
   format::Meaning meaning;
+  // Of an intercommunicator: the first rank of the process's own group, or kUnknownPeer if the other group
+  // reaches into another job.
+  int32_t side = format::kNoPeer;
+
+  [[nodiscard]] bool is_inter() const { return side != format::kNoPeer; }
 };
 
 struct Chunk {

@@ -181,18 +181,18 @@ ThreadReader::Step ThreadReader::read_polls(bool measured) {
   return Step::kCall;
 }
 
-ThreadReader::Step ThreadReader::read_span() {
-  Slot* slot = slot_at(take_varint(in_));
+[[gnu::always_inline]] inline ThreadReader::Step ThreadReader::read_span(const uint8_t*& in) {
+  Slot* slot = slot_at(take_regular(in));
   if (slot == nullptr || !slot->function->is_span) return Step::kMalformed;
   if (!span_) span_ = std::make_unique<Call>();
   Call& span = *span_;
   static_cast<Event&>(span) = *slot;
-  if (!read_changes(in_, *slot, span)) return Step::kMalformed;
+  if (!read_changes(in, *slot, span)) return Step::kMalformed;
   span.point = slot->point;
   span.thread = thread_;
-  span_ticks_ += static_cast<uint64_t>(format::unzigzag(take_varint(in_)));
+  span_ticks_ += static_cast<uint64_t>(format::unzigzag(take_varint(in)));
   span.start_ns = possible_time(timebase_.time_ns(span_ticks_));
-  span.end_ns = std::clamp(timebase_.time_ns(span_ticks_ + take_varint(in_)), span.start_ns, kLatestNs);
+  span.end_ns = std::clamp(timebase_.time_ns(span_ticks_ + take_varint(in)), span.start_ns, kLatestNs);
   if (!span.is_time_without_core()) return Step::kSpan;
   const auto open = std::span(stack_).first(depth_);
   const auto outermost =
@@ -211,7 +211,6 @@ ThreadReader::Step ThreadReader::read_extended(uint64_t code) {
       return define(slots_[index], event_type, take_varint(in_)) ? Step::kNothing : Step::kMalformed;
     }
     case Extended::kResume: return read_resume();
-    case Extended::kSpan: return read_span();
     case Extended::kPolls: return read_polls(false);
     case Extended::kMeasuredPolls: return read_polls(true);
     case Extended::kFailed:
@@ -296,6 +295,9 @@ const Call* ThreadReader::next() {
       if (read_enter(in, payload, kind == Head::kEnter) != nullptr) step = Step::kNothing;
     } else if (payload >= kFirstNote) {
       step = read_note(in, payload - kFirstNote);
+    } else if (payload == static_cast<uint64_t>(Extended::kSpan)) {
+      step = read_span(in);
+      in_ = in;
     } else {
       in_ = in;
       step = read_extended(payload);

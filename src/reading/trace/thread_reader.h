@@ -53,7 +53,7 @@ class ThreadReader {
   Step read_extended(uint64_t code);
   Step read_polls(bool measured);
   Step read_resume();
-  Step read_span();
+  Step read_span(const uint8_t*& in);
   bool define(Slot& slot, uint64_t event_type, uint64_t site);
   Slot* slot_at(uint64_t index);
   static bool read_changes(const uint8_t*& in, Slot& slot, Event& event);

@@ -75,13 +75,4 @@ constexpr size_t index_of(std::string_view name) {
   return index;
 }
 
-inline constexpr const char* kNcclLayer = "nccl";
-inline constexpr const char* kRcclLayer = "rccl";
-
-// Readers find these fields by name. Their ranks are the communicator's own: only a reader, which sees all
-// the members, can tell which world ranks they are.
-inline constexpr const char* kRankField = "comm_rank";
-inline constexpr const char* kSizeField = "comm_size";
-inline constexpr const char* kPeerField = "peer";
-
 }  // namespace strait::format::ccl

@@ -35,30 +35,8 @@ constexpr uint32_t bit(Reason reason) { return 1U << reason; }
 // A transfer's text `why` has one phrase for each of its reasons, in their order.
 inline constexpr std::string_view kBetweenPhrases = "; ";
 
-// Positions in the events that describe a transfer. Only a batch's results have the last two.
-enum TransferField : uint8_t {
-  kFileAt,
-  kGpuAt,
-  kOffsetAt,
-  kSizeAt,
-  kBufferAt,
-  kBufferOffsetAt,
-  kWhyAt,
-  kReasonsAt,
-  kCertainAt,  // those of the reasons that rule the direct path out
-  kBytesAt,
-  kErrorAt
-};
-// Positions in kFileNote.
-enum FileField : uint8_t {
-  kPathAt,
-  kDescriptorAt,
-  kDirectAt,
-  kFilesystemAt,
-  kOptionsAt,
-  kDeviceAt,
-  kAlignmentAt
-};
+// Among a transfer's fields. Only a batch's results have this one and the next.
+inline constexpr size_t kBytesAt = 9;
 
 namespace field {
 using K = FieldKind;

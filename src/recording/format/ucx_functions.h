@@ -56,8 +56,6 @@ inline constexpr std::array kCompleted{kIn, Field{"origin", K::kOrigin},
                                        Field{"caller", K::kNumber, FieldRole::kCaller}};
 }  // namespace field
 
-inline constexpr size_t kCallerAt = 2;
-
 // Each row has the name, the fields, the operation and traits of its meaning, and whether the result is a
 // pointer that may stand for a status. Those that move data come first.
 // clang-format off

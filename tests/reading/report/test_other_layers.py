@@ -62,7 +62,7 @@ def test_openshmem_has_its_accesses_and_collectives():
     assert counted(page, MESSAGES) == sum(messages for messages, _ in Report(folder).traffic().values())
     assert counted(page, COLLECTIVES) == 1 + 3 * 4  # only the root sends in the broadcast
     text = page.read_text()
-    assert re.search('class="grey" title="shmem_init:', text) and "made others wait" not in text
+    assert re.search('class="grey" title="shmem_init:', text) and "made others wait" in text
     assert {"collectives", "one-sided", "other calls"} <= set(
         re.findall("<title>([^<]*)</title></path>", text)
     )

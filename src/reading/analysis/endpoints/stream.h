@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "reading/analysis/endpoints/endpoint.h"
-#include "reading/analysis/habits/habits.h"
+#include "reading/analysis/finding.h"
 
 namespace strait::analysis::endpoints {
 

@@ -10,7 +10,7 @@
 #include <span>
 #include <vector>
 
-#include "reading/analysis/habits/habits.h"
+#include "reading/analysis/finding.h"
 #include "reading/analysis/waits/rank_reader.h"
 #include "reading/analysis/waits/wait_history.h"
 #include "reading/analysis/waits/wait_queue.h"

@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/places.h"
 #include "reading/analysis/problems.h"
 
 namespace strait::analysis::waits {

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "base/units.h"
-#include "reading/analysis/habits/places.h"
+#include "reading/analysis/findings/places.h"
 #include "reading/analysis/problems.h"
 
 namespace strait::analysis::waits {

@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "base/prefetch.h"
-#include "reading/analysis/habits/habits.h"
+#include "reading/analysis/finding.h"
 
 namespace strait::analysis::waits {
 namespace {

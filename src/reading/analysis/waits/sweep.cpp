@@ -19,7 +19,7 @@ constexpr size_t kMostCalls = size_t{1} << 14U;
 // Threads take this many calls' worth of ranks at a time.
 constexpr size_t kCallsPerTask = size_t{1} << 13U;
 // The sums of all ranks share this many entries, of about 100 bytes.
-constexpr size_t kMostEntries = size_t{1} << 20U;
+constexpr size_t kMostEntries = size_t{1} << 22U;
 
 // What a worker tells all others after it has read.
 struct Status {
