@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "reading/analysis/findings/findings.h"
 #include "reading/analysis/problems.h"
-#include "reading/analysis/process_sums.h"
+#include "reading/analysis/process_pass.h"
 #include "reading/analysis/shares.h"
 #include "reading/analysis/waits/blame.h"
 #include "reading/analysis/waits/hang.h"
@@ -25,20 +25,20 @@ constexpr double kLeastCommunication = 0.5;
 // leader.
 struct Swept {
   waits::Blame blame;
-  std::vector<std::pair<waits::Roster, waits::Remains>> jobs;
+  std::vector<std::pair<waits::Job, waits::SweepResult>> jobs;
   waits::Links links;
-  SummedProcesses sums;
+  ProcessPasses passes;
 };
 
 // For the processes that this worker both sweeps and sums.
-void start_sums(const waits::Roster& job, const parallel::Team& team, SummedProcesses& sums) {
+void start_passes(const waits::Job& job, const parallel::Team& team, ProcessPasses& passes) {
   const trace::Recording& recording = *job.recording;
-  sums.resize(recording.processes.size());
+  passes.resize(recording.processes.size());
   for (const trace::Process* process : own_processes(recording, team)) {
     const int32_t member = job.member(process->rank);
     if (member == job.nobody() || job.processes[member] != process) continue;
     if (!team.owns(member, job.processes.size())) continue;
-    sums[process - recording.processes.data()] = std::make_unique<ProcessSums>(recording, *process, true);
+    passes[process - recording.processes.data()] = std::make_unique<ProcessPass>(recording, *process, true);
   }
 }
 
@@ -46,15 +46,15 @@ Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Cons
                  const parallel::Team& team) {
   Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
   Swept swept;
-  for (const waits::Roster& job : waits::list_jobs(recording)) {
-    start_sums(job, team, swept.sums);
+  for (const waits::Job& job : waits::list_jobs(recording)) {
+    start_passes(job, team, swept.passes);
     std::optional<waits::Blamer> blamer;
     if (team.leads()) blamer.emplace(job, swept.blame);
-    waits::Remains remains =
+    waits::SweepResult result =
         waits::run({job, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
-                    blamer ? &*blamer : nullptr, &swept.sums});
-    if (blamer) blamer->finish(remains.lives);
-    swept.jobs.emplace_back(job, std::move(remains));
+                    blamer ? &*blamer : nullptr, &swept.passes});
+    if (blamer) blamer->finish(result.summaries);
+    swept.jobs.emplace_back(job, std::move(result));
   }
   return swept;
 }
@@ -63,12 +63,12 @@ class Diagnoser {
  public:
   Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept)
       : evidence_(evidence), alignment_(alignment), blame_(std::move(swept.blame)) {
-    for (const auto& [job, remains] : swept.jobs) {
-      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, remains);
+    for (const auto& [job, result] : swept.jobs) {
+      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, result);
       standard_ = job.processes.front()->standard;
       int64_t longest_ns = 0;
-      for (const waits::Life& life : remains.lives) {
-        longest_ns = std::max(longest_ns, life.end_ns - life.start_ns);
+      for (const waits::RankSummary& summary : result.summaries) {
+        longest_ns = std::max(longest_ns, summary.end_ns - summary.start_ns);
       }
       elapsed_ns_ += longest_ns;
       for (int64_t rank = 0; rank < static_cast<int64_t>(job.members.size()); ++rank) {
@@ -78,9 +78,9 @@ class Diagnoser {
   }
 
   Diagnosis finish(std::vector<Tally> tallies) && {
-    for (const waits::Life& life : blame_.lives) {
-      total_ns_ += life.end_ns - life.start_ns;
-      if (life.has_gap) with_gaps_.insert(life.rank);
+    for (const waits::RankSummary& summary : blame_.summaries) {
+      total_ns_ += summary.end_ns - summary.start_ns;
+      if (summary.has_gap) with_gaps_.insert(summary.rank);
     }
     add_ranks();
     const bool is_whole = absent_.empty() && with_gaps_.empty();
@@ -103,9 +103,9 @@ class Diagnoser {
  private:
   void add_ranks() {
     std::map<int64_t, RankTimes> ranks;
-    for (const waits::Life& life : blame_.lives) {
-      ranks[life.rank].useful_ns += life.end_ns - life.start_ns - life.mpi_ns;
-      ranks[life.rank].no_core_ns += life.no_core_ns;
+    for (const waits::RankSummary& summary : blame_.summaries) {
+      ranks[summary.rank].useful_ns += summary.end_ns - summary.start_ns - summary.communication_ns;
+      ranks[summary.rank].no_core_ns += summary.no_core_ns;
     }
     for (const waits::Origin& origin : blame_.origins) {
       if (origin.rank >= 0) ranks[origin.rank].caused_ns += origin.cost_ns() + origin.uncharged_ns;
@@ -181,7 +181,7 @@ class Diagnoser {
   }
 
   void add_clock_doubts() {
-    if (blame_.lives.empty()) return;
+    if (blame_.summaries.empty()) return;
     int64_t waited_ns = 0;
     int64_t count = 0;
     for (const waits::Origin& origin : blame_.origins) {
@@ -257,14 +257,14 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   Alignment alignment = draft_alignment(recording, console, team);
   Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
-    swept.sums.clear();
+    swept.passes.clear();
     swept = sweep_jobs(recording, false, console, team);
   }
   Examination result;
   std::vector<Tally> tallies;
   {
     Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
-    result.profile = complete_profile(recording, std::move(swept.sums), &progress, team, tallies);
+    result.profile = complete_profile(recording, std::move(swept.passes), &progress, team, tallies);
   }
   if (!team.leads()) return {};
   const Evidence evidence{recording, result.profile, locations};

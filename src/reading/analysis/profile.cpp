@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "reading/analysis/problems.h"
-#include "reading/analysis/process_sums.h"
+#include "reading/analysis/process_pass.h"
 #include "reading/analysis/shares.h"
 #include "reading/parallel/for_each.h"
 
@@ -33,7 +33,7 @@ void combine_traffic(std::vector<Traffic>& traffic) {
 }
 
 Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* progress,
-                      const parallel::Team& team, SummedProcesses summed = {},
+                      const parallel::Team& team, ProcessPasses summed = {},
                       std::vector<Tally>* tallies = nullptr) {
   summed.resize(recording.processes.size());
   Profile profile;
@@ -43,19 +43,19 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
   std::vector<std::vector<Tally>> found(own.size());
   parallel::for_each(own.size(), [&](size_t index) {
     const trace::Process& process = *own[index];
-    std::unique_ptr<ProcessSums> sums = std::move(summed[&process - recording.processes.data()]);
-    if (!sums) {
-      sums = std::make_unique<ProcessSums>(recording, process, tallies != nullptr);
+    std::unique_ptr<ProcessPass> pass = std::move(summed[&process - recording.processes.data()]);
+    if (!pass) {
+      pass = std::make_unique<ProcessPass>(recording, process, tallies != nullptr);
       if (depth == Depth::kCalls) {
-        sums->read(progress);
+        pass->read(progress);
       } else {
-        sums->verify();
+        pass->verify();
       }
     } else if (progress != nullptr) {
       progress->advance(process.event_bytes);
     }
     const std::lock_guard lock(merging);
-    sums->merge(profile, ranks[process.rank], found[index]);
+    pass->merge(profile, ranks[process.rank], found[index]);
   });
   for (auto& [number, rank] : ranks) {
     rank.rank = number;
@@ -81,7 +81,7 @@ Profile make_profile(const trace::Recording& recording, Progress* progress, cons
   return sum_processes(recording, Depth::kCalls, progress, team);
 }
 
-Profile complete_profile(const trace::Recording& recording, SummedProcesses summed, Progress* progress,
+Profile complete_profile(const trace::Recording& recording, ProcessPasses summed, Progress* progress,
                          const parallel::Team& team, std::vector<Tally>& tallies) {
   return sum_processes(recording, Depth::kCalls, progress, team, std::move(summed), &tallies);
 }

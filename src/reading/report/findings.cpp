@@ -110,7 +110,9 @@ std::string render_findings(const Subject& subject) {
   if (text.empty() && (body.empty() || diagnosis.has_failed))
     body.insert(0, wrapped("  ", diagnosis.verdict));
   if (diagnosis.hang.was_making_progress) {
-    body += "  The job was making progress where the recording ends: no rank had waited longer than usual.\n";
+    body +=
+        "  The job was making progress where the recording ends: no rank had waited much longer than "
+        "usual.\n";
   }
   body += render_figures(diagnosis);
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);

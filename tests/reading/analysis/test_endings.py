@@ -53,6 +53,15 @@ def test_a_job_that_is_cancelled_while_it_makes_progress_does_not_hang():
     assert ("collective_imbalance", 1) in [(found["id"], found["rank"]) for found in report["findings"]]
 
 
+def test_a_deadlock_of_polls_inside_ranges_is_no_progress():
+    with running(*RECORD, *MPICH_4.mpirun(2), endings(), "poll") as job:
+        wait_until(Path("out/recording/job.json").exists, "the job to start")
+        cycle = wait_until(lambda: (Report("out")["hang"] or {}).get("cycle"), "the deadlock")
+        job.terminate()
+        finish(job, status=None)
+    assert cycle == [0, 1]
+
+
 def test_open_calls_last_until_now_and_then_until_the_ranks_were_killed():
     deadlock = MPICH_4.compile(ROOT / "examples/deadlock.c")
     with running(*MPICH_4.mpirun(2), *RECORD, deadlock) as job:

@@ -72,18 +72,54 @@ def test_a_wildcard_is_no_deadlock_while_somebody_may_still_send():
     assert "not recorded" in hang["description"][0]
 
 
-@pytest.mark.parametrize("last_step, hangs", [(5_000, False), (3_000_000, False), (20_000_000, True)])
-def test_a_stopped_job_hangs_only_if_the_wait_is_out_of_the_ordinary(last_step, hangs):
+def stepping(slow_step, last_step):
+    """Rank 1 is 5 ms late for 40 barriers, and 2 s for one. Then rank 0 is left waiting in the next."""
     job = Job(2)
-    for step in range(10):
-        job[1].work(2_000_000 if step == 4 else 5_000)
+    for step in range(40):
+        job[1].work(2_000_000 if step == slow_step else 5_000)
         job.together()
-    job[0].call("MPI_Barrier", (1, 11), until=None)
+    job[0].call("MPI_Barrier", (1, 41), until=None)
     job[1].work(last_step)
+    return job
+
+
+@pytest.mark.parametrize(
+    "slow_step, last_step, hangs",
+    [(0, 5_000, False), (30, 3_000_000, False), (30, 20_000_000, True), (0, 3_000_000, True)],
+)
+def test_a_stopped_job_hangs_only_if_the_wait_is_out_of_the_ordinary(slow_step, last_step, hangs):
+    job = stepping(slow_step, last_step)
     # The scheduler may get round to the other rank much later.
-    job[0].work(60_000_000)
+    job[0].work(30_000_000)
     assert (hang_of(job) is not None) == hangs
     assert ("was making progress" in run(STRAIT, "report", "out").stdout) != hangs
+
+
+@pytest.mark.parametrize(
+    "signals, waited, missing",
+    [
+        ((signal.SIGTERM, signal.SIGKILL), 1_000_000, [1]),
+        ((signal.SIGKILL, signal.SIGKILL), 1_000_000, None),
+        ((signal.SIGTERM, signal.SIGTERM), 3600_000_000, [1]),
+    ],
+)
+def test_a_rank_that_was_killed_alone_is_named(signals, waited, missing):
+    job = stepping(0, 5_000)
+    job[0].work(waited)
+    job[0].signal, job[1].signal = signals
+    assert (hang_of(job) or {}).get("missing") == missing
+
+
+def test_a_stopped_job_keeps_the_blame_for_its_last_steps():
+    job = Job(2)
+    for step in range(10):
+        arrival = job[1].work(10_000).now
+        for rank in job:
+            rank.call("MPI_Barrier", (1, step + 1), until=arrival + 5_000)
+    job[0].work(1_000).call("MPI_Barrier", (1, 11), until=None)
+    job[1].work(1_000).send(0)
+    report = Report(job.write("out", finish=False))
+    assert report["waits"][1]["caused_ns"] == 100e6
 
 
 def test_ranks_in_different_collectives():

@@ -23,7 +23,7 @@ struct CoreLosses {
 CoreLosses losses_of(const Evidence& evidence, const Clues& clues) {
   const waits::Origin& origin = clues.blame.origins[waits::kNoCoreOrigin];
   CoreLosses losses{clues.blame.no_core_ns, origin.cost_ns() + origin.uncharged_ns, clues.total_ns};
-  if (!clues.blame.lives.empty()) return losses;
+  if (!clues.blame.summaries.empty()) return losses;
   for (const RankProfile& rank : evidence.profile.ranks) {
     losses.by_rank_ns[rank.rank] = rank.no_core.outside_calls_ns;
     losses.total_ns += rank.wall_ns();

@@ -22,7 +22,7 @@ int64_t part_of(int64_t value, int64_t part, int64_t whole) {
 
 }  // namespace
 
-Blamer::Blamer(const Roster& job, Blame& blame) : blame_(blame) {
+Blamer::Blamer(const Job& job, Blame& blame) : blame_(blame) {
   for (const trace::Process* process : job.processes) members_.push_back({process->rank});
 }
 
@@ -276,16 +276,17 @@ void Blamer::settle(int64_t ended_ns) {
   paths_.prune(paths);
 }
 
-void Blamer::finish(std::span<const Life> lives) {
+void Blamer::finish(std::span<const RankSummary> summaries) {
   for (size_t i = 0; i < members_.size(); ++i) {
-    blame_.waited_ns[lives[i].rank] += members_[i].waited_ns;
-    blame_.no_core_ns[lives[i].rank] += members_[i].no_core_ns;
+    blame_.waited_ns[summaries[i].rank] += members_[i].waited_ns;
+    blame_.no_core_ns[summaries[i].rank] += members_[i].no_core_ns;
     blame_.charged.insert(blame_.charged.end(), members_[i].charged.begin(), members_[i].charged.end());
   }
-  blame_.lives.insert(blame_.lives.end(), lives.begin(), lives.end());
-  const auto last = std::max_element(lives.begin(), lives.end(),
-                                     [](const Life& a, const Life& b) { return a.end_ns < b.end_ns; });
-  paths_.finish(path_at(members_[last - lives.begin()].history, last->end_ns), last->end_ns,
+  blame_.summaries.insert(blame_.summaries.end(), summaries.begin(), summaries.end());
+  const auto last =
+      std::max_element(summaries.begin(), summaries.end(),
+                       [](const RankSummary& a, const RankSummary& b) { return a.end_ns < b.end_ns; });
+  paths_.finish(path_at(members_[last - summaries.begin()].history, last->end_ns), last->end_ns,
                 blame_.critical_path, blame_.critical_ns);
 }
 

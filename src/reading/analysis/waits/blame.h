@@ -41,7 +41,7 @@ enum SharedOrigin : uint8_t { kUnknownOrigin, kStalledOrigin, kNoCoreOrigin, kFi
 
 struct Blame {
   std::vector<Origin> origins = std::vector<Origin>(kFirstRankOrigin);
-  std::vector<Life> lives;
+  std::vector<RankSummary> summaries;
   std::map<int64_t, int64_t> waited_ns;  // by rank
   std::map<int64_t, int64_t> critical_ns;
   std::map<int64_t, int64_t> no_core_ns;  // in its own work, and in calls that had nothing left to wait for
@@ -51,13 +51,13 @@ struct Blame {
 
 class Blamer {
  public:
-  Blamer(const Roster& job, Blame& blame);
+  Blamer(const Job& job, Blame& blame);
 
   void add(std::span<const Wait> waits) { pending_.add(waits); }
   // Takes the waits of the calls that have ended by then.
   void settle(int64_t ended_ns);
   // `lives` is by member.
-  void finish(std::span<const Life> lives);
+  void finish(std::span<const RankSummary> summaries);
 
  private:
   struct Share {

@@ -30,7 +30,7 @@ std::optional<std::pair<int64_t, int64_t>> find_init(const trace::Process& proce
 
 // A sweep holds all that is sent while one clock catches up with another, so it needs a fair start. Ranks
 // join their job together, and a host that seems not to have been is moved there.
-std::vector<trace::Correction> align_roughly(const Roster& job, size_t hosts) {
+std::vector<trace::Correction> align_roughly(const Job& job, size_t hosts) {
   std::vector<trace::Correction> corrections(hosts);
   std::vector<bool> seen(hosts);
   std::optional<std::pair<int64_t, int64_t>> first;
@@ -60,18 +60,18 @@ bool moves_any(std::span<const trace::Correction> corrections) {
   return std::ranges::any_of(corrections, [](const auto& c) { return c.offset_ns != 0 || c.drift != 0; });
 }
 
-uint64_t event_bytes(const std::vector<Roster>& jobs) {
+uint64_t event_bytes(const std::vector<Job>& jobs) {
   uint64_t bytes = 0;
-  for (const Roster& job : jobs) {
+  for (const Job& job : jobs) {
     for (const trace::Process* process : job.processes) bytes += process->event_bytes;
   }
   return bytes;
 }
 
-Links find_links(const std::vector<Roster>& jobs, const Console& console, const parallel::Team& team) {
+Links find_links(const std::vector<Job>& jobs, const Console& console, const parallel::Team& team) {
   Progress progress(console, "aligning the clocks", event_bytes(jobs) / team.size);
   Links links;
-  for (const Roster& job : jobs) run({job, Purpose::kClocks, team, &progress, &links});
+  for (const Job& job : jobs) run({job, Purpose::kClocks, team, &progress, &links});
   return links;
 }
 
@@ -92,7 +92,7 @@ ClockFit fit_together(Links links, size_t hosts, bool distrusted, const parallel
 Alignment draft_alignment(trace::Recording& recording, const Console& console, const parallel::Team& team) {
   const size_t hosts = count_hosts(recording);
   if (hosts < 2) return {};
-  const std::vector<Roster> jobs = list_jobs(recording);
+  const std::vector<Job> jobs = list_jobs(recording);
   if (jobs.empty()) return {.uncertainty_ns = std::nullopt};
 
   std::vector<trace::Correction> rough;
@@ -100,10 +100,10 @@ Alignment draft_alignment(trace::Recording& recording, const Console& console, c
   parallel::broadcast(team, rough);
   trace::correct_clocks(recording, rough);
 
-  const auto fit_to = [&](const std::vector<Roster>& read) {
+  const auto fit_to = [&](const std::vector<Job>& read) {
     return fit_together(find_links(read, console, team), hosts, moves_any(rough), team);
   };
-  std::vector<Roster> few(jobs.size());
+  std::vector<Job> few(jobs.size());
   std::ranges::transform(jobs, few.begin(), outer_members);
   ClockFit fit = event_bytes(few) <= event_bytes(jobs) / kLeastSaving ? fit_to(few) : ClockFit{};
   const bool is_draft = fit.uncertainty_ns.value_or(INT64_MAX) <= kMostDraftDoubtNs && fit.backwards_ns == 0;

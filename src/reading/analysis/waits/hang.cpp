@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <csignal>
 #include <set>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "reading/analysis/findings/places.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/waits/job_end.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -21,15 +21,6 @@ using format::Operation;
 constexpr size_t kMostWaitsOfARank = 8;
 constexpr size_t kMostNamedInCycle = 6;
 constexpr size_t kMostGroups = 4;
-// A wait is out of the ordinary if it is this many times the longest earlier one at its place, and this long.
-constexpr int64_t kUnusualFactor = 4;
-constexpr int64_t kShortestUnusualNs = 250'000'000;
-
-// Users and schedulers stop a job with these. Any other is the program's own failure.
-bool is_request_to_stop(int signal) {
-  return std::ranges::count(std::array{SIGTERM, SIGKILL, SIGINT, SIGHUP, SIGQUIT, SIGXCPU, SIGUSR1, SIGUSR2},
-                            signal) != 0;
-}
 
 // The ranks that must act before a call can return. Those that are in one collective share it.
 struct Need {
@@ -54,13 +45,10 @@ struct Collective {
 
 class HangFinder {
  public:
-  HangFinder(const Evidence& evidence, const Roster& job, const Remains& remains)
-      : evidence_(evidence), job_(job), lives_(remains.lives) {
-    for (const Endpoint& send : remains.unreceived) unreceived_.emplace(send.peer, send);
+  HangFinder(const Evidence& evidence, const Job& job, const SweepResult& result)
+      : evidence_(evidence), job_(job), summaries_(result.summaries), end_(job) {
+    for (const Endpoint& send : result.unreceived) unreceived_.emplace(send.peer, send);
     for (const RankProfile& rank : evidence.profile.ranks) profiles_[rank.rank] = &rank;
-    for (const trace::Process* process : job.processes) {
-      if (!process->finished) stopped_ns_ = std::min(stopped_ns_, profiles_.at(process->rank)->end_ns);
-    }
   }
 
   Hang find() && {
@@ -81,10 +69,10 @@ class HangFinder {
     describe_cycle();
     describe_missing();
     describe_mismatches();
-    // Whenever a job is stopped, some ranks are waiting for others.
     const auto is_unusual = [](const auto& entry) { return entry.second.is_unusual; };
-    if (!is_final_ && std::ranges::none_of(waiters_, is_unusual))
+    if (!is_final_ && std::ranges::none_of(waiters_, is_unusual)) {
       return {.was_making_progress = !waiters_.empty()};
+    }
     return std::move(hang_);
   }
 
@@ -100,9 +88,9 @@ class HangFinder {
       if (owner != &process || kind == Whereabouts::Kind::kAfter || !meaning.is_between_ranks()) continue;
       Waiter& waiter = waiters_[process.rank];
       waiter.call = describe(call);
-      waiter.is_unusual |= is_unusual(call, lives_[job_.member(process.rank)]);
+      waiter.is_unusual |= end_.is_unusual(process, summaries_[job_.member(process.rank)], call);
       waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 &&
-                           !lives_[job_.member(process.rank)].has_gap;
+                           !summaries_[job_.member(process.rank)].has_gap;
       if (!meaning.is(Operation::kWait) && !meaning.is(Operation::kTest)) {
         if (!call.has(kRequest)) (this->*visit)(process, call, *call.function, waiter);
         continue;
@@ -116,15 +104,6 @@ class HangFinder {
         if (request.process == &process) (this->*visit)(process, request.event, *request.started_by, waiter);
       }
     }
-  }
-
-  // The wait counts until the first rank ended, since the others may be stopped seconds later.
-  [[nodiscard]] bool is_unusual(const trace::Call& call, const Life& life) const {
-    if (life.longest_ns.empty()) return true;
-    const auto longest = life.longest_ns.find({call.function->index, call.site});
-    const int64_t waited_ns = stopped_ns_ - call.start_ns;
-    return waited_ns > kShortestUnusualNs &&
-           (longest == life.longest_ns.end() || waited_ns / kUnusualFactor > longest->second);
   }
 
   [[nodiscard]] std::string describe(const trace::Call& call) const {
@@ -148,7 +127,7 @@ class HangFinder {
 
   void need_one(int64_t rank, Waiter& waiter) {
     const int32_t member = job_.member(rank);
-    waiter.is_certain &= member != job_.nobody() && !lives_[member].has_gap;
+    waiter.is_certain &= member != job_.nobody() && !summaries_[member].has_gap;
     waiter.needs.push_back(needs_.size());
     needs_.push_back({{rank}});
   }
@@ -217,8 +196,8 @@ class HangFinder {
     const int32_t member = job_.member(rank);
     if (member == job_.nobody()) return false;
     if (job_.processes[member]->finished) return true;
-    const auto latest = lives_[member].sequences.find(communicator);
-    return latest != lives_[member].sequences.end() && latest->second >= sequence;
+    const auto latest = summaries_[member].sequences.find(communicator);
+    return latest != summaries_[member].sequences.end() && latest->second >= sequence;
   }
 
   [[nodiscard]] bool is_stuck(int64_t rank) const {
@@ -288,7 +267,7 @@ class HangFinder {
   [[nodiscard]] std::pair<int, std::string> state_of(int64_t rank) const {
     const int32_t member = job_.member(rank);
     if (member == job_.nobody()) return {3, "not recorded"};
-    if (const trace::StringId leave = lives_[member].left_by; leave != trace::kEmptyWord) {
+    if (const trace::StringId leave = summaries_[member].left_by; leave != trace::kEmptyWord) {
       return {1, "gone on to " + evidence_.recording.strings[leave]};
     }
     const trace::Process& process = *job_.processes[member];
@@ -299,10 +278,8 @@ class HangFinder {
           (kind == Whereabouts::Kind::kAfter ? "in the program's own code, after " : "in ") + describe(call);
       if (kind != Whereabouts::Kind::kAfter) break;
     }
+    if (!end_.has_failed(process)) return {2, place};
     const format::RankEnd* end = evidence_.recording.end_of(process);
-    if (end == nullptr || is_request_to_stop(end->signal)) {
-      return {2, place};
-    }
     return {0, fmt::format("{} {}",
                            end->signal != 0 ? "ended by " + signal_name(end->signal)
                                             : fmt::format("exited with status {}", end->exit_code),
@@ -357,8 +334,9 @@ class HangFinder {
   }
 
   const Evidence& evidence_;
-  const Roster& job_;
-  std::span<const Life> lives_;
+  const Job& job_;
+  std::span<const RankSummary> summaries_;
+  JobEnd end_;
   std::map<int64_t, const RankProfile*> profiles_;
   std::multimap<int32_t, Endpoint> unreceived_;  // by receiver
   std::map<uint64_t, std::vector<int64_t>> members_;
@@ -367,15 +345,14 @@ class HangFinder {
   std::map<std::pair<uint64_t, int64_t>, size_t> shared_;
   std::map<std::pair<uint64_t, int64_t>, Collective> called_;
   std::map<int64_t, Waiter> waiters_;  // by rank
-  int64_t stopped_ns_ = INT64_MAX;
-  bool is_final_ = false;  // the waits could never have ended
+  bool is_final_ = false;              // the waits could never have ended
   Hang hang_;
 };
 
 }  // namespace
 
-Hang find_hang(const Evidence& evidence, const Roster& job, const Remains& remains) {
-  return HangFinder(evidence, job, remains).find();
+Hang find_hang(const Evidence& evidence, const Job& job, const SweepResult& result) {
+  return HangFinder(evidence, job, result).find();
 }
 
 }  // namespace strait::analysis::waits

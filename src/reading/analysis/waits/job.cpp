@@ -7,19 +7,19 @@
 namespace strait::analysis::waits {
 namespace {
 
-void number_members(Roster& job, size_t ranks) {
+void number_members(Job& job, size_t ranks) {
   job.members.assign(ranks, job.nobody());
   for (int32_t member = 0; member < job.nobody(); ++member) job.members[job.processes[member]->rank] = member;
 }
 
 }  // namespace
 
-Roster outer_members(const Roster& job) {
+Job outer_members(const Job& job) {
   std::map<uint32_t, std::pair<int32_t, int32_t>> ends;
   for (int32_t member = 0; member < job.nobody(); ++member) {
     ends.try_emplace(job.hosts[member], member, member).first->second.second = member;
   }
-  Roster few{job.recording};
+  Job few{job.recording};
   for (int32_t member = 0; member < job.nobody(); ++member) {
     const auto [first, last] = ends[job.hosts[member]];
     if (member != first && member != last) continue;
@@ -30,9 +30,9 @@ Roster outer_members(const Roster& job) {
   return few;
 }
 
-std::vector<Roster> list_jobs(const trace::Recording& recording) {
+std::vector<Job> list_jobs(const trace::Recording& recording) {
   const std::vector<uint32_t> hosts = trace::number_hosts(recording);
-  std::vector<Roster> jobs;
+  std::vector<Job> jobs;
   for (size_t i = 0; i < recording.processes.size(); ++i) {
     const trace::Process& process = recording.processes[i];
     if (!process.must_finish) continue;
@@ -41,7 +41,7 @@ std::vector<Roster> list_jobs(const trace::Recording& recording) {
     jobs[process.launch].hosts.push_back(hosts[i]);
     jobs[process.launch].may_lack_cores |= process.function(format::kNoCoreEventType) != nullptr;
   }
-  for (Roster& job : jobs) {
+  for (Job& job : jobs) {
     job.recording = &recording;
     int64_t size = 0;
     for (const trace::Process* process : job.processes) size = std::max(size, process->world_size);

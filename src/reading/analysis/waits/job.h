@@ -9,7 +9,7 @@
 namespace strait::analysis::waits {
 
 // The recorded ranks of one job. A sweep calls them members, and knows them by their position here.
-struct Roster {
+struct Job {
   const trace::Recording* recording = nullptr;
   std::vector<const trace::Process*> processes;  // by rank
   std::vector<int32_t> members;                  // by rank; nobody() for those that were not recorded
@@ -24,9 +24,9 @@ struct Roster {
 };
 
 // The first and the last member of each host.
-Roster outer_members(const Roster& job);
+Job outer_members(const Job& job);
 
 // One for each of the jobs that the command ran.
-std::vector<Roster> list_jobs(const trace::Recording& recording);
+std::vector<Job> list_jobs(const trace::Recording& recording);
 
 }  // namespace strait::analysis::waits

@@ -16,7 +16,7 @@ namespace strait::analysis::waits {
 
 // Only the lists that are asked for are filled.
 struct Matches {
-  const Roster& job;
+  const Job& job;
   Purpose purpose;
   bool finds_crossings;
   std::vector<Wait>& waits;

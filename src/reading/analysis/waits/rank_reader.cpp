@@ -1,10 +1,11 @@
 #include "reading/analysis/waits/rank_reader.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "reading/analysis/no_core.h"
-#include "reading/analysis/process_sums.h"
+#include "reading/analysis/process_pass.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -33,13 +34,13 @@ bool ends_run(const trace::Process& process, const trace::Function& leave) {
 
 }  // namespace
 
-RankReader::RankReader(const Roster& job, int32_t member, Purpose purpose, Progress* progress)
+RankReader::RankReader(const Job& job, int32_t member, Purpose purpose, Progress* progress)
     : job_(job),
       process_(*job.processes[member]),
       purpose_(purpose),
       reader_(std::make_unique<trace::ProcessReader>(process_, progress, trace::NoCoreSpans::kDelivered)),
       blocking_{.member = member},
-      life_{.rank = process_.rank},
+      summary_{.rank = process_.rank},
       stream_(process_) {}
 
 [[gnu::always_inline]] inline bool RankReader::matters(int64_t rank) const {
@@ -57,7 +58,8 @@ void RankReader::add_own_wait(Wait::Kind kind, int64_t start_ns, int64_t until_n
 }
 
 void RankReader::add_effort(Endpoint& arrival) {
-  const Effort now{life_.end_ns - life_.start_ns - life_.mpi_ns - life_.no_core_ns, no_core_spells_};
+  const Effort now{summary_.end_ns - summary_.start_ns - summary_.communication_ns - summary_.no_core_ns,
+                   no_core_spells_};
   const Effort before = std::exchange(efforts_[arrival.communicator], now);
   arrival.peer =
       static_cast<int32_t>(std::clamp<int64_t>((now.work_ns - before.work_ns) / 1000, 0, INT32_MAX));
@@ -73,14 +75,14 @@ void RankReader::note_no_core(const Call& span) {
 // What does not fit the call fell between its polls.
 void RankReader::add_no_core(const Call& call) {
   const auto entry = no_core_by_thread_.extract(call.thread);
-  if (!entry || purpose_ != Purpose::kWaits || blocking_.end_ns <= life_.start_ns) return;
+  if (!entry || purpose_ != Purpose::kWaits || blocking_.end_ns <= summary_.start_ns) return;
   const NoCoreTime& time = entry.mapped();
   const int64_t start_ns = blocking_.start_ns;
   const int64_t inside_ns = std::min(time.inside_ns, call.end_ns - start_ns);
   const int64_t outside_ns = std::min(time.outside_ns + time.inside_ns - inside_ns, start_ns - done_ns_);
-  if (outside_ns > 0 && start_ns <= life_.end_ns) {
+  if (outside_ns > 0 && start_ns <= summary_.end_ns) {
     add_own_wait(Wait::Kind::kNoCore, start_ns - outside_ns, start_ns, start_ns);
-    life_.no_core_ns += outside_ns;
+    summary_.no_core_ns += outside_ns;
     ++no_core_spells_;
   }
   if (inside_ns > 0 && !is_leaving()) {
@@ -90,9 +92,14 @@ void RankReader::add_no_core(const Call& call) {
 }
 
 void RankReader::note_length(const Call& call) {
-  if (call.point >= longest_.size()) longest_.resize(call.point + 1, {{}, -1});
-  longest_[call.point] = {blocking_.blocked_in,
-                          std::max(longest_[call.point].second, call.end_ns - blocking_.start_ns)};
+  const int64_t since_ns = polled_ns_ != 0 ? polling_since_ns_ : call.start_ns;
+  summary_.waiting_since_ns = call.returned() ? INT64_MAX : since_ns;
+  if (!call.returned() || call.function->is(Operation::kJoin)) return;
+  if (call.point >= lengths_.size()) lengths_.resize(call.point + 1);
+  Lengths& lengths = lengths_[call.point];
+  lengths.site = {call.function->index, call.site};
+  if (std::has_single_bit(lengths.count++)) lengths.longest_before_ns = std::exchange(lengths.longest_ns, 0);
+  lengths.longest_ns = std::max(lengths.longest_ns, call.end_ns - since_ns);
 }
 
 void RankReader::add_stall(const Call& call) {
@@ -112,7 +119,7 @@ void RankReader::add_stall(const Call& call) {
 
 [[gnu::always_inline]] inline void RankReader::advance_time(const Call& call) {
   if (left_ns_ < 0) [[unlikely]] {
-    life_.start_ns = life_.end_ns = left_ns_ =
+    summary_.start_ns = summary_.end_ns = left_ns_ =
         call.function->is(Operation::kJoin) ? call.end_ns : call.start_ns;
     first_thread_ = call.thread;
     add_own_wait(Wait::Kind::kStart, left_ns_, left_ns_, left_ns_);
@@ -128,11 +135,11 @@ void RankReader::add_stall(const Call& call) {
   if (!is_leaving()) [[likely]] {
     int64_t end_ns = call.end_ns;
     if (call.function->is(Operation::kLeave) && ends_run(process_, *call.function)) [[unlikely]] {
-      life_.left_by = call.function->name;
+      summary_.left_by = call.function->name;
       end_ns = call.start_ns;
     }
-    life_.mpi_ns += std::max<int64_t>(end_ns - std::max(call.start_ns, life_.end_ns), 0);
-    life_.end_ns = std::max(life_.end_ns, end_ns);
+    summary_.communication_ns += std::max<int64_t>(end_ns - std::max(call.start_ns, summary_.end_ns), 0);
+    summary_.end_ns = std::max(summary_.end_ns, end_ns);
   }
   left_ns_ = std::max({left_ns_, call.end_ns, call.start_ns + call.span_ns});
   reached_ns_ = std::max(reached_ns_, call.end_ns);
@@ -141,7 +148,7 @@ void RankReader::add_stall(const Call& call) {
 [[gnu::always_inline]] inline void RankReader::add_call(const Call& call) {
   advance_time(call);
   if (call.end_ns >= reader_->state().gap_ns) [[unlikely]] {
-    life_.has_gap = true;
+    summary_.has_gap = true;
     stream_.note_gap();
   }
   if (call.empty_polls) {
@@ -152,6 +159,9 @@ void RankReader::add_stall(const Call& call) {
   // Polls with much work between them overlap it with the transfer, and do not wait.
   const bool polled =
       polled_ns_ != 0 && polled_ns_ >= (call.start_ns - polling_since_ns_) / 4 && polled_ns_ > call.time_ns();
+  if (!process_.finished) [[unlikely]] {
+    note_length(call);
+  }
   polled_ns_ = 0;
   blocking_.blocked_in = {call.function->index, call.site};
   blocking_.flags = polled ? Endpoint::kUncharged : 0;
@@ -161,9 +171,6 @@ void RankReader::add_stall(const Call& call) {
     add_no_core(call);
   }
   done_ns_ = call.end_ns;
-  if (!process_.finished && call.returned() && !call.function->is(Operation::kJoin)) [[unlikely]] {
-    note_length(call);
-  }
   Endpoint* arrival = stream_.add(call, blocking_, [&](int64_t rank) { return matters(rank); });
   if (arrival != nullptr && arrival->is(Endpoint::kEveryone) && job_.may_lack_cores && !threaded_) {
     add_effort(*arrival);
@@ -205,17 +212,19 @@ void RankReader::add_stall(const Call& call) {
       !reader_, [&](const Post& post) __attribute__((always_inline)) { take(post, batch); });
 }
 
-void RankReader::finish(ProcessSums* sums) {
-  life_.has_gap |= reader_->state().gap_ns != INT64_MAX;
-  life_.sequences = stream_.sequences();
-  std::ranges::copy_if(longest_, std::inserter(life_.longest_ns, life_.longest_ns.end()),
-                       [](const auto& entry) { return entry.second >= 0; });
-  if (sums != nullptr) sums->finish(reader_->state());
+void RankReader::finish(ProcessPass* pass) {
+  summary_.has_gap |= reader_->state().gap_ns != INT64_MAX;
+  summary_.sequences = stream_.sequences();
+  if (polled_ns_ != 0) summary_.waiting_since_ns = polling_since_ns_;
+  for (const auto& [site, count, longest_ns, longest_before_ns] : lengths_) {
+    if (count != 0) summary_.longest_ns[site] = std::max(longest_ns, longest_before_ns);
+  }
+  if (pass != nullptr) pass->finish(reader_->state());
   reader_.reset();
   reached_ns_ = INT64_MAX;
 }
 
-void RankReader::read(size_t calls, Batch& batch, ProcessSums* sums) {
+void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
   thread_local std::vector<Post> buffer;
   stream_.borrow(buffer);
   batch_ = &batch;
@@ -223,10 +232,10 @@ void RankReader::read(size_t calls, Batch& batch, ProcessSums* sums) {
   for (size_t left = std::max(calls, stream_.unreleased()); left != 0;) {
     const Call* call = reader_->next();
     if (call == nullptr) {
-      finish(sums);
+      finish(pass);
       break;
     }
-    if (sums != nullptr) sums->add(*call);
+    if (pass != nullptr) pass->add(*call);
     if (!call->function->meaning.is_between_ranks()) {
       if (call->is_time_without_core()) note_no_core(*call);
       continue;

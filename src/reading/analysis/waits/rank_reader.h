@@ -11,7 +11,7 @@
 #include "reading/trace/process_reader.h"
 
 namespace strait::analysis {
-class ProcessSums;
+class ProcessPass;
 }
 
 namespace strait::analysis::waits {
@@ -28,36 +28,37 @@ struct Batch {
 };
 
 // What is known of a member once its log has been read.
-struct Life {
+struct RankSummary {
   int64_t rank = 0;
   int64_t start_ns = 0;  // from when it has joined its job until it begins to leave
   int64_t end_ns = 0;
-  int64_t mpi_ns = 0;                           // in calls between ranks
+  int64_t communication_ns = 0;                 // in calls between ranks
   int64_t no_core_ns = 0;                       // outside those
   trace::StringId left_by = trace::kEmptyWord;  // the function, if it got that far
   bool has_gap = false;
-  // Only if it did not finish: its latest collective by communicator, and the longest of its calls that
-  // returned, with the polls before them.
+  // Only if it did not finish: its latest collective by communicator, the longest of its recent calls that
+  // returned, and when its last call began if that did not. The last two include the polls before a call.
   std::map<uint64_t, int64_t> sequences;
   std::map<CallSite, int64_t> longest_ns;
+  int64_t waiting_since_ns = INT64_MAX;
 };
 
 class RankReader {
  public:
-  RankReader(const Roster& job, int32_t member, Purpose purpose, Progress* progress);
+  RankReader(const Job& job, int32_t member, Purpose purpose, Progress* progress);
 
   // Appends to the batch. Only calls between ranks count, so a process that makes few is read in one go. The
   // sums, if any, are fed every call, and finished at the end of the log.
-  void read(size_t calls, Batch& batch, ProcessSums* sums);
+  void read(size_t calls, Batch& batch, ProcessPass* pass);
   void prefetch() const;
 
   // Every call that ends before this has been read. INT64_MAX at the end of the log.
   [[nodiscard]] int64_t reached_ns() const { return reached_ns_; }
   // No further message of it can be matched.
-  [[nodiscard]] bool closed() const { return life_.has_gap || !reader_; }
+  [[nodiscard]] bool closed() const { return summary_.has_gap || !reader_; }
   // A library may end the job itself when the program exits.
   [[nodiscard]] bool has_left() const { return is_leaving() || process_.finished; }
-  [[nodiscard]] const Life& life() const { return life_; }
+  [[nodiscard]] const RankSummary& summary() const { return summary_; }
 
  private:
   // A thread's time without a core since its last call between ranks.
@@ -71,7 +72,16 @@ class RankReader {
     int64_t no_core_spells = 0;
   };
 
-  [[nodiscard]] bool is_leaving() const { return life_.left_by != trace::kEmptyWord; }
+  // The calls at one site. A new period begins whenever their number has doubled, so that a slow start is
+  // forgotten.
+  struct Lengths {
+    CallSite site;
+    uint64_t count = 0;
+    int64_t longest_ns = 0;
+    int64_t longest_before_ns = 0;
+  };
+
+  [[nodiscard]] bool is_leaving() const { return summary_.left_by != trace::kEmptyWord; }
   [[nodiscard]] bool matters(int64_t rank) const;
   void add_call(const trace::Call& call);
   void add_open_call(const trace::Call& open);
@@ -84,9 +94,9 @@ class RankReader {
   void add_own_wait(Wait::Kind kind, int64_t start_ns, int64_t until_ns, int64_t end_ns);
   void take(const endpoints::Post& post, Batch& batch) const;
   void release(Batch& batch);
-  void finish(ProcessSums* sums);
+  void finish(ProcessPass* pass);
 
-  const Roster& job_;
+  const Job& job_;
   const trace::Process& process_;
   const Purpose purpose_;
   std::unique_ptr<trace::ProcessReader> reader_;
@@ -102,11 +112,11 @@ class RankReader {
   uint32_t first_thread_ = 0;
   bool threaded_ = false;
   std::map<uint32_t, NoCoreTime> no_core_by_thread_;
-  Life life_;
+  RankSummary summary_;
   endpoints::Stream stream_;
   int64_t no_core_spells_ = 0;
-  std::map<uint64_t, Effort> efforts_;                 // by communicator, at its last collective of everyone
-  std::vector<std::pair<CallSite, int64_t>> longest_;  // by Call::point
+  std::map<uint64_t, Effort> efforts_;  // by communicator, at its last collective of everyone
+  std::vector<Lengths> lengths_;        // by Call::point
 };
 
 }  // namespace strait::analysis::waits

@@ -5,7 +5,7 @@
 #include <mutex>
 
 #include "base/prefetch.h"
-#include "reading/analysis/process_sums.h"
+#include "reading/analysis/process_pass.h"
 #include "reading/analysis/waits/blame.h"
 #include "reading/parallel/for_each.h"
 #include "reading/parallel/wire.h"
@@ -46,11 +46,11 @@ class Sweeper {
       const size_t calls = kCallsPerRound * job_.processes[member]->event_bytes / bytes;
       own_.push_back({member, std::clamp(calls, kFewestCalls, kMostCalls),
                       RankReader(job_, member, sweep.purpose, sweep.progress)});
-      if (sweep.sums != nullptr) own_.back().sums = std::move(sums_of(member));
+      if (sweep.sums != nullptr) own_.back().sums = std::move(pass_of(member));
     }
   }
 
-  Remains run() && {
+  SweepResult run() && {
     while (status_.reached_ns != INT64_MAX) {
       // A round behind, which gives a rank's other threads the time to catch up.
       const int64_t before_ns = status_.reached_ns - 1;
@@ -64,9 +64,9 @@ class Sweeper {
       if (sweep_.blamer != nullptr) sweep_.blamer->settle(settled_ns);
     }
     for (Own& own : own_) {
-      if (own.sums) sums_of(own.member) = std::move(own.sums);
+      if (own.sums) pass_of(own.member) = std::move(own.sums);
     }
-    return remains();
+    return result();
   }
 
  private:
@@ -75,10 +75,10 @@ class Sweeper {
     size_t calls;  // in a batch, not counting those that concern no other rank
     RankReader reader;
     int64_t batch_start_ns = 0;
-    std::unique_ptr<ProcessSums> sums;
+    std::unique_ptr<ProcessPass> sums;
   };
 
-  [[nodiscard]] std::unique_ptr<ProcessSums>& sums_of(int32_t member) const {
+  [[nodiscard]] std::unique_ptr<ProcessPass>& pass_of(int32_t member) const {
     return (*sweep_.sums)[job_.processes[member] - job_.recording->processes.data()];
   }
 
@@ -161,8 +161,10 @@ class Sweeper {
       status_.reached_ns = std::min(status_.reached_ns, reader.reached_ns());
       if (!reader.closed() || closed_[own.member]) continue;
       closing.push_back(own.member);
-      if (reader.life().has_gap || !reader.has_left()) {
-        status_.whole_until_ns = std::min({status_.whole_until_ns, reader.life().end_ns, own.batch_start_ns});
+      if (reader.summary().has_gap || !reader.has_left()) {
+        // A gap lies somewhere in the last batch.
+        const int64_t gap_ns = reader.summary().has_gap ? own.batch_start_ns : INT64_MAX;
+        status_.whole_until_ns = std::min({status_.whole_until_ns, reader.summary().end_ns, gap_ns});
       }
     }
     std::vector<std::string> parcels(team_.size);
@@ -223,23 +225,23 @@ class Sweeper {
     }
   }
 
-  Remains remains() {
-    Remains remains;
-    if (sweep_.purpose != Purpose::kWaits) return remains;
+  SweepResult result() {
+    SweepResult result;
+    if (sweep_.purpose != Purpose::kWaits) return result;
     for (const Own& own : own_) {
-      remains.lives.push_back(own.reader.life());
+      result.summaries.push_back(own.reader.summary());
       const std::vector<Endpoint>& unreceived = mailboxes_[own.member].unreceived();
-      remains.unreceived.insert(remains.unreceived.end(), unreceived.begin(), unreceived.end());
+      result.unreceived.insert(result.unreceived.end(), unreceived.begin(), unreceived.end());
     }
-    parallel::gather(team_, remains, [&](const Remains& theirs) {
-      remains.lives.insert(remains.lives.end(), theirs.lives.begin(), theirs.lives.end());
-      remains.unreceived.insert(remains.unreceived.end(), theirs.unreceived.begin(), theirs.unreceived.end());
+    parallel::gather(team_, result, [&](const SweepResult& theirs) {
+      result.summaries.insert(result.summaries.end(), theirs.summaries.begin(), theirs.summaries.end());
+      result.unreceived.insert(result.unreceived.end(), theirs.unreceived.begin(), theirs.unreceived.end());
     });
-    return remains;
+    return result;
   }
 
   const Sweep& sweep_;
-  const Roster& job_;
+  const Job& job_;
   const parallel::Team& team_;
   std::vector<Own> own_;
   // These three are by member, and the last is nobody's.
@@ -258,6 +260,6 @@ class Sweeper {
 
 }  // namespace
 
-Remains run(const Sweep& sweep) { return Sweeper(sweep).run(); }
+SweepResult run(const Sweep& sweep) { return Sweeper(sweep).run(); }
 
 }  // namespace strait::analysis::waits

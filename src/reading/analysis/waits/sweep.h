@@ -21,7 +21,7 @@ namespace strait::analysis::waits {
 class Blamer;
 
 struct Sweep {
-  const Roster& job;
+  const Job& job;
   Purpose purpose;
   const parallel::Team& team;
   Progress* progress;
@@ -30,15 +30,15 @@ struct Sweep {
   Blamer* blamer;  // the leader's gets all the waits
   // By index into Recording::processes. Those that are given are fed the calls, so that nothing is decoded
   // twice. One that grows too large to be kept beside all others is dropped.
-  std::vector<std::unique_ptr<ProcessSums>>* sums;
+  std::vector<std::unique_ptr<ProcessPass>>* sums;
 };
 
 // Whole at the leader only.
-struct Remains {
-  std::vector<Life> lives;  // by member
+struct SweepResult {
+  std::vector<RankSummary> summaries;  // by member
   std::vector<Endpoint> unreceived;
 };
 
-Remains run(const Sweep& sweep);
+SweepResult run(const Sweep& sweep);
 
 }  // namespace strait::analysis::waits

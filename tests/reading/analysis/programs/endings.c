@@ -1,4 +1,4 @@
-// usage: endings fail | loop | recurse DEPTH | orphan | late_orphan | exec
+// usage: endings fail | loop | poll | recurse DEPTH | orphan | late_orphan | exec
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -17,6 +17,18 @@ static void recurse(int depth) {
   if (depth > 0) recurse(depth - 1);
   if (depth == 0) usleep(100000);
   strait_region_end();
+}
+
+// Each range starts a new run of polls in the log.
+static void poll_for_ever(int peer) {
+  MPI_Request request;
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Irecv(NULL, 0, MPI_INT, peer, 0, MPI_COMM_WORLD, &request);
+  for (int done = 0; !done; usleep(1000)) {
+    strait_region_begin("poll");
+    MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    strait_region_end();
+  }
 }
 
 // The parent exits once the child has begun to record, or at once. The child goes on when it is told to.
@@ -53,6 +65,7 @@ int main(int argc, char** argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     if (step == 10) mark("begun");
   }
+  if (strcmp(argv[1], "poll") == 0) poll_for_ever(1 - rank);
   MPI_Finalize();
   return strcmp(argv[1], "fail") == 0;
 }

@@ -1,4 +1,4 @@
-#include "reading/analysis/process_sums.h"
+#include "reading/analysis/process_pass.h"
 
 #include "base/prefetch.h"
 #include "reading/analysis/findings/findings.h"
@@ -14,7 +14,7 @@ constexpr size_t kConsumers = kProfileConsumers.size() + kDetectors.size();
 
 }  // namespace
 
-ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process& process, bool with_findings)
+ProcessPass::ProcessPass(const trace::Recording& recording, const trace::Process& process, bool with_findings)
     : pass_{recording, process} {
   static_assert(kConsumers <= 8 * sizeof(Route));
   for (size_t i = 0; i < kProfileConsumers.size(); ++i) consumers_[i] = kProfileConsumers[i](pass_);
@@ -25,7 +25,7 @@ ProcessSums::ProcessSums(const trace::Recording& recording, const trace::Process
 }
 
 template <class Visit>
-[[gnu::always_inline]] inline void ProcessSums::for_each_in(Route route, Visit visit) const {
+[[gnu::always_inline]] inline void ProcessPass::for_each_in(Route route, Visit visit) const {
   // Unrolled, each virtual call has one target, which the processor predicts.
 #pragma GCC unroll 32
   for (size_t i = 0; i < kConsumers; ++i) {
@@ -33,7 +33,7 @@ template <class Visit>
   }
 }
 
-[[gnu::noinline]] ProcessSums::Route ProcessSums::learn_route(const trace::Call& call) {
+[[gnu::noinline]] ProcessPass::Route ProcessPass::learn_route(const trace::Call& call) {
   Route route = 0;
   for (size_t i = 0; i < consumers_.size(); ++i) {
     if (consumers_[i] && consumers_[i]->wants(*call.function)) route |= Route{1} << i;
@@ -43,7 +43,7 @@ template <class Visit>
   return routes_[call.point] = route;
 }
 
-void ProcessSums::add(const trace::Call& call) {
+void ProcessPass::add(const trace::Call& call) {
   Route route = call.point < routes_.size() ? routes_[call.point] : 0;
   if (route == 0) [[unlikely]] {
     route = learn_route(call);
@@ -52,7 +52,7 @@ void ProcessSums::add(const trace::Call& call) {
   for_each_in(route, [&](Consumer& consumer) { consumer.add(call); });
 }
 
-void ProcessSums::finish(const trace::ReadState& state) {
+void ProcessPass::finish(const trace::ReadState& state) {
   trace::ReadState of_totals(pass_.process);
   const std::vector<format::TotalsCell> totals = trace::read_totals(of_totals);
   for (const std::unique_ptr<Consumer>& consumer : consumers_) {
@@ -60,13 +60,13 @@ void ProcessSums::finish(const trace::ReadState& state) {
   }
 }
 
-[[gnu::flatten]] void ProcessSums::read(Progress* progress) {
+[[gnu::flatten]] void ProcessPass::read(Progress* progress) {
   trace::ProcessReader reader(pass_.process, progress, trace::NoCoreSpans::kDelivered);
   while (const trace::Call* call = reader.next()) add(*call);
   finish(reader.state());
 }
 
-void ProcessSums::verify() {
+void ProcessPass::verify() {
   trace::ReadState state(pass_.process);
   std::vector<uint8_t> payload;
   for (const trace::Thread& thread : pass_.process.threads) {
@@ -77,18 +77,18 @@ void ProcessSums::verify() {
   finish(state);
 }
 
-size_t ProcessSums::entries() const {
+size_t ProcessPass::entries() const {
   size_t entries = 0;
   for_each_in(in_use_, [&](const Consumer& consumer) { entries += consumer.entries(); });
   return entries;
 }
 
-void ProcessSums::prefetch() const {
+void ProcessPass::prefetch() const {
   prefetch_items(routes_.data(), routes_.size());
   for_each_in(in_use_, [](const Consumer& consumer) { consumer.prefetch(); });
 }
 
-void ProcessSums::merge(Profile& profile, RankProfile& rank, std::vector<Tally>& tallies) {
+void ProcessPass::merge(Profile& profile, RankProfile& rank, std::vector<Tally>& tallies) {
   for (size_t i = 0; i < consumers_.size(); ++i) {
     if (!consumers_[i]) continue;
     std::vector<Tally> found;

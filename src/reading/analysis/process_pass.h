@@ -10,9 +10,9 @@
 namespace strait::analysis {
 
 // It must stay where it was made.
-class ProcessSums {
+class ProcessPass {
  public:
-  ProcessSums(const trace::Recording& recording, const trace::Process& process, bool with_findings);
+  ProcessPass(const trace::Recording& recording, const trace::Process& process, bool with_findings);
 
   // Either of these reads the process by itself. The second decodes no call.
   void read(Progress* progress);
@@ -43,10 +43,10 @@ class ProcessSums {
 };
 
 // By index into Recording::processes. Null where a process has not been summed.
-using SummedProcesses = std::vector<std::unique_ptr<ProcessSums>>;
+using ProcessPasses = std::vector<std::unique_ptr<ProcessPass>>;
 
 // make_profile with the findings' tallies, which reads only the processes that are not summed yet.
-Profile complete_profile(const trace::Recording& recording, SummedProcesses summed, Progress* progress,
+Profile complete_profile(const trace::Recording& recording, ProcessPasses summed, Progress* progress,
                          const parallel::Team& team, std::vector<Tally>& tallies);
 
 }  // namespace strait::analysis
