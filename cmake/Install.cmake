@@ -44,7 +44,9 @@ install(FILES CHANGELOG.md LICENSE README.md DESTINATION share/doc/strait)
 install(DIRECTORY docs examples DESTINATION share/doc/strait PATTERN __pycache__ EXCLUDE)
 # What the manual links to: the recording's layout, the tables of traced functions and the benchmarks' programs.
 install(FILES src/recording/format/layout.h src/recording/format/mpi_rows.h src/recording/format/ccl_functions.h
+              src/recording/format/meaning.h
         DESTINATION share/doc/strait/src/recording/format)
-install(FILES src/reading/trace/stored_locations.h DESTINATION share/doc/strait/src/reading/trace)
+install(FILES src/reading/trace/old_meanings.cpp src/reading/trace/stored_locations.h
+        DESTINATION share/doc/strait/src/reading/trace)
 install(FILES bench/calls.c bench/melt.lammps DESTINATION share/doc/strait/bench)
 install(FILES bench/gpu/plain_cupti.cu bench/gpu/train.py DESTINATION share/doc/strait/bench/gpu)

@@ -41,8 +41,9 @@ format::Meaning meaning_of_call(const format::Meaning& of_event_type, std::strin
 
 // The kernels of a graph have no batch, so only their names show that they communicate.
 format::Meaning meaning_of_kernel(const format::Meaning& of_event_type, std::string_view symbol) {
-  if (symbol.starts_with("_Z"))
+  if (symbol.starts_with("_Z")) {
     symbol.remove_prefix(std::min(symbol.find_first_not_of("_ZNL0123456789"), symbol.size()));
+  }
   const bool communicates = symbol.starts_with("nccl") || symbol.starts_with("rccl");
   return of_event_type.with({of_event_type.operation, communicates ? format::kCommunicates : 0U});
 }

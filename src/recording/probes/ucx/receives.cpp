@@ -39,8 +39,9 @@ std::atomic<void*> describing_receive = nullptr;
     const format::EventType& event_type = *log.open_calls()[depth].event_type;
     const bool is_ucx =
         event_type.id >= format::kFirstUcxEventType && event_type.id < format::kFirstShmemEventType;
-    if (!is_ucx && (event_type.flags & (format::kRegionEventType | format::kHiddenEventType)) == 0)
+    if (!is_ucx && (event_type.flags & (format::kRegionEventType | format::kHiddenEventType)) == 0) {
       return event_type.id;
+    }
   }
   return 0;
 }
