@@ -1,7 +1,7 @@
 """Runs clang-tidy on the given C++ files, and passes over those that it has found clean before.
 
-A file counts as the same while the tool, its settings, the flags and everything that it includes are. The marks
-are in ~/.cache/strait-lint, and serve every checkout.
+A file counts as the same while the tool, its settings, the flags and everything that it includes are.
+The marks are in ~/.cache/strait-lint, and serve every checkout.
 
 usage: scripts/tidy.py FILE...
 """
@@ -53,7 +53,7 @@ def digest_of(path: str) -> str:
 
 def main() -> int:
     commands = compile_commands([Path(word).resolve() for word in sys.argv[1:]])
-    tool = output_of(TIDY, "--version") + digest_of(f"{ROOT}/.clang-tidy")
+    tool = output_of(TIDY, "--version")
     MARKS.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
         database = Path(folder, "compile_commands.json")
@@ -65,7 +65,9 @@ def main() -> int:
         included = included_files(database)
 
         def is_clean(file: Path) -> bool:
-            key = "\n".join([tool, commands[file].replace(str(ROOT), ""), *map(digest_of, included[file])])
+            settings = [str(path) for parent in file.parents for path in parent.glob(".clang-tidy")]
+            contents = map(digest_of, settings + included[file])
+            key = "\n".join([tool, commands[file].replace(str(ROOT), ""), *contents])
             mark = MARKS / hashlib.sha256(key.encode()).hexdigest()
             if mark.exists():
                 return True

@@ -21,8 +21,6 @@ using Base = rapidjson::Writer<rapidjson::StringBuffer>;
 class Writer::Encoder : public Base {
  public:
   Encoder(const Sink& sink, Spacing spacing) : sink_(sink), is_spaced_(spacing == Spacing::kSpaced) {
-    // RapidJSON subtracts null pointers until its buffer has memory.
-    block_.Reserve(1);
     Reset(block_);
   }
 

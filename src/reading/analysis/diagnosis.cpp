@@ -236,7 +236,7 @@ class Diagnoser {
   const Evidence& evidence_;
   const Alignment& alignment_;
   waits::Blame blame_;
-  std::string standard_ = "MPI";  // names: advice
+  std::string standard_ = "MPI";
   std::set<int64_t> absent_;
   std::set<int64_t> with_gaps_;
   int64_t elapsed_ns_ = 0;  // both between MPI_Init and MPI_Finalize

@@ -29,8 +29,9 @@ Job::Job(const Source& source) {
   for (uint32_t place = 0; place < ranks; ++place) {
     for (const trace::Communicator& own : processes[place]->communicators) {
       // No record refers to the others.
-      if (own.identity != 0 && own.meaning.is_between_ranks())
+      if (own.identity != 0 && own.meaning.is_between_ranks()) {
         join(place, own.identity, source.recording.strings[own.label], own.meaning.paradigm);
+      }
     }
     if (needs_all_ranks) join(place, 0, "all ranks", format::Paradigm::kPgas);
   }

@@ -107,8 +107,9 @@ std::string render_findings(const Subject& subject) {
   for (const std::string& line : diagnosis.hang.lines) text += wrapped("  ", line);
 
   std::string body = render_list(diagnosis.findings);
-  if (text.empty() && (body.empty() || diagnosis.has_failed))
+  if (text.empty() && (body.empty() || diagnosis.has_failed)) {
     body.insert(0, wrapped("  ", diagnosis.verdict));
+  }
   if (diagnosis.hang.was_making_progress) {
     body +=
         "  The job was making progress where the recording ends: no rank had waited much longer than "

@@ -129,8 +129,9 @@ const Function* DefinitionReader::intern_named(const Entry& entry, const Functio
   Function function = event_type;
   function.index = static_cast<uint32_t>(recording_.functions.size());
   if (!entry.text(0).empty()) function.name = function.symbol = intern(entry.text(0));
-  if (mangled_.contains(&event_type))
+  if (mangled_.contains(&event_type)) {
     function.name = intern(demangle_kernel(recording_.strings[function.symbol]));
+  }
   if (entry.kind == Definition::kCounter) {
     function.symbol = intern(entry.text(1));
     function.counter = {intern(entry.text(2)), intern(entry.text(3)), entry.number(2),

@@ -202,8 +202,9 @@ std::vector<std::string> describe_lost_locations(const Recording& recording,
     const Module& module = recording.modules[index];
     if (!module.path.starts_with('/') || is_straits_own(module)) continue;
     has_loss = true;
-    if (state == FileState::kChanged || files == LostFiles::kAll)
+    if (state == FileState::kChanged || files == LostFiles::kAll) {
       sentences.insert(describe_loss(module, state));
+    }
   }
   if (!has_loss) return {};
   std::vector<std::string> lines(sentences.begin(), sentences.end());

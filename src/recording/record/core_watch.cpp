@@ -15,13 +15,15 @@
 namespace strait::record {
 namespace {
 
-// A third to half of a millisecond on the TSC. A reading takes about a thousandth of that.
-constexpr uint64_t kPeriodTicks = uint64_t{1} << 20U;
-// One that needs schedstat takes several times as long.
-constexpr uint64_t kCostlyFactor = 4;
+// One or two milliseconds on the TSC. A reading takes less than a thousandth of that.
+constexpr uint64_t kPeriodTicks = uint64_t{1} << 22U;
+// Reading schedstat takes up to 50 us, so it waits this long after it has shown nothing of note.
+constexpr int64_t kSchedstatPeriodNs = 50'000'000;
 // Ranks that share a core may take turns far more often. Readings follow them for some times as long as the
 // last loss, so their cost stays a small part of what the job loses anyway.
-constexpr uint64_t kCrowdedDivisor = 16;
+constexpr uint64_t kCrowdedDivisor = 64;
+// A smaller loss, such as the time that it takes to wake a thread, does not start that.
+constexpr int64_t kLeastCrowdedLossNs = 250'000;
 constexpr uint64_t kCrowdedTicksPerLostNs = 16;
 // Interrupts take less than these.
 constexpr int64_t kLeastLossNs = 20'000;
@@ -78,7 +80,7 @@ void describe_cores(bool with_others, format::no_core::Values& values) {
 
 // A thread that never slept lacked a core whenever it did not run. That takes in a cgroup's throttling and a
 // hypervisor's turns, and needs no file.
-int64_t CoreWatch::own_time_without_core_ns(const Reading& now, bool& was_costly) {
+int64_t CoreWatch::own_time_without_core_ns(const Reading& now) {
   const int64_t off_core_ns = std::max<int64_t>(now.wall_ns - last_.wall_ns - (now.cpu_ns - last_.cpu_ns), 0);
   const bool was_preempted = now.preemptions != last_.preemptions;
   if (now.sleeps == last_.sleeps) {
@@ -86,10 +88,12 @@ int64_t CoreWatch::own_time_without_core_ns(const Reading& now, bool& was_costly
     // Sandboxes that have no schedstat count CPU time in coarse steps.
     return was_preempted || has_schedstat_ ? off_core_ns : 0;
   }
-  was_costly = true;
-  const std::optional<ThreadTimes> times = has_schedstat_ ? read_thread_times(tid_) : std::nullopt;
+  if (!has_schedstat_ || (now.wall_ns < schedstat_due_ns_ && last_ticks_ >= crowded_until_ticks_)) return 0;
+  const std::optional<ThreadTimes> times = read_thread_times(tid_);
   if (!times) return 0;
-  return std::clamp<int64_t>(times->queued_ns - std::exchange(queued_ns_, times->queued_ns), 0, off_core_ns);
+  const int64_t queued_ns = times->queued_ns - std::exchange(queued_ns_, times->queued_ns);
+  schedstat_due_ns_ = queued_ns < kLeastCrowdedLossNs ? now.wall_ns + kSchedstatPeriodNs : 0;
+  return std::clamp<int64_t>(queued_ns, 0, off_core_ns);
 }
 
 // One system call says whether a survey, which takes several for each thread, is worth making.
@@ -137,7 +141,6 @@ bool CoreWatch::read(uint64_t ticks, bool was_in_a_call, format::no_core::Values
   now = {now.wall_ns, read_clock_ns(CLOCK_THREAD_CPUTIME_ID), usage.ru_nvcsw, usage.ru_nivcsw};
 
   int64_t lost_ns = 0;
-  bool was_costly = !has_schedstat_;
   if (tid_ == 0) {
     tid_ = static_cast<int32_t>(syscall(SYS_gettid));
     is_main_ = tid_ == getpid();
@@ -146,7 +149,7 @@ bool CoreWatch::read(uint64_t ticks, bool was_in_a_call, format::no_core::Values
     has_schedstat_ = times.has_value();
     queued_ns_ = times.value_or(ThreadTimes{}).queued_ns;
   } else {
-    lost_ns = own_time_without_core_ns(now, was_costly);
+    lost_ns = own_time_without_core_ns(now);
   }
   const bool with_others = is_main_ && has_schedstat_ && may_other_threads_be_crowded(now);
   const int64_t process_lost_ns = with_others ? process_time_without_core_ns(now) : 0;
@@ -157,15 +160,16 @@ bool CoreWatch::read(uint64_t ticks, bool was_in_a_call, format::no_core::Values
 
   const bool has_lost = lost_ns >= std::max(kLeastLossNs, (now.wall_ns - last_.wall_ns) / kLeastLossDivisor);
   if (has_lost) {
-    crowded_until_ticks_ =
-        std::max(crowded_until_ticks_, ticks + kCrowdedTicksPerLostNs * static_cast<uint64_t>(lost_ns));
+    if (lost_ns >= kLeastCrowdedLossNs || ticks < crowded_until_ticks_) {
+      crowded_until_ticks_ =
+          std::max(crowded_until_ticks_, ticks + kCrowdedTicksPerLostNs * static_cast<uint64_t>(lost_ns));
+    }
     values[format::no_core::kTimeNs] = lost_ns;
     describe_cores(with_others, values);
   }
   last_ = now;
   last_ticks_ = ticks;
-  due_ticks_ = ticks + kPeriodTicks * (was_costly ? kCostlyFactor : 1) /
-                           (ticks < crowded_until_ticks_ ? kCrowdedDivisor : 1);
+  due_ticks_ = ticks + kPeriodTicks / (ticks < crowded_until_ticks_ ? kCrowdedDivisor : 1);
   return has_lost;
 }
 

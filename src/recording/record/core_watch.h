@@ -28,7 +28,7 @@ class CoreWatch {
     int64_t preemptions;
   };
 
-  int64_t own_time_without_core_ns(const Reading& now, bool& was_costly);
+  int64_t own_time_without_core_ns(const Reading& now);
   [[nodiscard]] bool may_other_threads_be_crowded(const Reading& now);
   int64_t process_time_without_core_ns(const Reading& now);
 
@@ -37,6 +37,7 @@ class CoreWatch {
   uint64_t crowded_until_ticks_;
   Reading last_;
   int64_t queued_ns_;  // the kernel's figure, as far as it is accounted for
+  int64_t schedstat_due_ns_;
   int32_t tid_;
   bool is_main_;
   bool has_schedstat_;

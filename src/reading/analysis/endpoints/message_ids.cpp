@@ -69,8 +69,9 @@ void MessageIds::read_ahead() {
   const bool sends_overlap = process_.threads.size() > 1;
   const auto meet = [&](const Post& post) {
     const uint64_t order = order_of(post, position_++);
-    if (sends_overlap || post.kind == Post::Kind::kReceive)
+    if (sends_overlap || post.kind == Post::Kind::kReceive) {
       numberings_[direction_of(post)].meet(channel(post), order);
+    }
   };
   BatchedStream stream(process_, meet, [&](const Post& post) {
     if (post.end.is(Endpoint::kInDoubt)) {

@@ -36,8 +36,9 @@ void Stream::post_unmatched(const Call& call, int64_t request, const Endpoint& b
 }
 
 Endpoint* Stream::add_other(const Call& call, const Endpoint& blocking) {
-  if (call.state == trace::CallState::kFailed || call.state == trace::CallState::kLastTotalled)
+  if (call.state == trace::CallState::kFailed || call.state == trace::CallState::kLastTotalled) {
     return nullptr;
+  }
   const format::Meaning meaning = call.function->meaning;
   const bool is_collective = call.has(FieldRole::kSequence) || meaning.is(Operation::kFence) ||
                              meaning.is(Operation::kLeave) || meaning.is(format::kFormsGroup);

@@ -35,8 +35,9 @@ void add_kernels(const Clues& clues, std::vector<Place::Row>& rows) {
     least = std::min(least, kernels.time_ns);
   }
   for (const Tally& kernels : clues.tallies) {
-    if (kernels.kind == kExposedKernels)
+    if (kernels.kind == kExposedKernels) {
       rows.push_back({&kernels, least_ns[{kernels.function, kernels.site}]});
+    }
   }
 }
 

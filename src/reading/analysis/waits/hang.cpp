@@ -323,6 +323,7 @@ class HangFinder {
       if (collective.ranks.size() < 2) continue;
       is_final_ = true;
       std::vector<std::string> parts;
+      parts.reserve(collective.ranks.size());
       for (const auto& [name, ranks] : collective.ranks) {
         parts.push_back(fmt::format("{} in {}", describe_ranks(ranks), evidence_.recording.strings[name]));
       }

@@ -50,8 +50,10 @@ void find_hidden_imbalance(const std::vector<Endpoint>& arrivals, const Endpoint
   if (busiest.member == last.member) return;
   for (const Endpoint& waiter : arrivals) {
     const int64_t less_us = work_us(busiest) - work_us(waiter);
-    if (!waiter.is(Endpoint::kEveryone) || waiter.end_ns == 0 || less_us <= work_us(busiest) / kNoiseDivisor)
+    if (!waiter.is(Endpoint::kEveryone) || waiter.end_ns == 0 ||
+        less_us <= work_us(busiest) / kNoiseDivisor) {
       continue;
+    }
     waits.push_back(wait_for(waiter, busiest, Wait::Kind::kLessWork));
     waits.back().until_ns = waiter.start_ns + 1000 * less_us;
   }

@@ -118,8 +118,9 @@ class Timeline {
     std::vector<const trace::Call*> calls;
     for (const analysis::RankProfile& rank : ranks) {
       for (const analysis::Whereabouts& where : rank.whereabouts) {
-        if (where.call.state == trace::CallState::kOpen && !where.call.function->is_region)
+        if (where.call.state == trace::CallState::kOpen && !where.call.function->is_region) {
           calls.push_back(&where.call);
+        }
       }
     }
     if (calls.empty()) return;
