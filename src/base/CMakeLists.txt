@@ -7,5 +7,3 @@ set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=po
 target_precompile_headers(strait_base PRIVATE
   <algorithm> <array> <cmath> <deque> <filesystem> <functional> <map> <memory> <mutex> <optional> <set> <span>
   <string> <unordered_map> <vector> <fmt/core.h>)
-# .clang-tidy gives the reason.
-set_source_files_properties(json.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=pointer-overflow)

@@ -15,16 +15,18 @@
 namespace strait::record {
 namespace {
 
-// One or two milliseconds on the TSC. A reading takes less than a thousandth of that.
-constexpr uint64_t kPeriodTicks = uint64_t{1} << 22U;
-// Reading schedstat takes up to 50 us, so it waits this long after it has shown nothing of note.
+// On the TSC these are about 6 ms, 1.5 ms and 25 us. A reading takes from 1 to 10 us, and ranks that share a
+// core may take turns very often. So a thread reads more often while it keeps losing a fiftieth of its time,
+// and far more often while it loses an eighth. The cost is then a small part of what it loses anyway.
+constexpr uint64_t kQuietPeriodTicks = uint64_t{1} << 24U;
+constexpr uint64_t kNoisyPeriodTicks = uint64_t{1} << 22U;
+constexpr uint64_t kCrowdedPeriodTicks = uint64_t{1} << 16U;
+constexpr int64_t kNoisyWeight = 50;
+constexpr int64_t kCrowdedWeight = 8;
+constexpr int64_t kSustainedNs = 40'000'000;
+// Reading schedstat takes up to 50 us, so it waits this long after it has shown less than this.
 constexpr int64_t kSchedstatPeriodNs = 50'000'000;
-// Ranks that share a core may take turns far more often. Readings follow them for some times as long as the
-// last loss, so their cost stays a small part of what the job loses anyway.
-constexpr uint64_t kCrowdedDivisor = 64;
-// A smaller loss, such as the time that it takes to wake a thread, does not start that.
-constexpr int64_t kLeastCrowdedLossNs = 250'000;
-constexpr uint64_t kCrowdedTicksPerLostNs = 16;
+constexpr int64_t kNotableQueuedNs = 250'000;
 // Interrupts take less than these.
 constexpr int64_t kLeastLossNs = 20'000;
 constexpr int64_t kLeastLossDivisor = 100;
@@ -88,11 +90,11 @@ int64_t CoreWatch::own_time_without_core_ns(const Reading& now) {
     // Sandboxes that have no schedstat count CPU time in coarse steps.
     return was_preempted || has_schedstat_ ? off_core_ns : 0;
   }
-  if (!has_schedstat_ || (now.wall_ns < schedstat_due_ns_ && last_ticks_ >= crowded_until_ticks_)) return 0;
+  if (!has_schedstat_ || (now.wall_ns < schedstat_due_ns_ && crowding_ns_ < kSustainedNs)) return 0;
   const std::optional<ThreadTimes> times = read_thread_times(tid_);
   if (!times) return 0;
   const int64_t queued_ns = times->queued_ns - std::exchange(queued_ns_, times->queued_ns);
-  schedstat_due_ns_ = queued_ns < kLeastCrowdedLossNs ? now.wall_ns + kSchedstatPeriodNs : 0;
+  schedstat_due_ns_ = queued_ns < kNotableQueuedNs ? now.wall_ns + kSchedstatPeriodNs : 0;
   return std::clamp<int64_t>(queued_ns, 0, off_core_ns);
 }
 
@@ -158,18 +160,21 @@ bool CoreWatch::read(uint64_t ticks, bool was_in_a_call, format::no_core::Values
   const int64_t turns_ns = lost_ns + (now.cpu_ns - last_.cpu_ns) * others.team.busy_threads;
   if (!was_in_a_call) lost_ns = std::max(lost_ns, std::min(process_lost_ns, turns_ns));
 
-  const bool has_lost = lost_ns >= std::max(kLeastLossNs, (now.wall_ns - last_.wall_ns) / kLeastLossDivisor);
+  const int64_t elapsed_ns = now.wall_ns - last_.wall_ns;
+  const auto update = [&](int64_t& level_ns, int64_t weight) {
+    level_ns = std::clamp<int64_t>(level_ns + weight * lost_ns - elapsed_ns, 0, weight * kSustainedNs / 4);
+    return level_ns >= kSustainedNs;
+  };
+  const bool is_noisy = update(noise_ns_, kNoisyWeight);
+  const bool is_crowded = update(crowding_ns_, kCrowdedWeight);
+  const bool has_lost = lost_ns >= std::max(kLeastLossNs, elapsed_ns / kLeastLossDivisor);
   if (has_lost) {
-    if (lost_ns >= kLeastCrowdedLossNs || ticks < crowded_until_ticks_) {
-      crowded_until_ticks_ =
-          std::max(crowded_until_ticks_, ticks + kCrowdedTicksPerLostNs * static_cast<uint64_t>(lost_ns));
-    }
     values[format::no_core::kTimeNs] = lost_ns;
     describe_cores(with_others, values);
   }
   last_ = now;
   last_ticks_ = ticks;
-  due_ticks_ = ticks + kPeriodTicks / (ticks < crowded_until_ticks_ ? kCrowdedDivisor : 1);
+  due_ticks_ = ticks + (is_crowded ? kCrowdedPeriodTicks : is_noisy ? kNoisyPeriodTicks : kQuietPeriodTicks);
   return has_lost;
 }
 

@@ -34,7 +34,9 @@ class CoreWatch {
 
   uint64_t due_ticks_;
   uint64_t last_ticks_;
-  uint64_t crowded_until_ticks_;
+  // These two rise with the time that is lost, and fall with the time that passes.
+  int64_t noise_ns_;
+  int64_t crowding_ns_;
   Reading last_;
   int64_t queued_ns_;  // the kernel's figure, as far as it is accounted for
   int64_t schedstat_due_ns_;
