@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,33 @@
 #include "reading/trace/symbols.h"
 
 namespace strait::analysis {
+
+// The code to change, which ran before the call that a finding names.
+struct Cause {
+  enum class Kind : uint8_t {
+    kHostCode,
+    kDataLoading,
+    kSynchronisation,
+    kLaunchOverhead,
+    kPageableCopy,
+    kFileIo,
+    kCompiling,
+    kGarbageCollection,
+    kNoCore
+  };
+
+  Kind kind = Kind::kHostCode;
+  trace::Frame frame;  // the function, at its hottest line; empty when no code is known
+  int64_t excess_ns = 0;
+  std::map<int64_t, int64_t> time_by_rank_ns;  // in that function, for the ranks that were compared
+};
+
+// The one occasion that cost the most.
+struct Occasion {
+  int64_t start_ns = 0;
+  int64_t end_ns = 0;
+  std::optional<int64_t> step;
+};
 
 struct Finding {
   std::string id;       // "late_sender"
@@ -22,6 +50,8 @@ struct Finding {
   std::string summary;
   std::vector<std::string> evidence;
   std::string advice;
+  std::optional<Cause> cause;
+  std::optional<Occasion> worst;
 };
 
 // What findings are worked out from.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "reading/trace/contexts.h"
+
 namespace strait::analysis {
 
 using enum format::FieldKind;

@@ -5,6 +5,8 @@
 #include "reading/analysis/call_tree.h"
 #include "reading/analysis/samples.h"
 
+#include "reading/trace/contexts.h"
+
 namespace strait::analysis {
 namespace {
 

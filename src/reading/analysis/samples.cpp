@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "reading/analysis/consumer.h"
+#include "reading/trace/contexts.h"
 #include "reading/trace/each_call.h"
 #include "recording/format/sampling.h"
 
@@ -29,7 +30,7 @@ class SampleSums final : public Consumer {
 }  // namespace
 
 std::unique_ptr<Consumer> sum_samples(Pass& pass) {
-  return pass.process.stacks.empty() ? nullptr : std::make_unique<SampleSums>(pass);
+  return pass.process.sampled_threads.empty() ? nullptr : std::make_unique<SampleSums>(pass);
 }
 
 bool is_amount(const trace::Process& process, const trace::Call& sample) {
@@ -51,7 +52,7 @@ Samples& Samples::operator+=(const Samples& other) {
 
 void for_each_sample(const trace::Process& process, const trace::Window& window,
                      const std::function<void(const trace::Call&)>& visit) {
-  if (process.stacks.empty()) return;
+  if (process.sampled_threads.empty()) return;
   trace::for_each_call(process, nullptr, [&](const trace::Call& call) {
     if (is_stack_sample(call) && window.overlaps(call)) visit(call);
   });
@@ -61,20 +62,6 @@ Samples find_samples(const trace::Process& process, const trace::Window& window)
   Samples samples;
   for_each_sample(process, window, [&](const trace::Call& sample) { samples.add(process, sample); });
   return samples;
-}
-
-std::vector<const trace::Frame*> frames_of(const trace::Recording& recording,
-                                           std::span<const trace::Location> locations, uint32_t stack) {
-  std::vector<const trace::Frame*> frames;
-  do {
-    const std::vector<trace::Frame>& here = locations[recording.stacks[stack].site].frames;
-    for (size_t left = here.size(); left > 0; --left) {
-      if (frames.empty() || here[left - 1].function != trace::kOwnCode) frames.push_back(&here[left - 1]);
-    }
-    stack = recording.stacks[stack].caller;
-  } while (stack != 0);
-  std::reverse(frames.begin(), frames.end());
-  return frames;
 }
 
 std::vector<NamedStack> name_stacks(const trace::Recording& recording,

@@ -1,6 +1,7 @@
 // Where the sampled call stacks were.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <map>
 #include <span>
@@ -41,12 +42,10 @@ Samples find_samples(const trace::Process& process, const trace::Window& window)
 inline bool is_stack_sample(const trace::Event& event) { return event.has(format::FieldKind::kStack); }
 // Time that samples missed. It adds to its stack's time, but not to the count, and is on no timeline.
 bool is_amount(const trace::Process& process, const trace::Call& sample);
-inline bool has_samples(const trace::Recording& recording) { return recording.stacks.size() > 1; }
-
-// Outermost first, inlined functions included. Strait's own code is there only as the innermost frame.
-// Never empty.
-std::vector<const trace::Frame*> frames_of(const trace::Recording& recording,
-                                           std::span<const trace::Location> locations, uint32_t stack);
+inline bool has_samples(const trace::Recording& recording) {
+  return std::ranges::any_of(recording.processes,
+                             [](const trace::Process& process) { return !process.sampled_threads.empty(); });
+}
 
 struct NamedStack {
   std::vector<std::string> functions;  // outermost first

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "base/text.h"
@@ -95,6 +96,15 @@ void write_times(json::Writer& out, const RankTimes& t) {
             {"critical_ns", t.critical_ns}});
 }
 
+void write_cause(json::Writer& out, const analysis::Cause& cause) {
+  constexpr std::array kKinds{"host_code",       "data_loading",       "synchronisation",
+                              "launch_overhead", "pageable_copy",      "file_io",
+                              "compiling",       "garbage_collection", "no_core"};
+  out.members({{"kind", kKinds.at(static_cast<size_t>(cause.kind))}});
+  write_frame(out, cause.frame);
+  out.members({{"excess_ns", cause.excess_ns}});
+}
+
 json::Real six_decimals(double share) { return {std::rint(share * 1e6) / 1e6}; }
 
 }  // namespace
@@ -123,16 +133,25 @@ std::string render_findings(const Subject& subject) {
 void write_diagnosis(json::Writer& out, const Subject& subject) {
   const auto write_finding = [&](json::Writer& list, const Finding& finding) {
     const trace::Location& at = subject.locations[finding.site];
-    list.item({{"id", finding.id},
-               {"rank", finding.rank},
-               {"cost_ns", finding.cost_ns},
-               {"name", finding.function},
-               {"location", at.label},
-               {"file", at.file},
-               {"line", at.line},
-               {"summary", finding.summary},
-               {"evidence", finding.evidence},
-               {"advice", finding.advice}});
+    const analysis::Occasion worst = finding.worst.value_or(analysis::Occasion{});
+    list.item(
+        {{"id", finding.id},
+         {"rank", finding.rank},
+         {"cost_ns", finding.cost_ns},
+         {"name", finding.function},
+         {"location", at.label},
+         {"file", at.file},
+         {"line", at.line},
+         {"stack", json::list([&](json::Writer& frames) { list_context(frames, subject, finding.site); })},
+         {"cause", json::value_or_null(finding.cause.has_value(), json::object([&](json::Writer& cause) {
+                                         write_cause(cause, *finding.cause);
+                                       }))},
+         {"worst", json::value_or_null(
+                       finding.worst.has_value(),
+                       {{"start_ns", worst.start_ns}, {"end_ns", worst.end_ns}, {"step", worst.step}})},
+         {"summary", finding.summary},
+         {"evidence", finding.evidence},
+         {"advice", finding.advice}});
   };
   if (subject.diagnosis == nullptr) {
     out.member_lines({{"findings", json::lines(std::span<const Finding>(), write_finding)}});

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "reading/trace/contexts.h"
 
 namespace strait::report {
 
@@ -45,6 +46,19 @@ std::map<analysis::FunctionKey, analysis::Totals> functions_of(const analysis::P
     }
   }
   return all;
+}
+
+void write_frame(json::Writer& out, const trace::Frame& frame) {
+  out.members(
+      {{"function", frame.function}, {"file", frame.file}, {"line", frame.line}, {"module", frame.module}});
+}
+
+void list_context(json::Writer& out, const Subject& subject, uint32_t site) {
+  const std::vector<const trace::Frame*> frames =
+      trace::context_of(subject.recording, subject.locations, site);
+  for (size_t left = frames.size(); left > 0; --left) {
+    out.item(json::object([&](json::Writer& frame) { write_frame(frame, *frames[left - 1]); }));
+  }
 }
 
 }  // namespace strait::report

@@ -20,6 +20,10 @@ namespace strait::report {
 // `traced` is what the report calls the recorded calls: their standard, such as "MPI", or "traced calls".
 std::string render_whereabouts(const Subject& subject, std::string_view traced);
 
+// The members of a frame's object, and the items of a site's context, innermost first.
+void write_frame(json::Writer& out, const trace::Frame& frame);
+void list_context(json::Writer& out, const Subject& subject, uint32_t site);
+
 std::string render_traffic(const Subject& subject);
 
 std::string render_gpus(const Subject& subject);

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "reading/trace/names.h"
 #include "reading/trace/old_meanings.h"
-#include "reading/trace/symbols.h"
 #include "recording/format/masked_command.h"
 #include "recording/format/stored_meaning.h"
 
@@ -14,15 +14,6 @@ namespace strait::trace {
 namespace {
 
 using format::Definition;
-
-// Adds the value to `table` unless `known` has its key.
-template <class Known, class Table>
-uint32_t intern_in(Known& known, const typename Known::key_type& key, Table& table,
-                   typename Table::value_type value) {
-  const auto [entry, is_new] = known.try_emplace(key, static_cast<uint32_t>(table.size()));
-  if (is_new) table.push_back(std::move(value));
-  return entry->second;
-}
 
 // AMD's kernel descriptors are named after their kernels, and nvcc puts a file's name before its static
 // kernels.
@@ -53,7 +44,7 @@ int32_t side_of(const DefinitionEntry& entry, const Process& process) {
 
 }  // namespace
 
-DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording) {
+DefinitionReader::DefinitionReader(Recording& recording) : recording_(recording), stacks_(recording) {
   for (const std::string& word : recording.strings) {
     strings_.emplace(word, static_cast<StringId>(strings_.size()));
   }
@@ -146,17 +137,6 @@ const Function* DefinitionReader::intern_named(const Entry& entry, const Functio
   return known;
 }
 
-// Views walk a stack for each of its samples, and some recurse. The sampler keeps 512 frames.
-uint32_t DefinitionReader::intern_stack(const Stack& stack) {
-  constexpr uint32_t kMostFrames = 1024;
-  const uint32_t frames = stack_frames_[stack.caller] + 1;
-  if (frames > kMostFrames) return stack.caller;
-  const uint32_t index =
-      intern_in(stacks_, uint64_t{stack.caller} << 32U | stack.site, recording_.stacks, stack);
-  stack_frames_.resize(recording_.stacks.size(), frames);
-  return index;
-}
-
 void DefinitionReader::add_communicator(const Entry& entry, Process& process) {
   const auto identity = static_cast<uint64_t>(entry.number(1));
   const format::Meaning meaning =
@@ -190,17 +170,13 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       if (word(0) < format::kMaxEventTypes) store(process.functions, id, intern_function(entry));
       break;
     case Definition::kText: store(process.texts, id, intern(entry.text(0))); break;
-    case Definition::kModule: {
-      const Module module{
-          std::string(entry.text(0)), std::string(entry.text(1)), {entry.number(2), entry.number(3)}};
-      own_modules_[id] = intern_in(modules_, module, recording_.modules, module);
+    case Definition::kModule:
+      own_modules_[id] = stacks_.module(
+          {std::string(entry.text(0)), std::string(entry.text(1)), {entry.number(2), entry.number(3)}});
       break;
-    }
-    case Definition::kSite: {
-      const Site site{own_modules_[entry.number(1)], word(2)};
-      store(process.sites, id, intern_in(sites_, {site.module, site.address}, recording_.sites, site));
+    case Definition::kSite:
+      store(process.sites, id, stacks_.site({own_modules_[entry.number(1)], word(2)}));
       break;
-    }
     case Definition::kThread: own_thread_names_[id] = valid_utf8(entry.text(0)); break;
     case Definition::kCommunicator: add_communicator(entry, process); break;
     case Definition::kRank:
@@ -230,13 +206,31 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       break;
     case Definition::kDropped: process.dropped[valid_utf8(entry.text(0))] += word(0); break;
     case Definition::kNotice: process.notices.push_back(valid_utf8(entry.text(0))); break;
-    case Definition::kStack: {
-      const Site site{own_modules_[entry.number(2)], word(3)};
+    case Definition::kStack:
       store(process.stacks, id,
-            intern_stack({process.stack(word(1)),
-                          intern_in(sites_, {site.module, site.address}, recording_.sites, site)}));
+            stacks_.stack(process.stack(word(1)), stacks_.site({own_modules_[entry.number(2)], word(3)})));
       break;
-    }
+    case Definition::kScriptFunction:
+      own_script_functions_[id] =
+          stacks_.module({.path = std::string(entry.text(0)),
+                          .function = valid_utf8(entry.text(1).empty() ? "?" : entry.text(1))});
+      break;
+    case Definition::kScriptFrame:
+      store(own_script_frames_, id,
+            ScriptFrame{word(1) < word(0) ? static_cast<uint32_t>(word(1)) : 0,
+                        stacks_.site({own_script_functions_[entry.number(2)], word(3) % INT32_MAX}),
+                        entry.number(4) != 0});
+      break;
+    case Definition::kInterpreter: own_interpreter_ = {own_modules_[id], word(1), word(2)}; break;
+    case Definition::kMixedStack:
+      store(process.stacks, id,
+            stacks_.splice(process.stack(word(1)), own_interpreter_, own_script_frames_,
+                           static_cast<uint32_t>(word(2))));
+      break;
+    case Definition::kContext:
+      store(process.sites, id, stacks_.context(process.stack(word(1))));
+      if (const Function* named = process.function(0, word(2))) store(process.named, id, named);
+      break;
     case Definition::kSampledThread:
       store(process.sampled_threads, id,
             SampledThread{static_cast<uint32_t>(word(1)), valid_utf8(entry.text(0))});
@@ -257,6 +251,9 @@ void DefinitionReader::finish(Process& process) {
   }
   own_thread_names_.clear();
   own_modules_.clear();
+  own_script_functions_.clear();
+  own_script_frames_.clear();
+  own_interpreter_ = {};
   own_entries_ = 0;
 }
 

@@ -12,6 +12,7 @@
 #include "reading/trace/definition_entry.h"
 #include "reading/trace/members.h"
 #include "reading/trace/recording.h"
+#include "reading/trace/stacks.h"
 
 namespace strait::trace {
 
@@ -47,20 +48,19 @@ class DefinitionReader {
   template <class Value>
   void store(std::vector<Value>& table, int64_t id, Value value) const;
   StringId intern(std::string_view text);
-  uint32_t intern_stack(const Stack& stack);
 
   Recording& recording_;
   std::unordered_map<std::string, StringId> strings_;
   std::map<std::vector<int64_t>, const Function*> functions_;
-  std::map<Module, uint32_t> modules_;
-  std::map<std::pair<uint32_t, uint64_t>, uint32_t> sites_;
-  std::unordered_map<uint64_t, uint32_t> stacks_;  // by caller and site
-  std::vector<uint32_t> stack_frames_{0};          // by index into Recording::stacks
+  StackTable stacks_;
   std::set<const Function*> mangled_;
   std::set<const Function*> known_by_name_;  // event types whose log does not say what they mean
   std::map<uint64_t, RankRun> implicit_;     // the members of such communicators, by identity
   size_t own_entries_ = 0;
   std::unordered_map<int64_t, uint32_t> own_modules_;
+  std::unordered_map<int64_t, uint32_t> own_script_functions_;
+  std::vector<ScriptFrame> own_script_frames_;
+  Interpreter own_interpreter_;
   std::unordered_map<int64_t, std::string> own_thread_names_;
 };
 

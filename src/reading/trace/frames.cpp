@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "reading/trace/names.h"
 #include "recording/format/sampling.h"
 #include "recording/format/unwind_index.h"
 

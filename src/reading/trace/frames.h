@@ -1,4 +1,4 @@
-// What a sampled address stands for in the source: its function, and those that were inlined there.
+// What the address of a frame stands for in the source: its function, and those that were inlined there.
 #pragma once
 
 #include <elfutils/libdwfl.h>
@@ -11,8 +11,6 @@
 #include "reading/trace/symbols.h"
 
 namespace strait::trace {
-
-inline constexpr const char* kUnknownCode = "[unknown code]";
 
 // For the addresses of one module.
 class FrameFinder {

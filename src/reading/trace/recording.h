@@ -83,20 +83,26 @@ struct Gpu {
 // A copy between two of the host's buffers may have no GPU.
 inline std::string gpu_name(int64_t gpu) { return gpu >= 0 ? "GPU " + std::to_string(gpu) : "host"; }
 
+// A function of a script counts as a module, whose addresses are the lines of its file.
 struct Module {
   std::string path;
   std::string build_id;
   format::FileStamp stamp;  // only without a build id
+  std::string function;     // only of a script
 
+  [[nodiscard]] bool is_script() const { return !function.empty(); }
   auto operator<=>(const Module&) const = default;
 };
 
 struct Site {
   uint32_t module;
   uint64_t address;  // the return address, as the module's file has it
+  // The calling context, in Recording::stacks, with that address as its innermost frame. It is 0 for the site
+  // of a frame, and for a call of which only the return address is known.
+  uint32_t stack = 0;
 };
 
-// A sampled call stack.
+// A calling context, or a sampled stack. Python's frames are in the place of the interpreter's.
 struct Stack {
   uint32_t caller;  // in Recording::stacks, and before this one; 0 at the outermost frame
   uint32_t site;

@@ -28,6 +28,11 @@ fs::path path_of_locations(const Recording& recording) {
   return recording.folder / format::kRecordingFolder / "locations";
 }
 
+// A context's location follows from those of its frames, and a script's is in the log.
+bool needs_file(const Recording& recording, size_t site) {
+  return recording.sites[site].stack == 0 && !recording.modules[recording.sites[site].module].is_script();
+}
+
 class Writer {
  public:
   void add(const Module& module, uint64_t address, const Location& location) {
@@ -88,7 +93,8 @@ class Reader {
   Reader(const Recording& recording, std::vector<std::optional<Location>>& by_site) : by_site_(by_site) {
     for (uint32_t i = 1; i < recording.modules.size(); ++i) modules_.emplace(recording.modules[i], i);
     for (uint32_t i = 1; i < recording.sites.size(); ++i) {
-      sites_.emplace(std::pair(recording.sites[i].module, recording.sites[i].address), i);
+      if (needs_file(recording, i))
+        sites_.emplace(std::pair(recording.sites[i].module, recording.sites[i].address), i);
     }
   }
 
@@ -175,7 +181,7 @@ void store_locations(const Recording& recording, std::span<const Location> locat
                      uint64_t max_folder_bytes) {
   std::map<std::pair<uint32_t, uint64_t>, const Location*> in_order;
   for (size_t i = 1; i < locations.size(); ++i) {
-    if (locations[i].file_state != FileState::kFound) continue;
+    if (locations[i].file_state != FileState::kFound || !needs_file(recording, i)) continue;
     in_order.emplace(std::pair(recording.sites[i].module, recording.sites[i].address), &locations[i]);
   }
   Writer writer;

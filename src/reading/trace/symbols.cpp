@@ -1,8 +1,6 @@
 #include "reading/trace/symbols.h"
 
 #include <elfutils/libdwfl.h>
-#include <fmt/core.h>
-#include <libiberty/demangle.h>
 
 #include <algorithm>
 #include <cstring>
@@ -10,14 +8,15 @@
 
 #include "base/text.h"
 #include "reading/trace/code_ranges.h"
+#include "reading/trace/contexts.h"
 #include "reading/trace/frames.h"
 #include "reading/trace/module_file.h"
+#include "reading/trace/names.h"
+#include "reading/trace/owners.h"
 #include "reading/trace/stored_locations.h"
 
 namespace strait::trace {
 namespace {
-
-struct NameTooLong : std::exception {};
 
 // libdw's own look-up walks the whole symbol table for each address.
 class FunctionTable {
@@ -83,13 +82,13 @@ class Locator {
     }
   }
 
-  Location locate(uint64_t return_address, bool is_sampled) {
+  Location locate(uint64_t return_address, bool is_in_stack) {
     // The return address may already belong to the next line.
     const Dwarf_Addr call = return_address - 1;
     Location location{.function = functions_.name_at(call), .file_state = file_.state};
     Dwarf_Die* unit = units_.find(call - bias_);
     find_line(unit, call - bias_, location);
-    if (is_sampled) location.frames = frames_.find(location, call, unit, bias_);
+    if (is_in_stack) location.frames = frames_.find(location, call, unit, bias_);
     return location;
   }
 
@@ -101,59 +100,38 @@ class Locator {
   CodeRanges units_;
 };
 
-std::string label_of(const Location& location, const Module& module, uint64_t return_address) {
-  const std::string place =
-      location.file.empty()
-          ? fmt::format("{}+{:#x}", valid_utf8(fs::path(module.path).filename().string()), return_address)
-          : fmt::format("{}:{}", fs::path(location.file).filename().string(), location.line);
-  return location.function.empty() ? place : fmt::format("{} ({})", place, location.function);
+// Adds what neither a module's file nor the stored locations say.
+void complete(Location& location, const Module& module, uint64_t address) {
+  const std::string module_name = valid_utf8(fs::path(module.path).filename().string());
+  const auto shorten = [&](std::string& name, std::string_view file) {
+    if (!module.is_script()) name = short_name(std::move(name), file);
+  };
+  shorten(location.function, location.file);
+  Frame whole{location.function, location.file, location.line, module_name, address};
+  if (whole.function.empty()) whole.function = kUnknownCode;
+  location.label = label_of(whole);
+  if (location.frames.empty()) location.frames.push_back(std::move(whole));
+  for (Frame& frame : location.frames) {
+    shorten(frame.function, frame.file);
+    frame.module = module_name;
+    frame.address = address;
+    frame.is_script = module.is_script();
+  }
 }
 
 }  // namespace
-
-std::string demangle(const std::string& symbol) {
-  // The C++ runtime's demangler stops at 1,024 characters, and templated kernels pass that. This one has no
-  // limit but the stack.
-  constexpr size_t kLongestSymbol = 16384;
-  if (!symbol.starts_with("_Z") || symbol.size() > kLongestSymbol) return symbol;
-  // A symbol can refer back to its own parts, so that each few bytes double the name. This form of the
-  // demangler holds no memory, and may be left at any point.
-  const auto append = [](const char* piece, size_t length, void* into) {
-    constexpr size_t kLongestName = size_t{1} << 20U;
-    if (static_cast<std::string*>(into)->append(piece, length).size() > kLongestName) throw NameTooLong();
-  };
-  constexpr int kOptions = DMGL_PARAMS | DMGL_TYPES | DMGL_NO_RECURSE_LIMIT;
-  try {
-    std::string name;
-    return cplus_demangle_v3_callback(symbol.c_str(), kOptions, append, &name) != 0 ? name : symbol;
-  } catch (const NameTooLong&) {
-    return symbol;
-  }
-}
-
-std::string function_name(const char* symbol) {
-  std::string name = demangle(symbol);
-  if (name == symbol) return std::string(symbol, std::strcspn(symbol, ".@"));
-  // The parameter list is the last pair of parentheses.
-  int open = 0;
-  for (size_t at = name.rfind(')'); at != std::string::npos; --at) {
-    open += name[at] == ')' ? 1 : name[at] == '(' ? -1 : 0;
-    if (open == 0) return name.substr(0, at);
-  }
-  return name;
-}
 
 bool is_straits_own(const Module& module) {
   return fs::path(module.path).filename().string().starts_with("libstrait-");
 }
 
 std::vector<Location> symbolise(const Recording& recording) {
-  std::vector<bool> is_sampled(recording.sites.size());
-  for (const Stack& stack : recording.stacks) is_sampled[stack.site] = true;
+  std::vector<bool> is_in_stack(recording.sites.size());
+  for (const Stack& stack : recording.stacks) is_in_stack[stack.site] = true;
   std::vector<std::optional<Location>> stored = read_stored_locations(recording).by_site;
   std::vector<std::vector<size_t>> sites_by_module(recording.modules.size());
   for (size_t site = 1; site < recording.sites.size(); ++site) {
-    sites_by_module[recording.sites[site].module].push_back(site);
+    if (recording.sites[site].stack == 0) sites_by_module[recording.sites[site].module].push_back(site);
   }
 
   std::vector<Location> locations(recording.sites.size());
@@ -168,15 +146,19 @@ std::vector<Location> symbolise(const Recording& recording) {
       const uint64_t address = recording.sites[site].address;
       Location& location = locations[site];
       std::optional<Location>& known = stored[site];
-      const bool is_stored = known && (!is_sampled[site] || !known->frames.empty());
-      if (!is_stored || !has_stored_lines) {
+      const bool is_stored = known && (!is_in_stack[site] || !known->frames.empty());
+      if (module.is_script()) {
+        location = {module.function, valid_utf8(module.path), static_cast<int>(address)};
+      } else if (!is_stored || !has_stored_lines) {
         if (!locator) locator.emplace(recording, module);
-        location = locator->locate(address, is_sampled[site]);
+        location = locator->locate(address, is_in_stack[site]);
       }
       if (is_stored && location.file.empty()) location = std::move(*known);
-      location.label = label_of(location, module, address);
+      complete(location, module, address);
     }
   }
+  find_owners(recording, locations);
+  locate_contexts(recording, locations);
   return locations;
 }
 

@@ -46,7 +46,7 @@ namespace strait::format {
 static_assert(std::endian::native == std::endian::little, "recordings are little-endian");
 
 // Each version only adds to the one before, so one reader serves all of them.
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 constexpr bool is_readable(uint32_t version) { return version >= 1 && version <= kVersion; }
 inline constexpr uint64_t kFileMagic = 0x4352'5449'4152'5453;   // "STRAITRC"
 inline constexpr uint64_t kChunkMagic = 0x4b4e'4843'f19d'a7c3;  // four bytes unlikely in a payload, "CHNK"
@@ -185,6 +185,15 @@ enum class Definition : uint8_t {
   // address one byte past its instruction. The modules of stacks have negative ids.
   kStack = 17,          // id, the caller's id or 0, module, return address within the module
   kSampledThread = 18,  // id, the kernel's id; name, which a later definition may change
+  // Since version 3. The frames of a script, such as Python's, are a tree of their own, and its functions and
+  // frames each have their own ids, from 1. A frame's id is larger than its caller's.
+  kScriptFunction = 19,  // id; file, name
+  kScriptFrame = 20,     // id, the caller's id or 0, function, line, 1 if native code called it
+  kInterpreter = 21,     // module, start and end within it of the native function that evaluates frames
+  // Takes its id from the stacks'. Readers put the script's frames in the place of the interpreter's.
+  kMixedStack = 22,  // id, native stack or 0, innermost script frame
+  // Takes its id from the sites'. The stack's innermost frame is where the traced call returns to.
+  kContext = 23,  // id, stack, the id of a name that the call has or 0
 };
 
 enum class ClockKind : uint8_t { kSystem = 0, kTsc = 1 };

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "reading/trace/symbols.h"
+#include "reading/trace/names.h"
 
 namespace strait::trace {
 namespace {
@@ -37,6 +37,23 @@ TEST(Demangle, LeavesAloneWhatDoublesWithoutEnd) {
     }
   }
   EXPECT_EQ(demangle(symbol), symbol);
+}
+
+TEST(ShortName, LeavesOutReturnTypesAndLongTemplateArguments) {
+  EXPECT_EQ(short_name("void relax<double, 3>", ""), "relax<double, 3>");
+  EXPECT_EQ(short_name("Foam::tmp<Foam::Field<double> > Foam::fvMatrix<Foam::Vector<double> >::solve", ""),
+            "Foam::fvMatrix<...>::solve");
+  EXPECT_EQ(short_name("Foam::Ostream& Foam::operator<< <Foam::Vector<double>, std::allocator<int> >", ""),
+            "Foam::operator<< <...>");
+  EXPECT_EQ(short_name("void (anonymous namespace)::run<1>(int)::{lambda(int, int)#1}::operator()", ""),
+            "(anonymous namespace)::run<...>(int)::{lambda(int, int)#1}::operator()");
+}
+
+TEST(ShortName, LeavesOutFortransDecorations) {
+  EXPECT_EQ(short_name("__m_MOD_chemistry", ""), "chemistry");
+  EXPECT_EQ(short_name("physics_mp_chemistry_", "a/wrap.F90"), "chemistry");
+  EXPECT_EQ(short_name("electrons_", "electrons.f90"), "electrons");
+  EXPECT_EQ(short_name("step_", "step.c"), "step_");
 }
 
 }  // namespace

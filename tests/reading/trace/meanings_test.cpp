@@ -3,8 +3,8 @@
 #include <gtest/gtest.h>
 
 #include "base/text.h"
+#include "reading/trace/names.h"
 #include "reading/trace/old_meanings.h"
-#include "reading/trace/symbols.h"
 #include "recording/format/mpi_functions.h"
 #include "recording/format/no_core.h"
 #include "recording/format/rtc_event_types.h"

@@ -50,7 +50,6 @@ Hottest hottest_function(const Evidence& evidence, std::span<const Tally> tallie
   for (const Tally& tally : tallies) {
     if (tally.kind != kIdleSamples || tally.rank != rank) continue;
     const std::vector<trace::Frame>& frames = evidence.locations[tally.site].frames;
-    if (frames.empty()) continue;
     sites_ns[frames.back().function][tally.site] += tally.time_ns;
     functions_ns[frames.back().function] += tally.time_ns;
   }

@@ -1,0 +1,119 @@
+#include "reading/trace/contexts.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "reading/trace/owners.h"
+
+namespace strait::trace {
+namespace {
+
+// A function without a symbol is named after its module.
+bool has_name(const Frame& frame) {
+  return !frame.function.starts_with(frame.module + "+0x") && frame.function != '[' + frame.module + ']' &&
+         frame.function != kUnknownCode;
+}
+
+bool is_same_place(const Frame* a, const Frame* b) {
+  return a == b || (a->line != 0 && a->line == b->line && a->file == b->file && a->function == b->function);
+}
+
+// The user's frames of one context, innermost first.
+struct Callers {
+  uint32_t site;
+  std::vector<const Frame*> frames;
+};
+
+// Contexts that end at one line are told apart by the nearest caller in which any of them differ.
+void name_callers(std::span<const Callers> contexts, std::vector<Location>& locations) {
+  const std::vector<const Frame*>& longest =
+      std::ranges::max_element(contexts, {}, [](const Callers& c) { return c.frames.size(); })->frames;
+  size_t depth = longest.size();
+  for (const Callers& context : contexts) {
+    const auto own = std::ranges::mismatch(context.frames, longest, is_same_place).in1;
+    if (own != context.frames.end()) depth = std::min<size_t>(depth, own - context.frames.begin());
+  }
+  for (const Callers& context : contexts) {
+    if (depth < context.frames.size()) {
+      locations[context.site].label += " from " + label_of(*context.frames[depth]);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<const Frame*> frames_of(const Recording& recording, std::span<const Location> locations,
+                                    uint32_t stack) {
+  std::vector<const Frame*> frames;
+  do {
+    const std::vector<Frame>& here = locations[recording.stacks[stack].site].frames;
+    for (size_t left = here.size(); left > 0; --left) {
+      if (frames.empty() || here[left - 1].function != kOwnCode) frames.push_back(&here[left - 1]);
+    }
+    stack = recording.stacks[stack].caller;
+  } while (stack != 0);
+  std::reverse(frames.begin(), frames.end());
+  return frames;
+}
+
+std::vector<const Frame*> context_of(const Recording& recording, std::span<const Location> locations,
+                                     uint32_t site) {
+  if (site == 0) return {};
+  const uint32_t stack = recording.sites[site].stack;
+  if (stack == 0) return {&locations[site].frames.back()};
+  std::vector<const Frame*> frames = frames_of(recording, locations, stack);
+  if (frames.size() > 1 && frames.back()->function == kOwnCode) frames.pop_back();
+  return frames;
+}
+
+size_t find_users_frame(std::span<const Frame* const> frames) {
+  const auto innermost = [&](auto is_wanted) {
+    size_t at = frames.size();
+    while (at > 0 && !is_wanted(*frames[at - 1])) --at;
+    return at;
+  };
+  // What a tool's wrapper calls is the tool's too.
+  const auto wrapper = std::ranges::find(frames, Owner::kWrapper, &Frame::owner);
+  if (wrapper != frames.begin()) frames = frames.first(wrapper - frames.begin());
+  size_t end = innermost([](const Frame& frame) { return frame.owner == Owner::kUser; });
+  // An installed program is the user's for want of another.
+  const auto first = std::ranges::find_if(
+      frames, [](const Frame* frame) { return frame->is_script && frame->owner == Owner::kLibrary; });
+  if (end == 0 && first != frames.end()) {
+    end = innermost([&](const Frame& frame) {
+      return frame.is_script && package_of(frame.file) == package_of((*first)->file);
+    });
+  }
+  if (end == 0) end = innermost([](const Frame& frame) { return frame.owner == Owner::kLibrary; });
+  return (end != 0 ? end : frames.size()) - 1;
+}
+
+std::string place_of(const Frame& frame) {
+  return frame.file.empty() ? fmt::format("{}+{:#x}", frame.module, frame.address)
+                            : fmt::format("{}:{}", fs::path(frame.file).filename().string(), frame.line);
+}
+
+std::string label_of(const Frame& frame) {
+  return has_name(frame) ? fmt::format("{} ({})", place_of(frame), frame.function) : place_of(frame);
+}
+
+void locate_contexts(const Recording& recording, std::vector<Location>& locations) {
+  std::map<std::string, std::vector<Callers>> by_label;
+  for (uint32_t site = 1; site < recording.sites.size(); ++site) {
+    if (recording.sites[site].stack == 0) continue;
+    const std::vector<const Frame*> frames = context_of(recording, locations, site);
+    const size_t at = find_users_frame(frames);
+    const Frame& frame = *frames[at];
+    locations[site] = {
+        has_name(frame) ? frame.function : "", frame.file, frame.line, label_of(frame), {frame}};
+    Callers& callers = by_label[locations[site].label].emplace_back(Callers{site});
+    for (size_t outer = at; outer-- > 0;) {
+      if (frames[outer]->owner == frame.owner) callers.frames.push_back(frames[outer]);
+    }
+  }
+  for (const auto& [label, contexts] : by_label) name_callers(contexts, locations);
+}
+
+}  // namespace strait::trace
