@@ -5,16 +5,20 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cstdio>
 
 #include "recording/format/checksum.h"
+#include "recording/format/sampling.h"
 #include "recording/format/secrets.h"
 #include "recording/format/stored_meaning.h"
 #include "recording/format/varint.h"
 #include "recording/record/clock.h"
 #include "recording/record/configuration.h"
 #include "recording/record/detours.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/log_file.h"
 #include "recording/record/module_definition.h"
+#include "recording/record/stacks.h"
 #include "recording/record/totals.h"
 #include "recording/record/word_map.h"
 
@@ -47,15 +51,15 @@ WordMap texts_by_hash;
 // A library that is opened again and again is defined once, with its sites.
 WordMap modules_by_hash;
 WordMap sites_by_hash;  // of the module's id and the offset
-// These two hold only until another library is loaded at the address.
+// These three hold only until another library is loaded at the address.
 WordMap modules_by_start;
+WordMap defined_modules;  // by module_start: the id, above the page at which it is loaded
 WordMap sites;
 WordMap names_by_hash;
+WordMap contexts;  // by stack and name
 
-// No address has this bit, and it lies below the bits where a slot's key has the event type.
-constexpr uintptr_t kNamedSite = uintptr_t{1} << 51U;
-
-void append(Definition kind, std::span<const int64_t> numbers, std::span<const std::string_view> texts) {
+bool append(Definition kind, std::span<const int64_t> numbers, std::span<const std::string_view> texts,
+            bool essential = true) {
   size_t most_bytes = (3 + numbers.size() + texts.size()) * format::kMaxVarintBytes;
   for (const std::string_view text : texts) most_bytes += text.size();
 
@@ -63,8 +67,8 @@ void append(Definition kind, std::span<const int64_t> numbers, std::span<const s
   if (writer.chunk == nullptr || writer.chunk->length + most_bytes > writer.chunk->stored) {
     format::ChunkHeader* next = allocate_chunk({.kind = format::ChunkKind::kDefinitions,
                                                 .bytes = std::max(kChunkBytes, most_bytes + sizeof *next),
-                                                .essential = true});
-    if (next == nullptr) return;
+                                                .essential = essential});
+    if (next == nullptr) return false;
     if (writer.chunk != nullptr) seal_chunk(writer.chunk);
     writer.chunk = next;
   }
@@ -78,6 +82,7 @@ void append(Definition kind, std::span<const int64_t> numbers, std::span<const s
   }
   std::atomic_ref(writer.chunk->length)
       .store(static_cast<uint32_t>(out - payload), std::memory_order_release);
+  return true;
 }
 
 void describe_process() {
@@ -121,9 +126,10 @@ void forget_parent() {
   details = true;
   spare_name_bytes = kSpareNameBytes;
   for (WordMap* map : {&event_types, &texts_by_hash, &modules_by_hash, &sites_by_hash, &modules_by_start,
-                       &sites, &names_by_hash}) {
+                       &defined_modules, &sites, &names_by_hash, &contexts}) {
     map->abandon();
   }
+  abandon_stacks();
   abandon_totals();
   abandon_log_file();
 }
@@ -160,12 +166,12 @@ uint32_t intern(WordMap& map, uint64_t key, Write write) {
 template <class Write>
 uintptr_t intern_name(const format::EventType& event_type, std::string_view name, Write write) {
   const uint64_t key = (format::hash_bytes(name.data(), name.size()) + mix_bits(event_type.id)) | 1U;
-  if (const uint64_t id = names_by_hash.get(key)) return kNamedSite | id;
+  if (const uint64_t id = names_by_hash.get(key)) return kDefinedSite | id;
   // Once there is no room for its name, an event counts under its event type's.
   const int64_t bytes = static_cast<int64_t>(name.size()) + kNameOverheadBytes;
   if (!keeps_details() && spare_name_bytes.fetch_sub(bytes) < bytes) return kNoSite;
   define_event_type(event_type);
-  return kNamedSite | intern(names_by_hash, key, write);
+  return kDefinedSite | intern(names_by_hash, key, write);
 }
 
 // A relative path may mean another file by the time of a later site, so the first answer is kept.
@@ -210,6 +216,10 @@ void define(Definition kind, std::span<const int64_t> numbers, std::span<const s
 bool keeps_details() { return details; }
 void stop_details() { details = false; }
 
+bool define_detail(Definition kind, std::span<const int64_t> numbers) {
+  return open_process_log() && append(kind, numbers, {}, false);
+}
+
 void define_event_type(const format::EventType& event_type) {
   intern(event_types, event_type.id, [&](uint32_t /*id*/) {
     std::array<int64_t, 2 + format::kMaxFields> numbers{event_type.id, event_type.flags};
@@ -249,6 +259,18 @@ uintptr_t name_site(const format::EventType& event_type, std::string_view name, 
   });
 }
 
+uintptr_t context_site(uint32_t stack, uintptr_t plain_site) {
+  const uint32_t name = is_return_address(plain_site) ? 0 : site_id(plain_site);
+  const uint64_t key = uint64_t{stack} << 32U | name;
+  if (const uint64_t id = contexts.get(key)) return kDefinedSite | id;
+  const Locked lock(writer.naming);
+  if (const uint64_t id = contexts.get(key)) return kDefinedSite | id;
+  const std::array<int64_t, 3> numbers{writer.last_id + 1, stack, name};
+  if (!define_detail(Definition::kContext, numbers)) return plain_site;
+  contexts.set(key, ++writer.last_id);
+  return kDefinedSite | writer.last_id;
+}
+
 uintptr_t counter_site(const format::EventType& event_type, const CounterName& name) {
   return intern_name(event_type, name.track, [&](uint32_t id) {
     define(Definition::kCounter, {id, event_type.id, name.gpu, name.divisor},
@@ -257,9 +279,7 @@ uintptr_t counter_site(const format::EventType& event_type, const CounterName& n
 }
 
 uint32_t site_id(uintptr_t return_address) {
-  if (return_address == kNoSite || return_address >> 32U == kNamedSite >> 32U) {
-    return static_cast<uint32_t>(return_address);
-  }
+  if (!is_return_address(return_address)) return static_cast<uint32_t>(return_address);
   return_address = original_return_address(return_address);
   if (const uint64_t id = sites.get(return_address)) return static_cast<uint32_t>(id);
   // The search takes the loader's lock, so it must not run under ours.
@@ -273,10 +293,41 @@ uint32_t site_id(uintptr_t return_address) {
   return id;
 }
 
+DefinedModule module_at(uintptr_t address) {
+  constexpr unsigned kPageBits = 12;
+  constexpr unsigned kPageNumberBits = 36;
+  const uintptr_t start = module_start(address);
+  const uint64_t key = start != 0 ? start : address;
+  uint64_t known = defined_modules.get(key);
+  if (known == 0) {
+    list_loaded_code();
+    Module module = find_module(address);
+    if (address == kUnsampledAddress - 1) {
+      module.start = address;
+      std::snprintf(module.path.data(), module.path.size(), "%s", format::sampling::kNotSampled);
+    }
+    known = uint64_t{module_id(module)} << kPageNumberBits | module.base >> kPageBits;
+    // An address between a library's segments says nothing about the library.
+    if (start == 0 || module.path[0] != '\0') defined_modules.set(key, known);
+  }
+  return {static_cast<uint32_t>(known >> kPageNumberBits), known % (uint64_t{1} << kPageNumberBits)
+                                                               << kPageBits};
+}
+
 void forget_sites(interpose::Segment code) {
   const auto is_in_code = [&](uint64_t address) { return code.holds(address); };
   modules_by_start.clear_where(is_in_code);
+  defined_modules.clear_where(is_in_code);
   sites.clear_where(is_in_code);
+  ++code_generation;
+}
+
+void forget_unloaded_code() {
+  const auto is_gone = [](uint64_t address) { return module_start(address) == 0; };
+  list_loaded_code();
+  modules_by_start.clear_where(is_gone);
+  defined_modules.clear_where(is_gone);
+  ++code_generation;
 }
 
 void define_clock() {

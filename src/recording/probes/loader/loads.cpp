@@ -14,6 +14,7 @@
 #include "recording/interpose/symbol_tables.h"
 #include "recording/probes/loader/probes.h"
 #include "recording/probes/loader/references.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/system.h"
 
 namespace strait::loader {
@@ -42,6 +43,7 @@ bool has_unloaded_any() {
 }
 
 void meet(const Library& library) {
+  record::list_loaded_code();
   if (has_unloaded_any()) forget_callers(library.extent());
   correct_references(library);
   dlerror();

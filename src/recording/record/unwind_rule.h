@@ -7,7 +7,7 @@
 #include <array>
 #include <cstdint>
 
-namespace strait::sampling {
+namespace strait::record {
 
 // In DWARF's numbering.
 enum Register : uint8_t { kRbx = 3, kRbp = 6, kRsp = 7, kPc = 16 };
@@ -37,12 +37,6 @@ struct UnwindRule {
   std::array<Saved, kKeptRegisters.size()> saved;
 };
 
-// False before glibc 2.35, which has no way to find a module from a signal handler.
-bool prepare_unwinding();
-
-// The lowest address of the module that holds this one, or 0.
-uintptr_t module_start(uintptr_t address);
-
 UnwindRule find_rule(uintptr_t address);
 
-}  // namespace strait::sampling
+}  // namespace strait::record

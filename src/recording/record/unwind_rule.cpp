@@ -1,4 +1,4 @@
-#include "recording/probes/sampling/unwind_rule.h"
+#include "recording/record/unwind_rule.h"
 
 #include <dwarf.h>
 
@@ -7,18 +7,13 @@
 #include <string_view>
 
 #include "recording/format/unwind_index.h"
-#include "recording/interpose/find_object.h"
+#include "recording/record/loaded_code.h"
 
-namespace strait::sampling {
+namespace strait::record {
 namespace {
 
 using Kind = UnwindRule::Kind;
 using Place = UnwindRule::Saved::Place;
-
-using interpose::FoundObject;
-
-// Copied in advance, since a signal handler must not run the loader's lazy binding.
-decltype(&interpose::find_object) find_object = nullptr;
 
 // Past its end it reads zeros.
 struct Cursor {
@@ -217,21 +212,9 @@ class Interpreter {
 
 }  // namespace
 
-bool prepare_unwinding() {
-  find_object = interpose::find_object;
-  return find_object != nullptr;
-}
-
-uintptr_t module_start(uintptr_t address) {
-  FoundObject module;
-  return find_object != nullptr && find_object(address, &module) == 0 ? module.start : 0;
-}
-
 UnwindRule find_rule(uintptr_t address) {
-  FoundObject module;
-  if (find_object == nullptr || find_object(address, &module) != 0 || module.unwind_index == nullptr) {
-    return {};
-  }
+  const LoadedCode module = find_code(address);
+  if (module.unwind_index == nullptr) return {};
   const auto index = reinterpret_cast<uintptr_t>(module.unwind_index);
   const format::UnwindEntry* entry =
       format::find_unwind_entry(module.unwind_index, SIZE_MAX, static_cast<int64_t>(address - index));
@@ -252,4 +235,4 @@ UnwindRule find_rule(uintptr_t address) {
   return rule;  // NOLINT(clang-analyzer-core.StackAddressEscape): a rule holds only numbers
 }
 
-}  // namespace strait::sampling
+}  // namespace strait::record

@@ -1,18 +1,18 @@
-#include "recording/probes/sampling/unwinder.h"
+#include "recording/record/unwinder.h"
 
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include <cerrno>
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <utility>
 
 #include "recording/record/detours.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/word_map.h"
 
-namespace strait::sampling {
+namespace strait::record {
 namespace {
 
 using Kind = UnwindRule::Kind;
@@ -20,20 +20,13 @@ using Place = UnwindRule::Saved::Place;
 
 constexpr uintptr_t kPageBytes = 4096;
 constexpr uintptr_t kWordBytes = sizeof(uintptr_t);
-// Where a ucontext_t has each of DWARF's registers.
-constexpr std::array kContextIndexes{REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI,
-                                     REG_RBP, REG_RSP, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                     REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+// Where an mcontext_t has each of DWARF's registers.
+constexpr std::array kContextIndexes{13, 12, 14, 11, 9, 8, 10, 15, 0, 1, 2, 3, 4, 5, 6, 7, 16};
 // For code that has no tables, such as a JIT compiler's.
 constexpr UnwindRule kFramePointerRule{.kind = Kind::kOffset,
                                        .base_register = kRbp,
                                        .offset = 16,
                                        .saved = {{{Place::kAtBase, -16}, {Place::kLost, 0}}}};
-
-// The kernel reads the mask before it finds that the request means nothing.
-bool is_readable(uintptr_t page) {
-  return page != 0 && syscall(SYS_rt_sigprocmask, -1, page, nullptr, 8) != 0 && errno == EINVAL;
-}
 
 bool copy_from(pid_t tid, uintptr_t address, std::span<uint8_t> into) {
   const iovec local{into.data(), into.size()};
@@ -43,21 +36,20 @@ bool copy_from(pid_t tid, uintptr_t address, std::span<uint8_t> into) {
 
 }  // namespace
 
-std::atomic<uint32_t> code_generation = 0;
-
 class Unwinder::Walk {
  public:
   // `tid` is 0 for the calling thread.
-  Walk(Unwinder& unwinder, pid_t tid) : unwinder_(unwinder), tid_(tid) {}
+  Walk(Unwinder& unwinder, pid_t tid) : unwinder_(unwinder), tid_(tid) {
+    if (const uint32_t generation = code_generation; generation != unwinder_.generation_) {
+      unwinder_.generation_ = generation;
+      for (Cached& cached : unwinder_.cache_) cached.address = 0;
+    }
+  }
 
   // A register that is not known is 0.
   std::array<uintptr_t, kContextIndexes.size()> registers{};
 
   Frames run() {
-    if (const uint32_t generation = code_generation; generation != unwinder_.generation_) {
-      unwinder_.generation_ = generation;
-      for (Cached& cached : unwinder_.cache_) cached.address = 0;
-    }
     size_t count = 0;
     // Another thread's is already past its system call.
     if (tid_ == 0) ++registers[kPc];
@@ -77,7 +69,40 @@ class Unwinder::Walk {
     return {unwinder_.frames_.data(), count};
   }
 
+  Exact run_exactly(uintptr_t frame, std::span<StackWord> words) {
+    words_ = words;
+    registers[kRbp] = frame;
+    size_t count = 0;
+    // The words that led to no frame are left out. They may lie beyond the end of a coroutine's stack.
+    size_t deciding_words = 0;
+    for (bool goes_on = leave(kFramePointerRule); goes_on && count < kMostFrames;) {
+      const UnwindRule rule = unwinder_.rule_at(registers[kPc] - 1);
+      if (rule.kind == Kind::kUnknown && module_start(registers[kPc]) == 0) break;
+      if (rule.kind != Kind::kSignal) unwinder_.frames_[count++] = registers[kPc];
+      deciding_words = relied_words_;
+      if (rule.kind == Kind::kUnknown || rule.kind == Kind::kOutermost) break;
+      goes_on = rule.kind == Kind::kSignal ? leave_signal() : leave(rule);
+    }
+    const bool has_all_words = deciding_words <= words.size();
+    return {{unwinder_.frames_.data(), count}, deciding_words, signals_ == 0 && has_all_words};
+  }
+
  private:
+  uintptr_t rely_on(uintptr_t address, uintptr_t value) {
+    if (relied_words_ < words_.size()) words_[relied_words_] = {reinterpret_cast<uintptr_t*>(address), value};
+    ++relied_words_;
+    return value;
+  }
+
+  // Most functions use a saved register for their own data, so its word counts only once it finds a frame.
+  uintptr_t use(uint8_t number) {
+    for (size_t i = 0; i < kKeptRegisters.size(); ++i) {
+      if (number != kKeptRegisters[i] || saved_at_[i] == 0) continue;
+      rely_on(std::exchange(saved_at_[i], 0), registers[number]);
+    }
+    return registers[number];
+  }
+
   // 0 if it cannot be read.
   uintptr_t read(uintptr_t address) {
     const uintptr_t page = address & -kPageBytes;
@@ -98,7 +123,7 @@ class Unwinder::Walk {
   }
 
   bool leave_signal() {
-    const uintptr_t saved = registers[kRsp] + offsetof(ucontext_t, uc_mcontext.gregs);
+    const uintptr_t saved = registers[kRsp] + offsetof(ucontext_t, uc_mcontext);
     for (size_t i = 0; i < registers.size(); ++i) {
       registers[i] = read(saved + kContextIndexes[i] * kWordBytes);
     }
@@ -137,32 +162,38 @@ class Unwinder::Walk {
     constexpr uintptr_t kFarthestBytes = 16384;
     const uintptr_t start = registers[kRsp] + bytes_of_variables(rule);
     for (uintptr_t at = start; at < start + kFarthestBytes; at += kWordBytes) {
-      if (follows_call(record::original_return_address(read(at)))) return at + kWordBytes;
+      if (follows_call(original_return_address(read(at)))) return at + kWordBytes;
       if (page_ == 0) break;
     }
     return 0;
   }
 
   uintptr_t base_of(const UnwindRule& rule) {
-    const uintptr_t from = registers[rule.base_register];
+    const uintptr_t from = use(rule.base_register);
     if (from == 0) return tid_ != 0 && rule.bytes_into_function != 0 ? search_for_base(rule) : 0;
-    return rule.kind == Kind::kLoaded ? read(from + rule.offset) + rule.added : from + rule.offset;
+    const uintptr_t sum = from + rule.offset;
+    return rule.kind == Kind::kLoaded ? rely_on(sum, read(sum)) + rule.added : sum;
   }
 
   bool leave(const UnwindRule& rule) {
     const uintptr_t base = base_of(rule);
     if (base <= registers[kRsp]) return false;
     std::array<uintptr_t, kKeptRegisters.size()> kept{};
+    const bool needs_rbp = std::ranges::count(rule.saved, Place::kAtRbp, &UnwindRule::Saved::place) != 0;
+    const uintptr_t rbp = needs_rbp ? use(kRbp) : 0;
     for (size_t i = 0; i < kept.size(); ++i) {
       const auto [place, offset] = rule.saved[i];
-      if (place == Place::kUnchanged) kept[i] = registers[kKeptRegisters[i]];
-      if (place == Place::kAtBase) kept[i] = read(base + offset);
-      if (place == Place::kAtRbp) kept[i] = read(registers[kRbp] + offset);
+      if (place == Place::kUnchanged) {
+        kept[i] = registers[kKeptRegisters[i]];
+      } else {
+        saved_at_[i] = place == Place::kLost ? 0 : (place == Place::kAtBase ? base : rbp) + offset;
+        kept[i] = read(saved_at_[i]);
+      }
     }
     registers = {};
     for (size_t i = 0; i < kept.size(); ++i) registers[kKeptRegisters[i]] = kept[i];
     registers[kRsp] = base;
-    registers[kPc] = record::original_return_address(read(base - kWordBytes));
+    registers[kPc] = original_return_address(rely_on(base - kWordBytes, read(base - kWordBytes)));
     return has_plausible_pc();
   }
 
@@ -170,10 +201,13 @@ class Unwinder::Walk {
   pid_t tid_;
   uintptr_t page_ = 0;  // the one that was last read
   size_t signals_ = 0;
+  std::array<uintptr_t, kKeptRegisters.size()> saved_at_{};  // of the registers that are not relied on yet
+  std::span<StackWord> words_;
+  size_t relied_words_ = 0;
 };
 
 const UnwindRule& Unwinder::rule_at(uintptr_t address) {
-  Cached& cached = cache_[(record::mix_bits(address) >> 32U) % cache_.size()];
+  Cached& cached = cache_[(mix_bits(address) >> 32U) % cache_.size()];
   if (cached.address != address) cached = {address, find_rule(address)};
   return cached.rule;
 }
@@ -181,9 +215,13 @@ const UnwindRule& Unwinder::rule_at(uintptr_t address) {
 Frames Unwinder::walk_own(const ucontext_t& context) {
   Walk walk(*this, 0);
   for (size_t i = 0; i < kContextIndexes.size(); ++i) {
-    walk.registers[i] = static_cast<uintptr_t>(context.uc_mcontext.gregs[kContextIndexes[i]]);
+    walk.registers[i] = reinterpret_cast<const uintptr_t*>(&context.uc_mcontext)[kContextIndexes[i]];
   }
   return walk.run();
+}
+
+Unwinder::Exact Unwinder::walk_exactly(uintptr_t frame, std::span<StackWord, kMostWords> words) {
+  return Walk(*this, 0).run_exactly(frame, words);
 }
 
 Frames Unwinder::walk_other(pid_t tid, uintptr_t stack_pointer, uintptr_t pc) {
@@ -193,4 +231,4 @@ Frames Unwinder::walk_other(pid_t tid, uintptr_t stack_pointer, uintptr_t pc) {
   return walk.run();
 }
 
-}  // namespace strait::sampling
+}  // namespace strait::record
