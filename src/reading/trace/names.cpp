@@ -23,7 +23,8 @@ std::string short_cpp_name(const std::string& name) {
   for (size_t at = 0; at < name.size(); ++at) {
     const bool is_shown = depth == 0 || keeps_arguments;
     if (depth == 0 && name.compare(at, 8, "operator") == 0) {
-      const size_t end = std::min(name.find_first_not_of("<>=-! ", at + 8), name.size());
+      size_t end = std::min(name.find_first_not_of("<>=-!", at + 8), name.size());
+      if (end < name.size() && name[end] == ' ') ++end;
       kept.append(name, at, end - at);
       at = end - 1;
       continue;
