@@ -1,4 +1,4 @@
-foreach(folder format interpose record instrument launch)
+foreach(folder format interpose record python instrument launch)
   add_subdirectory(${folder})
 endforeach()
 foreach(layer mpi gpu cuda rocm markers ccl gpu_shmem storage telemetry kernel_counters ucx shmem sampling functions

@@ -14,6 +14,7 @@
 #include "recording/interpose/symbol_tables.h"
 #include "recording/probes/loader/probes.h"
 #include "recording/probes/loader/references.h"
+#include "recording/python/python.h"
 #include "recording/record/system.h"
 
 namespace strait::loader {
@@ -44,6 +45,7 @@ bool has_unloaded_any() {
 void meet(const Library& library) {
   if (has_unloaded_any()) forget_callers(library.extent());
   correct_references(library);
+  python::meet_library(library);
   dlerror();
 }
 
@@ -118,7 +120,10 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
 }
 
 // See interpose::kBindingWitness.
-extern "C" [[gnu::visibility("default")]] void __cxa_finalize(void* library) { next_finalize()(library); }
+extern "C" [[gnu::visibility("default")]] void __cxa_finalize(void* library) {
+  python::leave_library(library);
+  next_finalize()(library);
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace strait::loader
