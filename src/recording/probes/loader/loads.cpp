@@ -14,6 +14,7 @@
 #include "recording/interpose/symbol_tables.h"
 #include "recording/probes/loader/probes.h"
 #include "recording/probes/loader/references.h"
+#include "recording/python/python.h"
 #include "recording/record/loaded_code.h"
 #include "recording/record/system.h"
 
@@ -46,6 +47,7 @@ void meet(const Library& library) {
   record::list_loaded_code();
   if (has_unloaded_any()) forget_callers(library.extent());
   correct_references(library);
+  python::meet_library(library);
   dlerror();
 }
 
@@ -120,7 +122,10 @@ extern "C" [[gnu::visibility("default")]] void __gmon_start__() {
 }
 
 // See interpose::kBindingWitness.
-extern "C" [[gnu::visibility("default")]] void __cxa_finalize(void* library) { next_finalize()(library); }
+extern "C" [[gnu::visibility("default")]] void __cxa_finalize(void* library) {
+  python::leave_library(library);
+  next_finalize()(library);
+}
 // NOLINTEND(bugprone-reserved-identifier)
 
 }  // namespace strait::loader
