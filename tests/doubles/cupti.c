@@ -180,6 +180,11 @@ int cuptiGetDeviceId(const int* context, uint32_t* device) {
   return 0;
 }
 
+int cuptiGetGraphNodeId(void* node, uint64_t* id) {
+  *id = (uintptr_t)node;
+  return 0;
+}
+
 int cuptiSubscribe(void** subscriber, void* function, void* user) {
   if (callback != NULL || getenv("DOUBLE_CUPTI_HELD") != NULL) return kHasSubscriber;
   *subscriber = &callback;

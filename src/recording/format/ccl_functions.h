@@ -22,7 +22,9 @@ enum class Rule : uint8_t {
   kScatter,
   kSend,
   kReceive,
-  // From here on they move no data.
+  kPut,
+  kSignal,
+  // From here on they put nothing on a stream.
   kGroupStart,
   kGroupEnd,
   kMember,
@@ -30,7 +32,8 @@ enum class Rule : uint8_t {
   kInitAll,
 };
 
-constexpr bool moves_data(Rule rule) { return rule < Rule::kGroupStart; }
+constexpr bool is_collective(Rule rule) { return rule < Rule::kSend; }
+constexpr bool is_enqueued(Rule rule) { return rule < Rule::kGroupStart; }
 
 struct Function {
   std::string_view name;
@@ -54,6 +57,9 @@ inline constexpr auto kFunctions = std::to_array<Function>({
     {"ncclScatter", Rule::kScatter, Operation::kScatter},
     {"ncclSend", Rule::kSend, Operation::kSend},
     {"ncclRecv", Rule::kReceive, Operation::kReceive},
+    {"ncclPutSignal", Rule::kPut, Operation::kPut},
+    {"ncclSignal", Rule::kSignal, Operation::kOtherOneSided},
+    {"ncclWaitSignal", Rule::kSignal, {Operation::kOtherOneSided, kMayWait}},
     {"ncclGroupStart", Rule::kGroupStart, Operation::kOtherCollective},
     {"ncclGroupEnd", Rule::kGroupEnd, Operation::kOtherCollective},
     {"ncclGroupSimulateEnd", Rule::kGroupEnd, Operation::kOtherCollective},
@@ -63,6 +69,7 @@ inline constexpr auto kFunctions = std::to_array<Function>({
     {"ncclCommInitAll", Rule::kInitAll, {Operation::kCreateCommunicator, kSetUp}},
     {"ncclCommSplit", Rule::kDerive, Operation::kCreateCommunicator},
     {"ncclCommShrink", Rule::kDerive, Operation::kCreateCommunicator},
+    {"ncclCommGrow", Rule::kDerive, Operation::kCreateCommunicator},
     {"ncclCommFinalize", Rule::kMember, {Operation::kFreeCommunicator, kSetUp}},
     {"ncclCommDestroy", Rule::kMember, {Operation::kFreeCommunicator, kSetUp}},
     {"ncclCommAbort", Rule::kMember, Operation::kFreeCommunicator},

@@ -7,6 +7,7 @@
 #include "recording/interpose/real_symbol.h"
 #include "recording/probes/ccl/event_types.h"
 #include "recording/probes/ccl/nccl_abi.h"
+#include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/launches.h"
 #include "recording/record/messages.h"
 #include "recording/record/system.h"
@@ -20,6 +21,9 @@ enum class Library : uint8_t { kUnknown, kNccl, kRccl };
 // By function, whose real definition never changes once it is found.
 std::array<std::atomic<Library>, kFunctions.size()> libraries;
 
+using CaptureQuery = int(const void* stream, int* status);
+std::array<std::atomic<CaptureQuery*>, 2> capture_queries;  // by Vendor
+
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool inside_library = false;
 
 // RCCL is also installed under NCCL's name, and linked into other libraries.
@@ -28,6 +32,14 @@ Library library_at(const void* address) {
   const bool is_rccl = std::string_view(interpose::library_name_at(address)).starts_with("librccl") ||
                        interpose::find_beside(address, "hipGetDevice") != nullptr;
   return is_rccl ? Library::kRccl : Library::kNccl;
+}
+
+// NCCL has CUDA's runtime inside it, so the question goes to the driver.
+CaptureQuery* find_capture_query(const Call& call) {
+  void* found = call.vendor() == gpu::Vendor::kAmd
+                    ? interpose::find_beside(call.real, "hipStreamIsCapturing")
+                    : interpose::find_in_loaded("libcuda.so", "cuStreamIsCapturing");
+  return found != nullptr ? reinterpret_cast<CaptureQuery*>(found) : [](const void*, int*) { return 1; };
 }
 
 }  // namespace
@@ -50,13 +62,23 @@ gpu::Vendor Call::vendor() const {
   return library == Library::kRccl ? gpu::Vendor::kAmd : gpu::Vendor::kNvidia;
 }
 
-int Call::run(std::initializer_list<int64_t> values, uint32_t batch) const {
+bool Call::is_capturing(const void* stream) const {
+  const record::Undisturbed undisturbed;
+  const gpu::OwnCalls own;
+  std::atomic<CaptureQuery*>& query = capture_queries[static_cast<size_t>(vendor())];
+  if (query == nullptr) query = find_capture_query(*this);
+  int status = 0;
+  return query.load()(stream, &status) == 0 && status != 0;
+}
+
+int Call::run(std::initializer_list<int64_t> values, uint32_t batch, bool is_captured) const {
   record::TracedCall traced(kEventTypes[function][static_cast<size_t>(vendor())], site, values);
   const uint32_t outer_batch = gpu::set_batch(batch);
   inside_library = true;
   const int result = forward(arguments);
   inside_library = false;
   gpu::set_batch(outer_batch);
+  if (is_captured) traced.note(kCaptured[static_cast<size_t>(vendor())], {1});
   traced.leave(is_failure(result) ? result : 0);
   return result;
 }

@@ -23,8 +23,11 @@ struct Call {
   const void* arguments;
 
   [[nodiscard]] gpu::Vendor vendor() const;
+  // Whether what is put on the stream goes into a graph.
+  [[nodiscard]] bool is_capturing(const void* stream) const;
   // Makes the real call and records it. What it launches belongs to `batch`.
-  [[nodiscard]] int run(std::initializer_list<int64_t> values, uint32_t batch = 0) const;
+  [[nodiscard]] int run(std::initializer_list<int64_t> values, uint32_t batch = 0,
+                        bool is_captured = false) const;
 };
 
 }  // namespace strait::ccl

@@ -133,7 +133,7 @@ Communicator find(Handle handle) {
 
 Communicator describe(const Call& call, Handle handle) {
   const Communicator found = find(handle);
-  if (handle == nullptr || found.gpu >= 0) return found;
+  if (handle == nullptr || found.collectives != nullptr) return found;
   const record::Undisturbed undisturbed;
   const gpu::OwnCalls own;
   Communicator whole = found;
@@ -143,6 +143,9 @@ Communicator describe(const Call& call, Handle handle) {
                         ask(call, "ncclCommCuDevice", handle, &ordinal);
   if (!answered || ordinal < 0) return found;
   whole.gpu = gpu::gpu_label(call.vendor(), ordinal);
+  if (void* memory = record::allocate_forever(sizeof *whole.collectives)) {
+    whole.collectives = new (memory) std::atomic<int64_t>(0);
+  }
   remember(handle, whole);
   return whole;
 }

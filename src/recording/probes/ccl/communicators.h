@@ -1,6 +1,7 @@
 // What is known of each communicator handle.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
 #include "recording/format/checksum.h"
@@ -15,6 +16,7 @@ struct Communicator {
   int rank = -1;
   int size = 0;  // 0 until it is known
   int64_t gpu = -1;
+  std::atomic<int64_t>* collectives = nullptr;  // that this member has put on a stream; set with `gpu`
 };
 
 using format::hash_of;

@@ -1,6 +1,7 @@
 #if __has_include(<nccl.h>) && __has_include(<cuda_runtime.h>)
 #include <nccl.h>
 
+#include <cstddef>
 #include <string_view>
 
 #include "recording/probes/ccl/nccl_abi.h"
@@ -28,6 +29,12 @@ static_assert(is_reduction(ncclSum, "sum") && is_reduction(ncclProd, "prod") &&
 static_assert(kInProgress == ncclInProgress && kNoColor == NCCL_SPLIT_NOCOLOR);
 static_assert(is_type(ncclBfloat16, "bfloat16") && is_type(ncclFloat8e4m3, "float8e4m3") &&
               is_type(ncclFloat8e5m2, "float8e5m2") && is_reduction(ncclAvg, "avg"));
+#endif
+
+#if NCCL_VERSION_CODE >= 22900
+static_assert(sizeof(AwaitedSignals) == sizeof(ncclWaitSignalDesc_t));
+static_assert(offsetof(AwaitedSignals, count) == offsetof(ncclWaitSignalDesc_t, opCnt));
+static_assert(offsetof(AwaitedSignals, peer) == offsetof(ncclWaitSignalDesc_t, peer));
 #endif
 
 }  // namespace

@@ -73,6 +73,13 @@ int trace_shrink(const Call& call, Handle parent, const int* excluded, int exclu
   return derive(call, from, define_communicator(call, next_identity(key, member_of(from))), made);
 }
 
+// The new ranks have no parent, and most old ones no id, so the size is all that they know alike. Readers see
+// where that gives two communicators one identity.
+int trace_grow(const Call& call, Handle parent, int size, const Handle* made) {
+  const uint64_t identity = hash_of({call.function, static_cast<uint64_t>(size)});
+  return derive(call, find(parent), define_communicator(call, identity), made);
+}
+
 int trace_finalize(const Call& call, Handle handle) { return run_on(call, find(handle)); }
 
 int trace_destroy(const Call& call, Handle handle) {

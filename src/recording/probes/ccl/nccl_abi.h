@@ -15,6 +15,13 @@ struct UniqueId {
   std::array<char, 128> bytes;
 };
 
+struct AwaitedSignals {
+  int count;
+  int peer;
+  int signal;
+  int context;
+};
+
 inline constexpr int kSuccess = 0;
 inline constexpr int kInvalidUsage = 5;
 inline constexpr int kInProgress = 7;  // from a non-blocking communicator, which goes on with the work

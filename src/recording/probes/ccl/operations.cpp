@@ -8,13 +8,12 @@
 
 #include "recording/format/ccl_functions.h"
 #include "recording/probes/ccl/communicators.h"
+#include "recording/probes/ccl/event_types.h"
 #include "recording/probes/gpu/launches.h"
 #include "recording/record/definitions.h"
 
 namespace strait::ccl {
 namespace {
-
-using format::ccl::Rule;
 
 // The libraries keep groups by thread.
 struct Group {
@@ -52,6 +51,7 @@ Elements elements_of(Rule rule, const Operation& operation, const Communicator& 
     case Rule::kReduce: return {one, is_root ? one : 0};
     case Rule::kGather: return {one, is_root ? all : 0};
     case Rule::kScatter: return {is_root ? all : 0, one};
+    case Rule::kPut:
     case Rule::kSend: return {one, 0};
     case Rule::kReceive: return {0, one};
     default: return {};
@@ -72,16 +72,37 @@ int64_t reduction_text(int number) {
 
 int trace_operation(const Call& call, const Operation& operation) {
   const Communicator communicator = describe(call, operation.communicator);
-  const Elements elements = elements_of(format::ccl::kFunctions[call.function].rule, operation, communicator);
+  const Rule rule = kFunctions[call.function].rule;
+  const Elements elements = elements_of(rule, operation, communicator);
   const Datatype datatype = datatype_of(operation.datatype);
   const auto bytes = [&](size_t count) { return static_cast<int64_t>(count * datatype.bytes); };
   const size_t count = operation.send_counts != nullptr ? elements.sent : operation.count;
   const uint32_t batch = batch_of_next_operation();
-  return call.run({communicator.id, communicator.rank, communicator.size, communicator.gpu,
-                   reinterpret_cast<int64_t>(operation.stream), batch, record::text_id(datatype.name),
-                   reduction_text(operation.reduction), static_cast<int64_t>(count), bytes(elements.sent),
-                   bytes(elements.received), operation.other_rank},
-                  batch);
+  const bool is_captured = communicator.size > 1 && call.is_capturing(operation.stream);
+  const bool is_numbered = is_collective(rule) && !is_captured && communicator.collectives != nullptr;
+  const int64_t sequence = is_numbered ? *communicator.collectives + 1 : 0;
+  const format::Field* fields = field::of(rule).data();
+  const int result =
+      call.run({communicator.id, communicator.rank, communicator.size, communicator.gpu,
+                reinterpret_cast<int64_t>(operation.stream), batch,
+                rule != Rule::kSignal ? record::text_id(datatype.name) : 0,
+                fields == field::kRooted.data() ? sequence : reduction_text(operation.reduction),
+                static_cast<int64_t>(count), bytes(elements.sent), bytes(elements.received),
+                fields == field::kRootless.data() ? sequence : operation.other_rank},
+               batch, is_captured);
+  if (is_numbered && !is_failure(result)) ++*communicator.collectives;
+  return result;
+}
+
+int trace_wait_signal(const Call& call, const AwaitedSignals* awaited, int count, Handle handle,
+                      const void* stream) {
+  Operation operation{.communicator = handle, .stream = stream, .other_rank = format::kAnyPeer};
+  for (int i = 0; awaited != nullptr && i < count; ++i) {
+    operation.count += static_cast<size_t>(awaited[i].count);
+    operation.other_rank =
+        i == 0 || awaited[i].peer == operation.other_rank ? awaited[i].peer : format::kAnyPeer;
+  }
+  return trace_operation(call, operation);
 }
 
 int trace_group_start(const Call& call) {

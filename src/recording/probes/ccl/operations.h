@@ -1,4 +1,5 @@
-// The calls that move data, and the groups that gather them. Each makes the real call and returns its result.
+// The calls that put work on a stream, and the groups that gather them. Each makes the real call and returns
+// its result.
 #pragma once
 
 #include <cstddef>
@@ -11,7 +12,7 @@ namespace strait::ccl {
 struct Operation {
   Handle communicator;
   const void* stream;
-  int datatype;
+  int datatype = -1;
   size_t count = 0;
   int reduction = -1;
   int other_rank = 0;  // the root or the peer
@@ -21,6 +22,8 @@ struct Operation {
 };
 
 int trace_operation(const Call& call, const Operation& operation);
+int trace_wait_signal(const Call& call, const AwaitedSignals* awaited, int count, Handle handle,
+                      const void* stream);
 int trace_group_start(const Call& call);
 int trace_group_end(const Call& call);
 

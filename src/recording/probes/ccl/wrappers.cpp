@@ -80,6 +80,19 @@ STRAIT_CCL_OPERATION(ncclAllReduceWithBias,
     (in, out, count, type, op, comm, stream, bias),
     .count = count, .reduction = op)
 
+STRAIT_CCL_OPERATION(ncclPutSignal,
+    (const void* in, size_t count, int type, int peer, void* window, size_t offset, int signal, int context,
+     unsigned flags, Handle comm, void* stream),
+    (in, count, type, peer, window, offset, signal, context, flags, comm, stream),
+    .count = count, .other_rank = peer)
+STRAIT_CCL(ncclSignal,
+    (int peer, int signal, int context, unsigned flags, Handle comm, void* stream),
+    (peer, signal, context, flags, comm, stream),
+    trace_operation(call, {.communicator = comm, .stream = stream, .count = 1, .other_rank = peer}))
+STRAIT_CCL(ncclWaitSignal,
+    (int count, AwaitedSignals* awaited, Handle comm, void* stream), (count, awaited, comm, stream),
+    trace_wait_signal(call, awaited, count, comm, stream))
+
 STRAIT_CCL(ncclGroupStart, (), (), trace_group_start(call))
 STRAIT_CCL(ncclGroupEnd, (), (), trace_group_end(call))
 STRAIT_CCL(ncclGroupSimulateEnd, (void* estimate), (estimate), trace_group_end(call))
@@ -104,6 +117,10 @@ STRAIT_CCL(ncclCommShrink,
     (Handle comm, int* excluded, int count, Handle* made, void* config, int flags),
     (comm, excluded, count, made, config, flags),
     trace_shrink(call, comm, excluded, count, made))
+STRAIT_CCL(ncclCommGrow,
+    (Handle comm, int size, const UniqueId* id, int rank, Handle* made, void* config),
+    (comm, size, id, rank, made, config),
+    trace_grow(call, comm, size, made))
 STRAIT_CCL(ncclCommFinalize, (Handle comm), (comm), trace_finalize(call, comm))
 STRAIT_CCL(ncclCommDestroy, (Handle comm), (comm), trace_destroy(call, comm))
 STRAIT_CCL(ncclCommAbort, (Handle comm), (comm), trace_destroy(call, comm))

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <utility>
 
+#include "recording/probes/cuda/graph_nodes.h"
 #include "recording/probes/cuda/library.h"
 #include "recording/probes/gpu/activity.h"
 #include "recording/probes/gpu/devices.h"
@@ -120,9 +121,10 @@ void record_work(const uint8_t* at) {
   switch (read<Kind>(at)) {
     case Kind::kKernel: {
       const auto kernel = read<cupti::Kernel>(at);
-      gpu::record_kernel(work_of(kernel), {kernel.name != nullptr ? kernel.name : "",
-                                           std::to_array(kernel.grid), std::to_array(kernel.block),
-                                           kernel.static_shared_bytes + kernel.dynamic_shared_bytes});
+      gpu::record_kernel(
+          work_of(kernel),
+          {kernel.name != nullptr ? kernel.name : "", std::to_array(kernel.grid), std::to_array(kernel.block),
+           kernel.static_shared_bytes + kernel.dynamic_shared_bytes, batch_of_graph_node(kernel.graph_node)});
       break;
     }
     case Kind::kCopy: record_copy(read<cupti::Copy>(at)); break;

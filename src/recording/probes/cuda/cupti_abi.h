@@ -35,7 +35,9 @@ struct Kernel {
   uint32_t correlation;
   uint64_t unused_96;
   const char* name;
-  uint32_t unused_112[11];
+  uint32_t unused_112[8];
+  uint64_t graph_node;
+  uint32_t unused_152;
   uint32_t graph;
 };
 
@@ -83,9 +85,24 @@ struct PeerCopy {
 
 enum class Domain : uint32_t { kDriver = 1, kRuntime = 2, kResource = 3 };
 
-// Of Domain::kResource. Their data starts with the context.
+// Of Domain::kResource.
 inline constexpr uint32_t kContextCreated = 1;
 inline constexpr uint32_t kContextEnding = 2;
+inline constexpr uint32_t kNodeCreated = 13;
+inline constexpr uint32_t kNodeCloned = 20;
+
+struct ResourceData {
+  void* context;
+  void* stream;
+  const void* details;
+};
+
+struct GraphData {
+  void* graph;
+  void* original_graph;
+  void* node;
+  void* original_node;
+};
 
 struct CallbackData {
   uint32_t is_exit;
@@ -108,6 +125,7 @@ struct Functions {
   Result (*cuptiGetResultString)(Result, const char**);
   Result (*cuptiGetTimestamp)(uint64_t*);
   Result (*cuptiGetDeviceId)(void* context, uint32_t*);
+  Result (*cuptiGetGraphNodeId)(void* node, uint64_t*);
   Result (*cuptiSubscribe)(void** subscriber, Callback*, void* user);
   Result (*cuptiUnsubscribe)(void* subscriber);
   Result (*cuptiGetCallbackName)(Domain, uint32_t id, const char**);

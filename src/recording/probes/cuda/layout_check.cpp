@@ -53,6 +53,7 @@ STRAIT_SAME(Kernel, block[2], RealKernel, blockZ);
 STRAIT_SAME(Kernel, static_shared_bytes, RealKernel, staticSharedMemory);
 STRAIT_SAME(Kernel, dynamic_shared_bytes, RealKernel, dynamicSharedMemory);
 STRAIT_SAME(Kernel, name, RealKernel, name);
+STRAIT_SAME(Kernel, graph_node, RealKernel, graphNodeId);
 
 STRAIT_SAME_WORK(Copy, RealCopy);
 STRAIT_SAME(Copy, direction, RealCopy, copyKind);
@@ -69,7 +70,10 @@ STRAIT_SAME(PeerCopy, to_device, RealPeerCopy, dstDeviceId);
 STRAIT_SAME(CallbackData, is_exit, CUpti_CallbackData, callbackSite);
 STRAIT_SAME(CallbackData, result, CUpti_CallbackData, functionReturnValue);
 STRAIT_SAME(CallbackData, correlation, CUpti_CallbackData, correlationId);
-static_assert(offsetof(CUpti_ResourceData, context) == 0);
+STRAIT_SAME(ResourceData, context, CUpti_ResourceData, context);
+STRAIT_SAME(ResourceData, details, CUpti_ResourceData, resourceDescriptor);
+STRAIT_SAME(GraphData, node, CUpti_GraphData, node);
+STRAIT_SAME(GraphData, original_node, CUpti_GraphData, originalNode);
 
 template <class Ours, class Real>
 constexpr bool equal(Ours ours, Real real) {
@@ -94,6 +98,8 @@ static_assert(equal(Domain::kRuntime, CUPTI_CB_DOMAIN_RUNTIME_API));
 static_assert(equal(Domain::kResource, CUPTI_CB_DOMAIN_RESOURCE));
 static_assert(equal(kContextCreated, CUPTI_CBID_RESOURCE_CONTEXT_CREATED));
 static_assert(equal(kContextEnding, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING));
+static_assert(equal(kNodeCreated, CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED));
+static_assert(equal(kNodeCloned, CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED));
 static_assert(equal(kForcedFlush, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED));
 static_assert(equal(kTimesOnHost, CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED));
 static_assert(equal(kBuffersAreZeroed, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER));

@@ -43,6 +43,7 @@ bool load_cupti() {
   STRAIT_REQUIRE(cuptiGetResultString)
   STRAIT_REQUIRE(cuptiGetTimestamp)
   STRAIT_REQUIRE(cuptiGetDeviceId)
+  STRAIT_REQUIRE(cuptiGetGraphNodeId)
   STRAIT_REQUIRE(cuptiSubscribe)
   STRAIT_REQUIRE(cuptiUnsubscribe)
   STRAIT_REQUIRE(cuptiGetCallbackName)

@@ -44,9 +44,10 @@ void record_kernel(const Work& work, const KernelLaunch& kernel) {
   record::record_span(
       event_type::kKernel, record::name_site(event_type::kKernel, kernel.symbol, meaning_of_kernel),
       origin.start_ticks, origin.end_ticks,
-      {work.gpu, work.stream, origin.correlation, origin.launch.tid, origin.launch.batch, work.graph,
-       kernel.grid[0], kernel.grid[1], kernel.grid[2],
-       format::pack_block(kernel.block[0], kernel.block[1], kernel.block[2]), kernel.shared_bytes});
+      {work.gpu, work.stream, origin.correlation, origin.launch.tid,
+       kernel.captured_batch != 0 ? kernel.captured_batch : origin.launch.batch, work.graph, kernel.grid[0],
+       kernel.grid[1], kernel.grid[2], format::pack_block(kernel.block[0], kernel.block[1], kernel.block[2]),
+       kernel.shared_bytes});
 }
 
 void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes) {

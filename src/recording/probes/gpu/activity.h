@@ -26,6 +26,7 @@ struct KernelLaunch {
   std::array<uint32_t, 3> grid;  // in blocks
   std::array<uint32_t, 3> block;
   int64_t shared_bytes;
+  uint32_t captured_batch = 0;  // of a graph's kernel
 };
 
 // Each moves the work later if it would start before its launch, which only the clocks' error can cause.

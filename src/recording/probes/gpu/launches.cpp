@@ -133,4 +133,6 @@ uint32_t set_batch(uint32_t batch) {
   return previous;
 }
 
+uint32_t batch_of_this_thread() { return current_batch; }
+
 }  // namespace strait::gpu

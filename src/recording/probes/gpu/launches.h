@@ -20,5 +20,6 @@ Launch find_launch(uint64_t correlation);
 uint32_t new_batch();
 // What this thread launches from now on belongs to the batch, or to none for 0. Returns the one before.
 uint32_t set_batch(uint32_t batch);
+uint32_t batch_of_this_thread();
 
 }  // namespace strait::gpu

@@ -39,7 +39,7 @@ format::Meaning meaning_of_call(const format::Meaning& of_event_type, std::strin
       {is_of_gpu ? operation_of_call(name) : of_event_type.operation, sets_up ? format::kSetUp : 0U});
 }
 
-// The kernels of a graph have no batch, so only their names show that they communicate.
+// Not all of a library's kernels are tied to its calls, and then only their names show that they communicate.
 format::Meaning meaning_of_kernel(const format::Meaning& of_event_type, std::string_view symbol) {
   if (symbol.starts_with("_Z")) {
     symbol.remove_prefix(std::min(symbol.find_first_not_of("_ZNL0123456789"), symbol.size()));

@@ -52,6 +52,11 @@ static_assert(offsetof(nvml::Utilisation, gpu_percent) == offsetof(nvmlUtilizati
 static_assert(offsetof(nvml::Memory, used_bytes) == offsetof(nvmlMemory_v2_t, used));
 static_assert(nvml::Memory{}.version == nvmlMemory_v2);
 static_assert(equal(nvml::kDieSensor, NVML_TEMPERATURE_GPU));
+static_assert(equal(nvml::kMultiprocessorClock, NVML_CLOCK_SM));
+static_assert(nvml::kPowerReasons ==
+              (nvmlClocksThrottleReasonSwPowerCap | nvmlClocksThrottleReasonHwPowerBrakeSlowdown));
+static_assert(nvml::kThermalReasons ==
+              (nvmlClocksThrottleReasonSwThermalSlowdown | nvmlClocksThrottleReasonHwThermalSlowdown));
 static_assert(equal(nvml::Result::kSuccess, NVML_SUCCESS));
 static_assert(equal(nvml::Result::kNotSupported, NVML_ERROR_NOT_SUPPORTED));
 static_assert(equal(nvml::Result::kNoPermission, NVML_ERROR_NO_PERMISSION));
@@ -65,6 +70,11 @@ static_assert(equal(smi::kEdgeSensor, RSMI_TEMP_TYPE_EDGE));
 static_assert(equal(smi::kJunctionSensor, RSMI_TEMP_TYPE_JUNCTION));
 static_assert(equal(smi::kCurrentTemperature, RSMI_TEMP_CURRENT));
 static_assert(equal(smi::kVideoMemory, RSMI_MEM_TYPE_VRAM));
+static_assert(equal(smi::kGraphicsClock, RSMI_CLK_TYPE_SYS));
+using SmiFrequencies =
+    std::conditional_t<RSMI_MAX_NUM_FREQUENCIES == 32, smi::FrequenciesOfRocm5, smi::Frequencies>;
+static_assert(sizeof(SmiFrequencies) == sizeof(rsmi_frequencies_t));
+static_assert(offsetof(SmiFrequencies, current) == offsetof(rsmi_frequencies_t, current));
 static_assert(equal(smi::Status::kSuccess, RSMI_STATUS_SUCCESS));
 static_assert(equal(smi::Status::kNotSupported, RSMI_STATUS_NOT_SUPPORTED));
 static_assert(equal(smi::Status::kNoPermission, RSMI_STATUS_PERMISSION));

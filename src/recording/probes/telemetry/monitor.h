@@ -8,7 +8,16 @@
 
 namespace strait::telemetry {
 
-enum class Metric : uint8_t { kBusyPercent, kMillidegrees, kMilliwatts, kUsedBytes };
+// The last two are 100 while the GPU lowers its clock for that reason, and otherwise 0.
+enum class Metric : uint8_t {
+  kBusyPercent,
+  kMillidegrees,
+  kMilliwatts,
+  kUsedBytes,
+  kMegahertz,
+  kPowerThrottle,
+  kThermalThrottle
+};
 
 struct Reading {
   enum Outcome : uint8_t { kValue, kFailed, kUnsupported } outcome = kUnsupported;

@@ -69,6 +69,12 @@ bool open(gpu::Inventory& gpus, Failure& failure) {
   return true;
 }
 
+Reading read_throttle(nvml::Device device, uint64_t wanted) {
+  uint64_t reasons = 0;
+  return {ask(api.nvmlDeviceGetCurrentClocksThrottleReasons, device, &reasons),
+          (reasons & wanted) != 0 ? 100 : 0};
+}
+
 Reading read(size_t position, Metric metric) {
   nvml::Device device = handles[position];
   nvml::Utilisation use{};
@@ -80,6 +86,10 @@ Reading read(size_t position, Metric metric) {
     case Metric::kMillidegrees:
       return {ask(api.nvmlDeviceGetTemperature, device, nvml::kDieSensor, &number), int64_t{number} * 1000};
     case Metric::kMilliwatts: return {ask(api.nvmlDeviceGetPowerUsage, device, &number), number};
+    case Metric::kMegahertz:
+      return {ask(api.nvmlDeviceGetClockInfo, device, nvml::kMultiprocessorClock, &number), number};
+    case Metric::kPowerThrottle: return read_throttle(device, nvml::kPowerReasons);
+    case Metric::kThermalThrottle: return read_throttle(device, nvml::kThermalReasons);
     case Metric::kUsedBytes:
       return {ask(api.nvmlDeviceGetMemoryInfo_v2, device, &memory), static_cast<int64_t>(memory.used_bytes)};
   }

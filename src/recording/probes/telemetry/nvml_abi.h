@@ -10,6 +10,10 @@ enum class Result : uint32_t { kSuccess = 0, kNotSupported = 3, kNoPermission = 
 using Device = void*;
 
 inline constexpr uint32_t kDieSensor = 0;
+inline constexpr uint32_t kMultiprocessorClock = 1;
+// Sets of the reasons for a lower clock. The hardware's slowdown (8) comes with one of these.
+inline constexpr uint64_t kPowerReasons = 0x84;
+inline constexpr uint64_t kThermalReasons = 0x60;
 
 struct PciInfo {
   char unused_0[16];
@@ -40,12 +44,14 @@ struct Memory {
   X(nvmlErrorString, const char*(nvml::Result))     \
   X(nvmlDeviceGetCount_v2, nvml::Result(uint32_t*)) \
   X(nvmlDeviceGetHandleByIndex_v2, nvml::Result(uint32_t, nvml::Device*))
-#define STRAIT_NVML_OPTIONAL(X)                                                    \
-  X(nvmlDeviceGetName, nvml::Result(nvml::Device, char*, uint32_t))                \
-  X(nvmlDeviceGetUUID, nvml::Result(nvml::Device, char*, uint32_t))                \
-  X(nvmlDeviceGetPciInfo_v3, nvml::Result(nvml::Device, nvml::PciInfo*))           \
-  X(nvmlDeviceGetUtilizationRates, nvml::Result(nvml::Device, nvml::Utilisation*)) \
-  X(nvmlDeviceGetTemperature, nvml::Result(nvml::Device, uint32_t, uint32_t*))     \
-  X(nvmlDeviceGetPowerUsage, nvml::Result(nvml::Device, uint32_t*))                \
+#define STRAIT_NVML_OPTIONAL(X)                                                       \
+  X(nvmlDeviceGetName, nvml::Result(nvml::Device, char*, uint32_t))                   \
+  X(nvmlDeviceGetUUID, nvml::Result(nvml::Device, char*, uint32_t))                   \
+  X(nvmlDeviceGetPciInfo_v3, nvml::Result(nvml::Device, nvml::PciInfo*))              \
+  X(nvmlDeviceGetUtilizationRates, nvml::Result(nvml::Device, nvml::Utilisation*))    \
+  X(nvmlDeviceGetTemperature, nvml::Result(nvml::Device, uint32_t, uint32_t*))        \
+  X(nvmlDeviceGetPowerUsage, nvml::Result(nvml::Device, uint32_t*))                   \
+  X(nvmlDeviceGetClockInfo, nvml::Result(nvml::Device, uint32_t, uint32_t*))          \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons, nvml::Result(nvml::Device, uint64_t*)) \
   X(nvmlDeviceGetMemoryInfo_v2, nvml::Result(nvml::Device, nvml::Memory*))
 // NOLINTEND(bugprone-macro-parentheses)

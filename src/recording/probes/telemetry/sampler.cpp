@@ -34,6 +34,9 @@ constexpr auto kSeries = std::to_array<Series>({
     {"busy", Metric::kBusyPercent, "GFX Busy", "device_busy_gfx", "%", 1},
     {"temp", Metric::kMillidegrees, "Temperature", "device_temp", "deg C", 1000},
     {"power", Metric::kMilliwatts, "Current Power", "device_power", "W", 1000},
+    {"clock", Metric::kMegahertz, "GFX Clock", "device_clock_gfx", "MHz", 1},
+    {"throttle", Metric::kPowerThrottle, "Power Throttle", "device_throttle_power", "%", 1},
+    {"throttle", Metric::kThermalThrottle, "Thermal Throttle", "device_throttle_thermal", "%", 1},
     {"mem_usage", Metric::kUsedBytes, "Memory Usage", "device_memory_usage", "bytes", 1},
 });
 

@@ -20,6 +20,7 @@ struct {
   STRAIT_SMI_NEEDED(STRAIT_DECLARE)
   STRAIT_SMI_OPTIONAL(STRAIT_DECLARE)
   STRAIT_SMI_SINCE_ROCM_6(STRAIT_DECLARE)
+  STRAIT_SMI_BY_VERSION(STRAIT_DECLARE)
 } api;
 
 template <class Function, class... Arguments>
@@ -73,6 +74,7 @@ bool open(gpu::Inventory& gpus, Failure& failure) {
   if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
   STRAIT_SMI_OPTIONAL(STRAIT_BIND)
   STRAIT_SMI_SINCE_ROCM_6(STRAIT_BIND)
+  STRAIT_SMI_BY_VERSION(STRAIT_BIND)
   uint32_t count = 0;
   Status status = api.rsmi_init(0);
   if (status == Status::kSuccess) status = api.rsmi_num_monitor_devices(&count);
@@ -106,6 +108,17 @@ Reading read_power(size_t position) {
   return {outcome, static_cast<int64_t>(microwatts / 1000)};
 }
 
+template <class Frequencies>
+Reading read_clock(size_t position) {
+  // The library clears all of its own struct, which may be the larger one.
+  std::array<Frequencies, 2> room{};
+  const Reading::Outcome outcome =
+      ask(api.rsmi_dev_gpu_clk_freq_get, position, smi::kGraphicsClock, room.data());
+  const Frequencies& list = room[0];
+  if (list.current >= list.hertz.size()) return {Reading::kFailed};
+  return {outcome, static_cast<int64_t>(list.hertz[list.current] / 1'000'000)};
+}
+
 Reading read(size_t position, Metric metric) {
   uint32_t percent = 0;
   uint64_t bytes = 0;
@@ -114,6 +127,11 @@ Reading read(size_t position, Metric metric) {
     case Metric::kBusyPercent: return {ask(api.rsmi_dev_busy_percent_get, position, &percent), percent};
     case Metric::kMillidegrees: return read_temperature(position);
     case Metric::kMilliwatts: return read_power(position);
+    case Metric::kMegahertz:
+      return api.rsmi_dev_power_get != nullptr ? read_clock<smi::Frequencies>(position)
+                                               : read_clock<smi::FrequenciesOfRocm5>(position);
+    case Metric::kPowerThrottle:
+    case Metric::kThermalThrottle: break;
     case Metric::kUsedBytes:
       return {ask(api.rsmi_dev_memory_usage_get, position, smi::kVideoMemory, &bytes),
               static_cast<int64_t>(bytes)};

@@ -1,6 +1,7 @@
-// The part of ROCm SMI that Strait uses. It is the same in every soname.
+// The part of ROCm SMI that Strait uses. Only the list of frequencies differs between versions.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -12,6 +13,20 @@ inline constexpr uint32_t kEdgeSensor = 0;
 inline constexpr uint32_t kJunctionSensor = 1;
 inline constexpr uint32_t kCurrentTemperature = 0;
 inline constexpr uint32_t kVideoMemory = 0;
+inline constexpr uint32_t kGraphicsClock = 0;
+
+struct FrequenciesOfRocm5 {
+  uint32_t count;
+  uint32_t current;
+  std::array<uint64_t, 32> hertz;
+};
+
+struct Frequencies {
+  bool has_deep_sleep;
+  uint32_t count;
+  uint32_t current;
+  std::array<uint64_t, 33> hertz;
+};
 
 }  // namespace strait::telemetry::smi
 
@@ -29,4 +44,5 @@ inline constexpr uint32_t kVideoMemory = 0;
   X(rsmi_dev_power_ave_get, smi::Status(uint32_t, uint32_t, uint64_t*))            \
   X(rsmi_dev_memory_usage_get, smi::Status(uint32_t, uint32_t, uint64_t*))
 #define STRAIT_SMI_SINCE_ROCM_6(X) X(rsmi_dev_power_get, smi::Status(uint32_t, uint64_t*, uint32_t*))
+#define STRAIT_SMI_BY_VERSION(X) X(rsmi_dev_gpu_clk_freq_get, smi::Status(uint32_t, uint32_t, void*))
 // NOLINTEND(bugprone-macro-parentheses)
