@@ -18,7 +18,7 @@ def probe_settings(*flags):
     "flags, name, value",
     [
         ("--gpu=temp,power --", "DEVICE_METRICS", "temp,power"),
-        ("--gpu= --", "DEVICE_METRICS", "busy,temp,power,mem_usage"),
+        ("--gpu= --", "DEVICE_METRICS", "busy,temp,power,mem_usage,clock,throttle"),
         ("--gpu=off --", "GPU_DOMAINS", ""),
         ("--gpus= --", "SAMPLED_GPUS", "all"),
         ("--gpus", "SAMPLED_GPUS", "all"),

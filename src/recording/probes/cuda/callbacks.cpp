@@ -9,6 +9,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "recording/probes/cuda/graph_nodes.h"
 #include "recording/probes/cuda/library.h"
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/event_types.h"
@@ -71,6 +72,7 @@ void note_context(void* context) {
 }
 
 [[gnu::noinline]] void on_any_call(Domain domain, uint32_t id, const void* data) {
+  if (domain == Domain::kResource && id != cupti::kContextCreated) return note_graph_node(id, data);
   if (domain == Domain::kResource) return note_context(*static_cast<void* const*>(data));
   const auto& call = *static_cast<const cupti::CallbackData*>(data);
   Function& function = function_of(domain, id);
@@ -149,6 +151,7 @@ cupti::Result subscribe() {
   enable_functions(Domain::kRuntime, wants_programs_calls);
   enable_functions(Domain::kDriver, wants_programs_calls || wants_every_driver_call);
   api.cuptiEnableCallback(1, subscriber, Domain::kResource, cupti::kContextCreated);
+  follow_graph_nodes(subscriber);
   return result;
 }
 
