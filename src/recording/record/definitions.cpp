@@ -14,6 +14,7 @@
 #include "recording/format/varint.h"
 #include "recording/record/clock.h"
 #include "recording/record/configuration.h"
+#include "recording/record/contexts.h"
 #include "recording/record/detours.h"
 #include "recording/record/loaded_code.h"
 #include "recording/record/log_file.h"
@@ -129,6 +130,7 @@ void forget_parent() {
                        &defined_modules, &sites, &names_by_hash, &contexts}) {
     map->abandon();
   }
+  abandon_contexts();
   abandon_stacks();
   abandon_totals();
   abandon_log_file();
@@ -214,7 +216,10 @@ void define(Definition kind, std::span<const int64_t> numbers, std::span<const s
 }
 
 bool keeps_details() { return details; }
-void stop_details() { details = false; }
+// Threads forget their contexts, which would each need a total.
+void stop_details() {
+  if (details.exchange(false)) ++code_generation;
+}
 
 bool define_detail(Definition kind, std::span<const int64_t> numbers) {
   return open_process_log() && append(kind, numbers, {}, false);

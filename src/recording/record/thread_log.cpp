@@ -95,6 +95,7 @@ void ThreadLog::close(void* /*log*/) {
 void ThreadLog::release(void* log) {
   auto* self = static_cast<ThreadLog*>(log);
   if (self->chunk_ != nullptr) seal_chunk(self->chunk_, self->last_ticks_);
+  self->contexts_.release();
   munmap(self, sizeof *self);
 }
 

@@ -15,6 +15,7 @@
 #include "recording/format/varint.h"
 #include "recording/interpose/libraries.h"
 #include "recording/record/clock.h"
+#include "recording/record/contexts.h"
 #include "recording/record/core_watch.h"
 #include "recording/record/pause.h"
 #include "recording/record/word_map.h"
@@ -62,8 +63,10 @@ class ThreadLog {
   // Of the innermost call.
   [[nodiscard]] uint64_t start_ticks() const { return frames_[depth_ - 1].start_ticks; }
 
-  // `site` is a return address, kNoSite or the result of name_site. `values` has one value for each field of
-  // the event type.
+  [[nodiscard]] Contexts& contexts() { return contexts_; }
+
+  // `site` is a return address, kNoSite, or the result of name_site or of contexts(). `values` has one value
+  // for each field of the event type.
   [[gnu::always_inline]] void enter(const format::EventType& event_type, uintptr_t site,
                                     const int64_t* values) {
     enter(event_type, site, values, event_type.fields.size());
@@ -371,6 +374,7 @@ class ThreadLog {
   std::array<Frame, format::kMaxDepth> frames_;
   std::array<format::PollUsage, format::kMaxDepth> usage_at_start_;  // by frame
   std::array<Slot, size_t{1} << kSlotBits> slots_;
+  Contexts contexts_;
 };
 
 // The log in which this thread can enter a call now, or null.

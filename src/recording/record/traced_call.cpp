@@ -31,7 +31,8 @@ TracedCall::TracedCall(const format::EventType& event_type, uintptr_t site,
     if (is_end_of_message(event_type)) note_gap(event_type.name.data());
     return;
   }
-  log_->enter(event_type, site, padded(values).data());
+  log_->enter(event_type, is_return_address(site) ? log_->contexts().site(site) : site,
+              padded(values).data());
   depth_ = log_->depth();
 }
 

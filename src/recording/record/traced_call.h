@@ -13,6 +13,7 @@ namespace strait::record {
 class TracedCall {
  public:
   TracedCall() = default;
+  // A site that is the return address of the wrapper that the thread is in gets its context.
   TracedCall(const format::EventType& event_type, uintptr_t site, std::initializer_list<int64_t> values);
 
   // Right after the real function has returned. Without it, the call ends at its first note, or when it is

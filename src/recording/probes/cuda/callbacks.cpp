@@ -26,6 +26,7 @@ constexpr uint32_t kIds = 2048;
 
 struct Function {
   gpu::FunctionName name;
+  gpu::Context context;
   bool recorded;
   bool launches;
   bool returns_status;
@@ -86,6 +87,7 @@ void note_context(void* context) {
   if (function.may_wait && (recorded || own_waiting_calls != 0)) count_waiting(1);
   gpu::begin_call({.event_type = recorded ? &gpu::event_type::kCudaCall : nullptr,
                    .name = recorded ? function.name.site(gpu::event_type::kCudaCall) : record::kNoSite,
+                   .context = function.context,
                    .correlation = call.correlation,
                    .launches = function.launches,
                    .even_inside = wants_every_driver_call});
@@ -121,6 +123,7 @@ void enable_functions(Domain domain, bool domain_is_recorded) {
     const std::string_view plain = function.name.text = plain_name(name);
     const gpu::CallKind kind = gpu::kind_of_call(plain);
     function.recorded = domain_is_recorded && (kind != gpu::CallKind::kQuery || gpu::options().all_calls);
+    function.context = gpu::context_of_call(plain, kind);
     function.launches = kind == gpu::CallKind::kLaunch;
     function.may_wait = plain.find("Launch") == std::string_view::npos;
     function.is_quick = domain == Domain::kRuntime && function.recorded && function.launches &&

@@ -33,10 +33,32 @@ struct FunctionName {
   }
 };
 
+// How much of its calling context a call gets.
+enum class Context : uint8_t {
+  kNone,    // it only asks or describes
+  kLaunch,  // under Python the Python stack alone, because launches are many and lie deep in a framework
+  kWhole,
+};
+
+Context context_of_call(std::string_view name, CallKind kind);
+
+// Strait, and the vendor's libraries through which a call reaches its callback.
+bool is_vendors_code(uintptr_t address);
+
+[[gnu::always_inline]] inline uintptr_t site_of_call(record::ThreadLog& log, uintptr_t name,
+                                                     Context context) {
+  if (context == Context::kNone) return name;
+  if (context == Context::kLaunch && python::is_loaded.load(std::memory_order_relaxed)) {
+    return log.contexts().script_site(name);
+  }
+  return log.contexts().site(name, is_vendors_code);
+}
+
 struct ApiCall {
   // With one field, the correlation. Null to follow a launch without recording it.
   const format::EventType* event_type;
   uintptr_t name;  // from FunctionName::site
+  Context context;
   uint64_t correlation;
   bool launches;
   bool even_inside = false;
@@ -74,7 +96,7 @@ inline constexpr uint64_t kNestingTicks = 16;
   const bool wanted = (!inside || call.even_inside) && call.event_type != nullptr && thread_calls.own == 0;
   if (record::ThreadLog* log = wanted ? record::usable_log() : nullptr) {
     const int64_t correlation = is_launch ? static_cast<int64_t>(call.correlation) : 0;
-    log->enter(*call.event_type, call.name, &correlation);
+    log->enter(*call.event_type, site_of_call(*log, call.name, call.context), &correlation);
     open.log_depth = log->depth();
     if (is_launch) note_launch(call.correlation, log->start_ticks() + kNestingTicks);
   } else if (is_launch) {
@@ -95,7 +117,7 @@ inline constexpr uint64_t kNestingTicks = 16;
   thread_calls.depth = 1;
   thread_calls.open[0] = {correlation, log->depth() + 1, true};
   const int64_t value = correlation;
-  log->enter(event_type, name, &value);
+  log->enter(event_type, site_of_call(*log, name, Context::kLaunch), &value);
   note_launch(correlation, log->start_ticks() + kNestingTicks);
   return true;
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "recording/interpose/real_symbol.h"
+#include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu_shmem/stream_calls.h"
 #include "recording/probes/rocm/library.h"
 #include "recording/record/definitions.h"
@@ -52,7 +53,10 @@ void on_call(Callback call, uint64_t* /*user*/, void* /*data*/) {
   if (call.phase == rocm::sdk::Phase::kExit) return end_call(0);
   const Function& function = kFunctions[*operation];
   const Arguments arguments = arguments_of(call, function);
-  begin_call(Library::kRocshmem, *operation, record::kNoSite, arguments,
+  record::ThreadLog* log = record::usable_log();
+  const uintptr_t site =
+      log != nullptr ? gpu::site_of_call(*log, record::kNoSite, gpu::Context::kWhole) : record::kNoSite;
+  begin_call(Library::kRocshmem, *operation, site, arguments,
              function.has_team ? ask_about(arguments[0]) : Team{});
 }
 

@@ -104,7 +104,9 @@ int change_type(const Function& function, void* real, const Arguments& arguments
 
   const uintptr_t outer_frame = this_thread.open_frame;
   if (outer_frame == 0) open_outermost(frame);
-  Call call{function, arguments, admission.real, site, admission.log, !route.skipped && !record::is_paused()};
+  record::ThreadLog* log = admission.log;
+  const bool traced = !route.skipped && !record::is_paused();
+  Call call{function, arguments, admission.real, traced ? log->contexts().site(site) : site, log, traced};
   const int result = act(call);
   this_thread.open_frame = outer_frame;
   return result;
@@ -122,7 +124,7 @@ template <size_t kIndex, class... Words>
     return intercept_any(kFunctions[kIndex], entry, return_address, frame, {words...});
   }
   open_outermost(frame);
-  Call call{kFunctions[kIndex], {words...}, real, take_site(return_address), log, true};
+  Call call{kFunctions[kIndex], {words...}, real, log->contexts().site(take_site(return_address)), log, true};
   const int result = act_as<kFunctions[kIndex].action>(call);
   this_thread.open_frame = 0;
   return result;

@@ -39,6 +39,7 @@ constexpr uint32_t kMostOperations = 1024;
 struct Function {
   gpu::FunctionName name;
   const format::EventType* event_type;  // null unless it is recorded
+  gpu::Context context;
   bool launches;
   bool launches_graph;
   bool returns_status;
@@ -62,6 +63,7 @@ void on_call(sdk::Callback call, uint64_t* /*user*/, void* api_functions) {
   const uint64_t graph = function.launches_graph ? call.first_argument<uint64_t>() : 0;
   gpu::begin_call({.event_type = recorded ? function.event_type : nullptr,
                    .name = recorded ? function.name.site(*function.event_type) : record::kNoSite,
+                   .context = function.context,
                    .correlation = correlation,
                    .launches = function.launches && begin_launch(correlation, graph)});
 }
@@ -78,6 +80,7 @@ void describe(Function& function, std::string_view name, size_t api_index) {
                         (kind != gpu::CallKind::kQuery || gpu::options().all_calls);
   function.name.text = name;
   function.event_type = recorded ? kApis[api_index].event_type : nullptr;
+  function.context = is_hip ? gpu::context_of_call(name, kind) : gpu::Context::kNone;
   function.launches = kind == gpu::CallKind::kLaunch;
   function.launches_graph = name.starts_with("hipGraphLaunch");
   function.returns_status = is_hip && returns_hip_error(name);

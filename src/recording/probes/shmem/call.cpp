@@ -79,6 +79,7 @@ void adopt_split_teams(const Route& route, const Word* arguments) {
   } else if (route.has_context && effect >= Effect::kPut) {
     if (const Word handle = context_teams.get(arguments[0])) values[0] = world_pe(handle, values[0]);
   }
+  site = log->contexts().site(site);
   if (polls(effect)) {
     log->enter_poll(route.event_type, site, values.data());
   } else {

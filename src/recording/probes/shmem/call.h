@@ -23,7 +23,7 @@ struct OpenCall {
 
 [[gnu::always_inline]] inline OpenCall enter_with(record::ThreadLog& log, const Route& route, uintptr_t site,
                                                   std::initializer_list<int64_t> values) {
-  log.enter(route.event_type, site, values.begin(), values.size());
+  log.enter(route.event_type, log.contexts().site(site), values.begin(), values.size());
   return {&log, log.depth()};
 }
 

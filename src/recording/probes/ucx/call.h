@@ -28,7 +28,7 @@ using Values = std::initializer_list<Word>;
 
 [[gnu::always_inline]] inline uint32_t enter(record::ThreadLog& log, const format::EventType& event_type,
                                              uintptr_t site, Values values) {
-  log.enter(event_type, site, reinterpret_cast<const int64_t*>(values.begin()));
+  log.enter(event_type, log.contexts().site(site), reinterpret_cast<const int64_t*>(values.begin()));
   return log.depth();
 }
 
