@@ -1,6 +1,6 @@
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   strait_probe(sampling collector.cpp process_counters.cpp stack_log.cpp threads.cpp unsampled.cpp
-                        unwind_rule.cpp unwinder.cpp waiting.cpp watchdog.cpp wrappers.cpp)
+                        waiting.cpp watchdog.cpp wrappers.cpp)
   # The handler may run on a stack that has no room for the loader to bind a function.
   target_link_options(strait_probe_sampling PRIVATE -Wl,-z,now)
 endif()

@@ -232,7 +232,6 @@ bool start_once() {
   const record::Undisturbed undisturbed;
   read_options();
   if (!has_work()) return false;
-  const bool can_unwind = prepare_unwinding();
   pthread_key_create(&first_thread_key, outlive_first_thread);
   pthread_atfork(nullptr, nullptr, forget_parent);
   // The collector waits here until the handler is in place.
@@ -246,8 +245,6 @@ bool start_once() {
   pthread_mutex_unlock(&collector.mutex);
   if (options.stack_period_ns != 0 && !samples_stacks) {
     record::give_notice("sampling", "call stacks are not sampled, because the C library is not glibc.");
-  } else if (samples_stacks && !can_unwind) {
-    record::give_notice("sampling", "samples have only their innermost function: callers need glibc 2.35.");
   }
   return samples_stacks;
 }
@@ -282,7 +279,7 @@ Unloading::Unloading() {
 }
 
 Unloading::~Unloading() {
-  ++code_generation;
+  record::forget_unloaded_code();
   // Samples in its destructors would otherwise wait in the rings for the next library at that address.
   const Collected collected(Occasion::kUnloading);
   --std::atomic_ref(collector.unloading);

@@ -7,10 +7,7 @@
 
 namespace strait::sampling {
 
-// The id of the stack's definition; 0 when nothing is being recorded.
-uint32_t log_stack(Frames frames);
-
-// The same for time that no sample saw, in a thread that starts at `routine` unless that is 0.
+// The stack of time that no sample saw, in a thread that starts at `routine` unless that is 0.
 uint32_t log_unsampled_stack(uintptr_t routine);
 
 // Time that counts for the stack, and is on no thread's timeline.

@@ -13,9 +13,13 @@
 #include <span>
 
 #include "recording/format/layout.h"
-#include "recording/probes/sampling/unwinder.h"
+#include "recording/record/unwinder.h"
 
 namespace strait::sampling {
+
+using record::Frames;
+using record::kMostFrames;
+using record::Unwinder;
 
 using ThreadName = std::array<char, 16>;
 

@@ -8,6 +8,7 @@
 #include "recording/probes/sampling/options.h"
 #include "recording/probes/sampling/stack_log.h"
 #include "recording/record/messages.h"
+#include "recording/record/stacks.h"
 
 namespace strait::sampling {
 namespace {
@@ -97,7 +98,7 @@ void look_for_sleep(SampledThread& thread) {
   count_queued_time(thread);
   if (thread.id == 0 || ran_ns != 0) read_name(thread);
   log_ring(thread);
-  waiting.stack = log_stack(frames);
+  waiting.stack = record::stack_id(frames);
 }
 
 const SampledThread* only_runner() {

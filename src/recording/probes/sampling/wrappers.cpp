@@ -15,6 +15,7 @@
 #include "recording/probes/sampling/collector.h"
 #include "recording/probes/sampling/threads.h"
 #include "recording/record/clock.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/system.h"
 
 namespace strait::sampling {
@@ -55,8 +56,8 @@ void* run_sampled(void* prepared) {
 }
 
 bool is_in_recorder(void* (*run)(void*)) {
-  const uintptr_t module = module_start(reinterpret_cast<uintptr_t>(run));
-  return module != 0 && module == module_start(reinterpret_cast<uintptr_t>(record::boot_time_ns));
+  const uintptr_t module = record::module_start(reinterpret_cast<uintptr_t>(run));
+  return module != 0 && module == record::module_start(reinterpret_cast<uintptr_t>(record::boot_time_ns));
 }
 
 template <class Call>
