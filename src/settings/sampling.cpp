@@ -62,6 +62,18 @@ void settle_sampling(Settings& settings) {
   }
 }
 
+bool asks_for_samples(const Settings& settings) {
+  return settings.is_on(Key::kUseSampling) &&
+         (settings.source(Key::kUseSampling) != Source::kDefault || settings.flavour() == Flavour::kRocm ||
+          is_sampling_mode(settings));
+}
+
+bool samples_real_time(const Settings& settings) {
+  const bool names_clock =
+      settings.source(Key::kSampleRealTime) != Source::kDefault || settings.is_on(Key::kSampleCpuTime);
+  return names_clock ? settings.is_on(Key::kSampleRealTime) : !asks_for_samples(settings);
+}
+
 int64_t period_ns(const Settings& settings, Key key) {
   const double asked = settings.number(key);
   const double hertz = asked > 0 ? asked : Settings(settings.flavour()).number(key);

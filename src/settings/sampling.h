@@ -20,6 +20,11 @@ void imply_by_mode(Settings& settings, Key key, const char* value);
 // has been read.
 void settle_sampling(Settings& settings);
 
+// Sampling is on, and not merely by default. Only then does it have outputs and warnings of its own.
+bool asks_for_samples(const Settings& settings);
+// Whether threads are sampled also while they sleep.
+bool samples_real_time(const Settings& settings);
+
 // Of a setting in hertz.
 int64_t period_ns(const Settings& settings, Key key);
 

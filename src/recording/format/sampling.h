@@ -10,6 +10,10 @@ namespace strait::format::sampling {
 // Without its period, a kind of sample is not taken.
 inline constexpr const char* kStackPeriodNs = "_STRAIT_STACK_PERIOD_NS";
 inline constexpr const char* kRealTime = "_STRAIT_STACK_REAL_TIME";  // 1, or 0 for CPU time
+// 1 if the user did not ask for samples. Only a process that takes part in the work then leaves any, most
+// threads are seldom looked at, and what cannot be sampled gets no warning.
+inline constexpr const char* kByDefault = "_STRAIT_STACK_BY_DEFAULT";
+inline constexpr const char* kSlowsDown = "_STRAIT_STACK_SLOWS_DOWN";  // 1: the period is only the first
 inline constexpr const char* kDelayNs = "_STRAIT_STACK_DELAY_NS";
 inline constexpr const char* kDurationNs = "_STRAIT_STACK_DURATION_NS";  // 0: until the end
 inline constexpr const char* kProcessPeriodNs = "_STRAIT_PROCESS_PERIOD_NS";

@@ -12,6 +12,11 @@ using settings::Key;
 
 bool set_up(const settings::Settings& settings, LayerSetup& setup) {
   namespace names = format::sampling;
+  const bool is_by_default = !settings::asks_for_samples(settings);
+  if (is_by_default && !settings.is_on(Key::kUseProcessSampling) && !sampling_layer().is_built())
+    return false;
+  const bool slows_down =
+      is_by_default && settings.source(Key::kStackFrequency) == settings::Source::kDefault;
   const auto period = [&](Key use, Key frequency) {
     return std::to_string(settings.is_on(use) ? settings::period_ns(settings, frequency) : 0);
   };
@@ -23,7 +28,9 @@ bool set_up(const settings::Settings& settings, LayerSetup& setup) {
       setup.variables.end(),
       {{names::kStackPeriodNs, period(Key::kUseSampling, Key::kStackFrequency)},
        {names::kProcessPeriodNs, period(Key::kUseProcessSampling, Key::kSamplingFrequency)},
-       {names::kRealTime, settings.is_on(Key::kSampleRealTime) ? "1" : "0"},
+       {names::kRealTime, settings::samples_real_time(settings) ? "1" : "0"},
+       {names::kByDefault, is_by_default ? "1" : "0"},
+       {names::kSlowsDown, slows_down ? "1" : "0"},
        {names::kDelayNs, nanoseconds(Key::kSamplingDelay)},
        {names::kDurationNs, nanoseconds(Key::kSamplingDuration)}});
   return true;

@@ -100,6 +100,13 @@ void unlock() {
   is_collecting = false;
 }
 
+// A shell or a launcher makes no traced call and mostly waits. Its samples stay in the rings meanwhile.
+bool takes_part_in_work() {
+  constexpr int64_t kLeastCpuNs = 250'000'000;
+  return !options.is_by_default || record::has_process_log() ||
+         record::read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= kLeastCpuNs;
+}
+
 void log_thread(SampledThread& thread) {
   (options.real_time ? log_real_time : log_ring)(thread);
   take_unsampled(thread);
@@ -136,12 +143,14 @@ void leave_descriptors() {
 
 void do_what_is_due() {
   const int64_t now_ns = record::read_clock_ns(CLOCK_MONOTONIC) + waking_period_ns() / 2;
-  if (collector.looking.is_due(now_ns, looking_period_ns()) && std::atomic_ref(collector.unloading) == 0) {
+  const bool is_working = takes_part_in_work();
+  if (is_working && collector.looking.is_due(now_ns, looking_period_ns()) &&
+      std::atomic_ref(collector.unloading) == 0) {
     for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
       look_for_sleep(*thread);
     }
   }
-  if (samples_stacks && collector.logging.is_due(now_ns, kLogPeriodNs)) {
+  if (samples_stacks && collector.logging.is_due(now_ns, kLogPeriodNs) && is_working) {
     log_threads();
     count_time_outside_threads();
     log_due_unsampled();
@@ -206,6 +215,7 @@ void read_options() {
   options = {.stack_period_ns = record::number_in(names::kStackPeriodNs),
              .process_period_ns = record::number_in(names::kProcessPeriodNs),
              .real_time = record::number_in(names::kRealTime) != 0,
+             .is_by_default = record::number_in(names::kByDefault) != 0,
              .start_boot_ns = start_ns,
              .end_boot_ns = duration_ns != 0 ? start_ns + duration_ns : UINT64_MAX};
 }
@@ -265,7 +275,7 @@ Collected::Collected(Occasion occasion) {
   holds_lock_ = !is_on_alternate_stack() && lock();
   if (!holds_lock_) return;
   const record::Uninterrupted uninterrupted;
-  if (samples_stacks) log_all_threads(occasion);
+  if (samples_stacks && takes_part_in_work()) log_all_threads(occasion);
   const bool has_log = collector.has_log || record::ThreadLog::existing() != nullptr;
   if (occasion != Occasion::kExit || !has_log) return;
   if (options.process_period_ns != 0) sample_process_counters(false);

@@ -11,6 +11,7 @@ struct Options {
   int64_t stack_period_ns;
   int64_t process_period_ns;
   bool real_time;
+  bool is_by_default;
   uint64_t start_boot_ns;
   uint64_t end_boot_ns;
 };
