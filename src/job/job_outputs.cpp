@@ -16,6 +16,7 @@
 #include "reading/trace/stored_locations.h"
 #include "recording/format/probe_environment.h"
 #include "settings/render.h"
+#include "settings/sampling.h"
 
 namespace strait::job {
 namespace {
@@ -162,7 +163,7 @@ void JobOutputs::write_files(const exports::Source& source, const std::vector<st
     if (may_write(target.path, format.kind)) write_capped(source, naming, {&target, 1});
   }
   std::vector<std::string> components = settings::chosen_components(settings_);
-  if (settings_.is_on(Key::kUseSampling)) {
+  if (settings::asks_for_samples(settings_)) {
     components.insert(components.end(), exports::kSampledComponents.begin(),
                       exports::kSampledComponents.end());
   }
@@ -212,7 +213,7 @@ void JobOutputs::write_for_rank(const trace::RankFiles& files, int64_t ranks) co
 
 void JobOutputs::print_summary(const trace::Recording& recording, const std::string& summary) const {
   write_to_stderr("\n" + summary + "\n");
-  if (settings_.is_on(Key::kUseSampling) && !analysis::has_samples(recording)) {
+  if (settings::asks_for_samples(settings_) && !analysis::has_samples(recording)) {
     console_.info(
         0,
         "no call stack was sampled. A program has no samples if it is linked statically, if "

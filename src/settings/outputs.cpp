@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "settings/sampling.h"
 
 namespace strait::settings {
 namespace {
@@ -62,7 +63,7 @@ void settle_outputs(Settings& settings) {
   const bool listed = !settings.list(Key::kOutputFormat).empty();
   const Source list_source = listed ? settings.source(Key::kOutputFormat) : Source::kDefault;
   const Outputs named = listed ? chosen_outputs(settings) : Outputs{};
-  Wanted wanted{{"folded", !listed && settings.is_on(Key::kUseSampling)}};
+  Wanted wanted{{"folded", !listed && asks_for_samples(settings)}};
   for (const std::string& name : named.formats) wanted[name] = true;
   if (list_source == Source::kFlag) {
     for (const Key key : {Key::kTrace, Key::kProfile, Key::kFlatProfile, Key::kProfileFormat}) {

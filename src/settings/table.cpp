@@ -96,13 +96,15 @@ constexpr auto kRows = std::to_array<Row>({
 
   {kMode, "MODE", T::kText, "trace", "sampling",
    "trace, or sampling: call stacks are sampled, and no call is traced.", "mode"},
-  {kUseSampling, "USE_SAMPLING", T::kBool, "false", "sampling",
-   "Sample the call stack of every thread. rocprof-sys-sample turns it on. The flag may name a clock: cputime or "
-   "realtime.", "sample", 'S'},
+  {kUseSampling, "USE_SAMPLING", T::kBool, "true", "sampling",
+   "Sample call stacks. Unless it is set, threads are sampled lightly, whether they run or sleep. Turning it on "
+   "samples every thread by CPU time, or by the clock that the flag names: cputime or realtime.",
+   "sample", 'S', "", "false"},
   {kStackFrequency, "SAMPLING_FREQ", T::kHertz, "300", "sampling",
-   "Samples of each thread's call stack in a second. 0 or less means the default.", "sampling-freq", 'f'},
+   "Samples of each thread's call stack in a second. 0 or less means the default. Unless it or USE_SAMPLING is set, "
+   "the rate falls to about 100 after a thread's first two seconds.", "sampling-freq", 'f'},
   {kSampleCpuTime, "SAMPLING_CPUTIME", T::kBool, "false", "sampling",
-   "Sample threads only while they run, as when no clock is chosen. As a flag it also turns sampling on.",
+   "Sample threads only while they run, as --sample does. As a flag it also turns sampling on.",
    "sampling-cputime"},
   {kSampleRealTime, "SAMPLING_REALTIME", T::kBool, "false", "sampling",
    "Sample threads also while they sleep or wait. As a flag it also turns sampling on.", "sampling-realtime"},

@@ -193,6 +193,8 @@ uint32_t module_id(const Module& module) {
 
 Detours detours{};
 
+bool has_process_log() { return state == State::kOpen; }
+
 bool open_process_log() {
   if (state == State::kUnopened) {
     watch_forks();

@@ -13,6 +13,7 @@ namespace strait::record {
 
 // Creates the process's log on first use. False when nothing is being recorded.
 bool open_process_log();
+bool has_process_log();
 
 void define(format::Definition kind, std::span<const int64_t> numbers,
             std::span<const std::string_view> texts);
