@@ -1,5 +1,6 @@
 #include "base/error.h"
 #include "cli/arguments.h"
+#include "cli/focus.h"
 #include "reading/outputs/outputs.h"
 
 namespace strait::cli {
@@ -14,6 +15,9 @@ int report(Words words) {
       {{"json", '\0', "", "print every figure as JSON"},
        {"html", '\0', "FILE", "also write the report as one page that works offline"},
        {"force", '\0', "", "let the page replace a file that is no earlier report"},
+       kFromOption,
+       kToOption,
+       kStepsOption,
        {"no-findings", '\0', "", "only add up time and traffic, which is much faster"},
        {"mpi-library", '\0', "FILE", "share the work through this MPI library, whatever the launcher"},
        {"no-mpi", '\0', "", "work alone, even under mpirun"}});
@@ -25,6 +29,7 @@ int report(Words words) {
                              .page = arguments.given("html"),
                              .forces = arguments.has("force"),
                              .diagnoses = !arguments.has("no-findings"),
+                             .focus = read_focus(arguments),
                              .may_use_mpi = !arguments.has("no-mpi"),
                              .mpi_library = arguments.given("mpi-library"),
                              .words = {words.begin(), words.end()}});

@@ -10,6 +10,8 @@
 #include "reading/analysis/problems.h"
 #include "reading/analysis/process_pass.h"
 #include "reading/analysis/shares.h"
+#include "reading/analysis/steps/search.h"
+#include "reading/analysis/steps/slow_ranks.h"
 #include "reading/analysis/waits/blame.h"
 #include "reading/analysis/waits/hang.h"
 #include "reading/analysis/waits/huge_pages.h"
@@ -31,44 +33,68 @@ struct Swept {
 };
 
 // For the processes that this worker both sweeps and sums.
-void start_passes(const waits::Job& job, const parallel::Team& team, ProcessPasses& passes) {
+void start_passes(const waits::Job& job, const PassPlan& plan, const parallel::Team& team,
+                  ProcessPasses& passes) {
   const trace::Recording& recording = *job.recording;
   passes.resize(recording.processes.size());
   for (const trace::Process* process : own_processes(recording, team)) {
     const int32_t member = job.member(process->rank);
     if (member == job.nobody() || job.processes[member] != process) continue;
     if (!team.owns(member, job.processes.size())) continue;
-    passes[process - recording.processes.data()] = std::make_unique<ProcessPass>(recording, *process, true);
+    passes[process - recording.processes.data()] = std::make_unique<ProcessPass>(recording, *process, plan);
   }
 }
 
-Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Console& console,
-                 const parallel::Team& team) {
+Swept sweep_jobs(const trace::Recording& recording, const PassPlan& plan, bool finds_links,
+                 const Console& console, const parallel::Team& team) {
   Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
   Swept swept;
-  for (const waits::Job& job : waits::list_jobs(recording)) {
-    start_passes(job, team, swept.passes);
+  for (waits::Job& job : waits::list_jobs(recording)) {
+    job.window = plan.window;
+    start_passes(job, plan, team, swept.passes);
     std::optional<waits::Blamer> blamer;
     if (team.leads()) blamer.emplace(job, swept.blame);
     waits::SweepResult result =
         waits::run({job, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
                     blamer ? &*blamer : nullptr, &swept.passes});
     if (blamer) blamer->finish(result.summaries);
+    for (waits::RankSummary& summary : result.summaries) summary.history = {};
     swept.jobs.emplace_back(job, std::move(result));
   }
   return swept;
 }
 
+TimeSplit split_in(const waits::RankSummary& summary, const trace::Window& part) {
+  if (!part.is_whole()) return summary.history.between(part);
+  return {summary.end_ns - summary.start_ns, summary.communication_ns, summary.no_core_ns};
+}
+
+// One step that takes a good part of the loop, and that has no like as a regular checkpoint would.
+const Steps::Slow* find_outlier(const std::optional<Steps>& steps) {
+  constexpr int64_t kLeastExcessNs = 100'000'000;
+  if (!steps || steps->slow.empty()) return nullptr;
+  const std::vector<Steps::Slow>& slow = steps->slow;
+  const trace::Window steady = steps->steady();
+  const int64_t excess_ns = slow[0].duration_ns - steps->median_ns;
+  const bool is_alone = slow.size() == 1 || slow[1].duration_ns - steps->median_ns < excess_ns / 2;
+  return is_alone && excess_ns >= std::max(kLeastExcessNs, (steady.end_ns - steady.start_ns) / 4)
+             ? slow.data()
+             : nullptr;
+}
+
 class Diagnoser {
  public:
   Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept)
-      : evidence_(evidence), alignment_(alignment), blame_(std::move(swept.blame)) {
+      : evidence_(evidence),
+        alignment_(alignment),
+        window_(evidence.profile.window),
+        blame_(std::move(swept.blame)) {
     for (const auto& [job, result] : swept.jobs) {
       if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, result);
       standard_ = job.processes.front()->standard;
       int64_t longest_ns = 0;
       for (const waits::RankSummary& summary : result.summaries) {
-        longest_ns = std::max(longest_ns, summary.end_ns - summary.start_ns);
+        longest_ns = std::max(longest_ns, window_.clamp(summary.end_ns) - window_.clamp(summary.start_ns));
       }
       elapsed_ns_ += longest_ns;
       for (int64_t rank = 0; rank < static_cast<int64_t>(job.members.size()); ++rank) {
@@ -79,9 +105,10 @@ class Diagnoser {
 
   Diagnosis finish(std::vector<Tally> tallies) && {
     for (const waits::RankSummary& summary : blame_.summaries) {
-      total_ns_ += summary.end_ns - summary.start_ns;
+      total_ns_ += split_in(summary, window_).time_ns;
       if (summary.has_gap) with_gaps_.insert(summary.rank);
     }
+    if (evidence_.steps != nullptr) add_steps(*evidence_.steps);
     add_ranks();
     const bool is_whole = absent_.empty() && with_gaps_.empty();
     if (is_whole) add_efficiency();
@@ -101,11 +128,19 @@ class Diagnoser {
   }
 
  private:
+  void add_steps(const Steps& steps) {
+    diagnosis_.steps = steps;
+    diagnosis_.is_of_steady_steps = window_.is_whole() && !blame_.summaries.empty();
+    if (diagnosis_.is_of_steady_steps)
+      blame_.critical_ns = waits::narrow(blame_.critical_path, steps.steady());
+  }
+
   void add_ranks() {
     std::map<int64_t, RankTimes> ranks;
     for (const waits::RankSummary& summary : blame_.summaries) {
-      ranks[summary.rank].useful_ns += summary.end_ns - summary.start_ns - summary.communication_ns;
-      ranks[summary.rank].no_core_ns += summary.no_core_ns;
+      const TimeSplit split = split_in(summary, window_);
+      ranks[summary.rank].useful_ns += split.useful_ns();
+      ranks[summary.rank].no_core_ns += split.no_core_ns;
     }
     for (const waits::Origin& origin : blame_.origins) {
       if (origin.rank >= 0) ranks[origin.rank].caused_ns += origin.cost_ns() + origin.uncharged_ns;
@@ -119,17 +154,25 @@ class Diagnoser {
   }
 
   void add_efficiency() {
+    const trace::Window part = diagnosis_.is_of_steady_steps ? diagnosis_.steps->steady() : window_;
+    const int64_t elapsed_ns = diagnosis_.is_of_steady_steps ? part.end_ns - part.start_ns : elapsed_ns_;
+    std::map<int64_t, RankTimes> ranks;
+    for (const waits::RankSummary& summary : blame_.summaries) {
+      const TimeSplit split = split_in(summary, part);
+      ranks[summary.rank].useful_ns += split.useful_ns();
+      ranks[summary.rank].no_core_ns += split.no_core_ns;
+    }
     double work_ns = 0;
     double most_work_ns = 0;
     double most_ns = 0;
-    for (const RankTimes& rank : diagnosis_.ranks) {
+    for (const auto& [number, rank] : ranks) {
       work_ns += static_cast<double>(rank.useful_ns - rank.no_core_ns);
       most_work_ns = std::max(most_work_ns, static_cast<double>(rank.useful_ns - rank.no_core_ns));
       most_ns = std::max(most_ns, static_cast<double>(rank.useful_ns));
     }
     if (most_work_ns <= 0) return;
     const double load_balance = work_ns / static_cast<double>(diagnosis_.ranks.size()) / most_work_ns;
-    const double communication = most_ns / static_cast<double>(elapsed_ns_);
+    const double communication = most_ns / static_cast<double>(elapsed_ns);
     diagnosis_.efficiency = {load_balance, communication, load_balance * communication};
   }
 
@@ -227,14 +270,19 @@ class Diagnoser {
       verdict = "No single call is to blame, but the work is uneven: some ranks have much less than others.";
     } else if (is_long && efficiency && efficiency->communication < kLeastCommunication) {
       verdict = "No rank holds the others up, but most of the time is spent inside " + standard_ + ".";
+    } else if (const Steps::Slow* slow = find_outlier(diagnosis_.steps)) {
+      verdict = fmt::format("No call is to blame, but step {} took {}, where the median is {}.", slow->step,
+                            format_duration(slow->duration_ns), format_duration(diagnosis_.steps->median_ns));
     } else {
       diagnosis_.healthy = true;
-      verdict = "This run is healthy: no cause of lost time was found.";
+      verdict = fmt::format("This {} is healthy: no cause of lost time was found.",
+                            window_.is_whole() ? "run" : "part of the run");
     }
   }
 
   const Evidence& evidence_;
   const Alignment& alignment_;
+  trace::Window window_;
   waits::Blame blame_;
   std::string standard_ = "MPI";
   std::set<int64_t> absent_;
@@ -247,7 +295,7 @@ class Diagnoser {
 }  // namespace
 
 Examination examine(trace::Recording& recording, std::span<const trace::Location> locations,
-                    const Console& console, const parallel::Team& team) {
+                    const Console& console, const parallel::Team& team, const Focus& focus) {
   // A sweep holds a chunk of each rank, and a long run fills the consumers' windows.
   constexpr size_t kRankBytes = size_t{256} << 10U;
   constexpr size_t kWindowBytes = size_t{64} << 20U;
@@ -255,19 +303,23 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   waits::prefer_huge_pages(
       std::max(recording.processes.size() / team.size * kRankBytes, is_long ? kWindowBytes : 0));
   Alignment alignment = draft_alignment(recording, console, team);
-  Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
+  StepSearch search(recording, locations, focus, team);
+  const PassPlan plan{focus.window, true, &search};
+  Swept swept = sweep_jobs(recording, plan, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
     swept.passes.clear();
-    swept = sweep_jobs(recording, false, console, team);
+    swept = sweep_jobs(recording, plan, false, console, team);
   }
   Examination result;
   std::vector<Tally> tallies;
   {
     Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
-    result.profile = complete_profile(recording, std::move(swept.passes), &progress, team, tallies);
+    result.profile = complete_profile(recording, plan, std::move(swept.passes), &progress, team, tallies);
   }
+  std::optional<Steps> steps = search.conclude(focus);
   if (!team.leads()) return {};
-  const Evidence evidence{recording, result.profile, locations};
+  if (steps) name_slow_ranks(*steps, swept.blame.summaries, result.profile.ranks.size());
+  const Evidence evidence{recording, result.profile, locations, steps ? &*steps : nullptr};
   result.diagnosis = Diagnoser(evidence, alignment, std::move(swept)).finish(std::move(tallies));
   return result;
 }

@@ -8,11 +8,12 @@
 #include <vector>
 
 #include "reading/analysis/finding.h"
+#include "reading/analysis/steps/steps.h"
 #include "reading/analysis/waits/clocks.h"
 
 namespace strait::analysis {
 
-// Each from 0 to 1, between MPI_Init and MPI_Finalize. The last is the product of the other two.
+// Each from 0 to 1. The last is the product of the other two.
 struct Efficiency {
   double load_balance = 0;
   double communication = 0;
@@ -41,6 +42,10 @@ struct CriticalPath {
   // In order of time. Where there would be too many, each stands for a slice of the run, and has the rank
   // that held the path for most of it.
   std::vector<Leg> legs;
+  // Every rank's part, from which the path can be cut shorter. These are the exact legs if `slice_ns` is 0,
+  // and else one for each slice and rank, which starts with the slice.
+  std::vector<Leg> shares;
+  int64_t slice_ns = 0;
 };
 
 // Who was waiting for whom where the logs of an unfinished job end.
@@ -63,6 +68,10 @@ struct Diagnosis {
   std::string verdict;            // one sentence
   std::vector<Finding> findings;  // costliest first
   Hang hang;
+  std::optional<Steps> steps;
+  // Whether the efficiency and the critical path are of the steady steps. Otherwise they are of the window,
+  // or of the time between MPI_Init and MPI_Finalize.
+  bool is_of_steady_steps = false;
   std::optional<Efficiency> efficiency;
   std::vector<RankTimes> ranks;  // those that joined an MPI job, in order
   CriticalPath critical_path;
@@ -79,6 +88,6 @@ struct Examination {
 // Aligns the clocks too, as align_clocks does. In a team every worker calls this, and only the leader needs
 // the locations, or gets the result.
 Examination examine(trace::Recording& recording, std::span<const trace::Location> locations,
-                    const Console& console = {}, const parallel::Team& team = {});
+                    const Console& console = {}, const parallel::Team& team = {}, const Focus& focus = {});
 
 }  // namespace strait::analysis

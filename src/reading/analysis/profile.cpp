@@ -32,11 +32,11 @@ void combine_traffic(std::vector<Traffic>& traffic) {
   traffic.resize(kept);
 }
 
-Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* progress,
-                      const parallel::Team& team, ProcessPasses summed = {},
+Profile sum_processes(const trace::Recording& recording, Depth depth, const PassPlan& plan,
+                      Progress* progress, const parallel::Team& team, ProcessPasses summed = {},
                       std::vector<Tally>* tallies = nullptr) {
   summed.resize(recording.processes.size());
-  Profile profile;
+  Profile profile{.window = plan.window};
   std::map<int64_t, RankProfile> ranks;
   std::mutex merging;
   const std::vector<const trace::Process*> own = own_processes(recording, team);
@@ -45,7 +45,7 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
     const trace::Process& process = *own[index];
     std::unique_ptr<ProcessPass> pass = std::move(summed[&process - recording.processes.data()]);
     if (!pass) {
-      pass = std::make_unique<ProcessPass>(recording, process, tallies != nullptr);
+      pass = std::make_unique<ProcessPass>(recording, process, plan);
       if (depth == Depth::kCalls) {
         pass->read(progress);
       } else {
@@ -77,17 +77,18 @@ Profile sum_processes(const trace::Recording& recording, Depth depth, Progress* 
 
 }  // namespace
 
-Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team) {
-  return sum_processes(recording, Depth::kCalls, progress, team);
+Profile make_profile(const trace::Recording& recording, Progress* progress, const parallel::Team& team,
+                     const trace::Window& window) {
+  return sum_processes(recording, Depth::kCalls, {window}, progress, team);
 }
 
-Profile complete_profile(const trace::Recording& recording, ProcessPasses summed, Progress* progress,
-                         const parallel::Team& team, std::vector<Tally>& tallies) {
-  return sum_processes(recording, Depth::kCalls, progress, team, std::move(summed), &tallies);
+Profile complete_profile(const trace::Recording& recording, const PassPlan& plan, ProcessPasses summed,
+                         Progress* progress, const parallel::Team& team, std::vector<Tally>& tallies) {
+  return sum_processes(recording, Depth::kCalls, plan, progress, team, std::move(summed), &tallies);
 }
 
 Profile check_recording(const trace::Recording& recording) {
-  return sum_processes(recording, Depth::kChecksums, nullptr, {});
+  return sum_processes(recording, Depth::kChecksums, {}, nullptr, {});
 }
 
 }  // namespace strait::analysis

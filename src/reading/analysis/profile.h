@@ -15,7 +15,7 @@
 #include "reading/analysis/storage.h"
 #include "reading/analysis/transport.h"
 #include "reading/parallel/team.h"
-#include "reading/trace/call.h"
+#include "reading/trace/window.h"
 
 namespace strait::analysis {
 
@@ -95,6 +95,7 @@ struct Problem {
 };
 
 struct Profile {
+  trace::Window window;  // that all figures are of
   int64_t world_size = 0;
   std::vector<RankProfile> ranks;
   std::vector<Traffic> traffic;  // sorted by layer, sender and receiver
@@ -110,7 +111,7 @@ struct Profile {
 
 // Every worker of a team calls this, and the leader gets the whole.
 Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr,
-                     const parallel::Team& team = {});
+                     const parallel::Team& team = {}, const trace::Window& window = {});
 
 // Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
 Profile check_recording(const trace::Recording& recording);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "reading/analysis/shares.h"
+#include "reading/outputs/focus.h"
 #include "reading/outputs/open.h"
 #include "reading/outputs/outputs.h"
 #include "reading/parallel/mpi_team.h"
@@ -26,18 +27,20 @@ void check_page_path(const ReportRequest& request, const fs::path& folder) {
   check_replaceable(page, {"a report", is_page}, request.forces);
 }
 
-analysis::Examination add_up(trace::Recording& recording, const Console& console,
-                             const parallel::Team& team) {
-  analysis::align_clocks(recording, console, team);
+analysis::Examination add_up(const trace::Recording& recording, const trace::Window& window,
+                             const Console& console, const parallel::Team& team) {
   Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
-  return {analysis::make_profile(recording, &progress, team)};
+  return {analysis::make_profile(recording, &progress, team, window)};
 }
 
 void write_report(const ReportRequest& request, trace::Recording& recording, const parallel::Team& team) {
   const Console console{.silenced = !team.leads()};
   const auto locations = team.leads() ? trace::symbolise(recording) : std::vector<trace::Location>();
-  const auto [profile, diagnosis] = request.diagnoses ? analysis::examine(recording, locations, console, team)
-                                                      : add_up(recording, console, team);
+  if (request.focus.steps || !request.diagnoses) analysis::align_clocks(recording, console, team);
+  const analysis::Focus focus = locate_focus(recording, request.focus, team);
+  const auto [profile, diagnosis] = request.diagnoses
+                                        ? analysis::examine(recording, locations, console, team, focus)
+                                        : add_up(recording, focus.window, console, team);
   if (!team.leads()) return;
 
   const report::Subject subject{recording, profile, locations, request.diagnoses ? &diagnosis : nullptr};

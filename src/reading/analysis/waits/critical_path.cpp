@@ -63,7 +63,7 @@ void PathTree::absorb_parent(Path path) {
   const auto own = pasts_.find(path);
   const int64_t end_ns = own != pasts_.end() ? own->second.start_ns : node.start_ns;
   if (!entry) past.start_ns = parent.start_ns;
-  past.legs.push_back({parent.rank, parent.start_ns, std::max(end_ns, parent.start_ns)});
+  if (end_ns > parent.start_ns) past.legs.push_back({parent.rank, parent.start_ns, end_ns});
   if (own != pasts_.end()) {
     past.legs.insert(past.legs.end(), own->second.legs.begin(), own->second.legs.end());
     past.sliced += own->second.sliced;
@@ -110,6 +110,7 @@ void PathTree::prune(const std::vector<Path*>& paths) {
 
 void PathTree::finish(Path path, int64_t end_ns, CriticalPath& result, std::map<int64_t, int64_t>& by_rank) {
   if (path == kNoPath) return;
+  end_ns = window_.clamp(end_ns);
   path = extend(path, 0, end_ns);
   prune({&path});
   const Past& past = pasts_[path];
@@ -123,6 +124,28 @@ void PathTree::finish(Path path, int64_t end_ns, CriticalPath& result, std::map<
   if (result.legs.size() > CriticalPath::kMostLegs) {
     result.legs = outline(result.legs, result.legs.front().start_ns, end_ns);
   }
+  result.shares = past.legs;
+  result.slice_ns = past.sliced != 0 ? slice_for(end_ns) : 0;
+  if (past.sliced != 0) slice(result.shares, result.slice_ns);
+}
+
+std::map<int64_t, int64_t> narrow(CriticalPath& path, const trace::Window& part) {
+  std::map<int64_t, int64_t> by_rank;
+  if (path.legs.empty()) return by_rank;
+  const trace::Window whole{path.legs.front().start_ns, path.legs.back().end_ns};
+  path.length_ns = 0;
+  for (const Leg& share : path.shares) {
+    const int64_t start_ns = whole.clamp(share.start_ns);
+    const int64_t end_ns = whole.clamp(path.slice_ns != 0 ? share.start_ns + path.slice_ns : share.end_ns);
+    const int64_t time_ns =
+        scaled(share.end_ns - share.start_ns, part.clamp(end_ns) - part.clamp(start_ns), end_ns - start_ns);
+    if (time_ns != 0) by_rank[share.rank] += time_ns;
+    path.length_ns += time_ns;
+  }
+  for (const Leg& leg : std::exchange(path.legs, {})) {
+    append(path.legs, {leg.rank, part.clamp(leg.start_ns), part.clamp(leg.end_ns)});
+  }
+  return by_rank;
 }
 
 }  // namespace strait::analysis::waits

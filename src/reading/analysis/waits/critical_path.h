@@ -15,9 +15,12 @@ class PathTree {
   using Path = uint32_t;
   static constexpr Path kNoPath = UINT32_MAX;
 
+  // The paths have no length outside the window.
+  explicit PathTree(const trace::Window& window) : window_(window) {}
+
   // From `start_ns` on, the path is on this rank.
   Path extend(Path path, int64_t rank, int64_t start_ns) {
-    nodes_.push_back({path, static_cast<int32_t>(rank), start_ns});
+    nodes_.push_back({path, static_cast<int32_t>(rank), window_.clamp(start_ns)});
     return static_cast<Path>(nodes_.size() - 1);
   }
 
@@ -43,9 +46,13 @@ class PathTree {
 
   void absorb_parent(Path path);
 
+  trace::Window window_;
   std::vector<Node> nodes_;  // parents first
   std::map<Path, Past> pasts_;
   size_t limit_ = size_t{1} << 16U;
 };
+
+// Cuts the finished path of one job down to a part, and gives its time on each rank there.
+std::map<int64_t, int64_t> narrow(CriticalPath& path, const trace::Window& part);
 
 }  // namespace strait::analysis::waits

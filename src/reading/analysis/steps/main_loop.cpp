@@ -1,0 +1,238 @@
+// The nodes that repeat throughout the longest loop fall into levels, by their numbers of visits. The rarest
+// level is the step, unless it only interrupts a more frequent one, as a checkpoint does.
+#include "reading/analysis/steps/main_loop.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace strait::analysis::steps {
+namespace {
+
+constexpr int64_t kFewestSteps = 5;
+// An outer loop with this many turns has too few to be reported, but its inner iterations are still no steps.
+constexpr int64_t kFewestTurns = 3;
+
+struct Cycle {
+  const Visits* visits;
+  int64_t usual_ns;  // the time that its visits take at their median period
+
+  [[nodiscard]] int64_t count() const { return visits->count(); }
+  [[nodiscard]] const Visit& first() const { return visits->kept.front(); }
+  [[nodiscard]] const Visit& second() const { return visits->kept[1]; }
+  [[nodiscard]] const Visit& last() const { return visits->last; }
+};
+
+// The cycles that have one number of visits, in the order in which a turn ends them.
+using Level = std::vector<Cycle>;
+using Levels = std::map<int64_t, Level>;
+
+template <class Value>
+Value median(std::vector<Value> values) {
+  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
+Cycle cycle_of(const Visits& visits) {
+  std::vector<int64_t> periods_ns;
+  for (const Visit& visit : std::span(visits.kept).subspan(1)) periods_ns.push_back(visit.period_ns());
+  const int64_t mean_ns = (visits.last.end_ns - visits.kept.front().end_ns) / (visits.count() - 1);
+  return {&visits, std::min(median(std::move(periods_ns)), mean_ns) * (visits.count() - 1)};
+}
+
+// The loop that takes the most time, or the one that has all of that in one of its turns.
+const Cycle* find_longest(std::span<const Cycle> cycles) {
+  const Cycle* longest = nullptr;
+  for (const Cycle& cycle : cycles) {
+    if (cycle.count() >= kFewestSteps && (longest == nullptr || cycle.usual_ns > longest->usual_ns))
+      longest = &cycle;
+  }
+  if (longest == nullptr) return nullptr;
+  const auto holds_it = [&](const Visit& turn) {
+    return turn.since_ns <= longest->first().end_ns && turn.end_ns >= longest->last().end_ns;
+  };
+  const Cycle* outer = nullptr;
+  for (const Cycle& cycle : cycles) {
+    if (cycle.count() < kFewestSteps || cycle.usual_ns < longest->usual_ns / 20) continue;
+    if (outer != nullptr && cycle.usual_ns <= outer->usual_ns) continue;
+    if (std::ranges::any_of(cycle.visits->longest, holds_it)) outer = &cycle;
+  }
+  return outer != nullptr ? outer : longest;
+}
+
+// Without the longest one's first turns, which may take longer than all the others.
+Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
+  const trace::Window loop{longest.second().end_ns, longest.last().end_ns};
+  Levels levels;
+  for (const Cycle& cycle : cycles) {
+    const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
+    if (shared_ns >= longest.usual_ns / 2) levels[cycle.count()].push_back(cycle);
+  }
+  for (auto& [count, level] : levels) {
+    std::ranges::stable_sort(level, {}, [](const Cycle& cycle) { return cycle.last().calls; });
+  }
+  return levels;
+}
+
+// How many visits had ended when the thread had made this many calls.
+double visits_by(const Cycle& cycle, int64_t calls) {
+  const std::vector<Visit>& kept = cycle.visits->kept;
+  const auto after = std::ranges::upper_bound(kept, calls, {}, &Visit::calls);
+  if (after == kept.begin()) return 0;
+  const Visit& before = after[-1];
+  if (after == kept.end() || after->number == before.number + 1)
+    return static_cast<double>(before.number + 1);
+  const double part =
+      static_cast<double>(calls - before.calls) / static_cast<double>(after->calls - before.calls);
+  return static_cast<double>(before.number + 1) + part * static_cast<double>(after->number - before.number);
+}
+
+// How many visits of `inner` there are in each turn of `outer` but the first.
+std::vector<double> visits_per_turn(const Cycle& outer, const Cycle& inner) {
+  constexpr size_t kMostTurns = 256;
+  const std::vector<Visit>& turns = outer.visits->kept;
+  std::vector<double> counts;
+  for (size_t i = 1; i < std::min(turns.size(), kMostTurns); ++i) {
+    counts.push_back((visits_by(inner, turns[i].calls) - visits_by(inner, turns[i - 1].calls)) /
+                     static_cast<double>(turns[i].number - turns[i - 1].number));
+  }
+  return counts;
+}
+
+// Whether the level comes after every so many steps. A loop with a fixed number of inner iterations makes the
+// same calls, so this goes by what people choose: a round number of steps, or a long epoch.
+bool is_periodic_event(const Cycle& outer, const Cycle& inner, std::span<const double> counts) {
+  constexpr int64_t kShortestPeriod = 4;
+  const int64_t period = std::llround(median<double>({counts.begin(), counts.end()}));
+  const bool is_exact = std::ssize(inner.visits->kept) == inner.count();
+  const double doubt = is_exact ? 0 : std::max(1.5, static_cast<double>(period) / 20);
+  const auto excess = [&](double count) { return count - static_cast<double>(period); };
+  // The run may start and end in the middle of a period.
+  if (period < kShortestPeriod || excess(visits_by(inner, outer.first().calls)) > doubt ||
+      excess(counts.back()) > doubt || std::ranges::any_of(counts.first(counts.size() - 1), [&](double c) {
+        return std::abs(excess(c)) > doubt;
+      })) {
+    return false;
+  }
+  // Messages that are posted in a burst are no steps, and nor is one phase of a step.
+  const bool is_in_one_call = inner.visits->outer_count >= outer.count();
+  if (inner.visits->function->at.has(format::FieldKind::kRequest) ||
+      inner.usual_ns < outer.usual_ns / 20 * (is_in_one_call ? 12 : 5)) {
+    return false;
+  }
+  return inner.count() / outer.count() != period || inner.count() % outer.count() != 0 || period % 5 == 0 ||
+         period >= 4 * outer.count();
+}
+
+enum class Relation : uint8_t { kNone, kInterrupts, kUnclear };
+
+Relation relate(const Level& level, const Cycle& inner, bool was_cut_short) {
+  const std::vector<double> counts = visits_per_turn(level.back(), inner);
+  if (4 * std::ranges::count_if(counts, [](double count) { return count < 1; }) > std::ssize(counts)) {
+    return Relation::kNone;
+  }
+  if (is_periodic_event(level.back(), inner, counts)) return Relation::kInterrupts;
+  // An inner loop cannot both start before its outer loop's calls and end after them, unless it is cut short.
+  const bool surrounds = std::ranges::all_of(level, [&](const Cycle& cycle) {
+    return inner.first().end_ns <= cycle.first().since_ns && inner.last().calls > cycle.last().calls;
+  });
+  return !surrounds ? Relation::kNone : was_cut_short ? Relation::kUnclear : Relation::kInterrupts;
+}
+
+// A loop's condition is tested once more than its body runs. A run that is cut short looks the same.
+bool is_condition_of(const Level& level, const Level& body) {
+  return std::ranges::all_of(level, [&](const Cycle& test) {
+    return test.first().calls < body.back().first().calls &&
+           body.back().first().calls < test.second().calls && body.back().last().calls < test.last().calls;
+  });
+}
+
+// Some calls are made in most steps but not in all, such as those that the first leaves out.
+Levels::const_iterator every_step(const Levels& levels, Levels::const_iterator level) {
+  const int64_t count = level->first;
+  auto most = level;
+  for (auto other = level; other != levels.end() && other->first < 2 * count; ++other) {
+    const auto is_beside = [&](const Cycle& cycle) { return cycle.visits->outer_count < count; };
+    if (std::ranges::any_of(other->second, is_beside)) most = other;
+  }
+  const auto body = levels.find(most->first - 1);
+  return body != levels.end() && is_condition_of(most->second, body->second) ? body : most;
+}
+
+// Of the cycles that the level interrupts, the rarest that takes about as much time as any. The level's own
+// count if there is none, and 0 if that cannot be told.
+int64_t find_interrupted(const Levels& levels, const Level& level, bool was_cut_short) {
+  std::vector<Cycle> interrupted;
+  bool is_unclear = false;
+  int64_t most_ns = 0;
+  for (auto other = levels.lower_bound(2 * level.back().count()); other != levels.end(); ++other) {
+    for (const Cycle& inner : other->second) {
+      const Relation relation = relate(level, inner, was_cut_short);
+      is_unclear |= relation == Relation::kUnclear;
+      if (relation != Relation::kInterrupts) continue;
+      interrupted.push_back(inner);
+      most_ns = std::max(most_ns, inner.usual_ns);
+    }
+  }
+  for (const Cycle& inner : interrupted) {
+    if (inner.usual_ns >= most_ns - most_ns / 4) return inner.count();
+  }
+  return is_unclear ? 0 : level.back().count();
+}
+
+const Level* find_step(const Levels& levels, bool was_cut_short) {
+  // A few visits of a lone node are one stretch of work, which odd calls have broken up.
+  auto level = std::ranges::find_if(
+      levels, [](const auto& each) { return each.first >= kFewestSteps || each.second.size() > 1; });
+  while (level != levels.end()) {
+    int64_t count = find_interrupted(levels, level->second, was_cut_short);
+    if (count == level->first) count = every_step(levels, level)->first;
+    if (count != 0 && count <= level->first) return count >= kFewestSteps ? &levels.at(count) : nullptr;
+    level = levels.find(count);
+  }
+  return nullptr;
+}
+
+Steps steps_of(const Visits& visits, int64_t start_ns) {
+  std::map<int64_t, int64_t> ends_ns{{-1, start_ns}};
+  for (const std::vector<Visit>* known : {&visits.kept, &visits.longest}) {
+    for (const Visit& visit : *known)
+      ends_ns.insert({{visit.number - 1, visit.since_ns}, {visit.number, visit.end_ns}});
+  }
+  Steps steps{.function = visits.function->name, .site = visits.site};
+  for (const auto& [step, end_ns] : ends_ns) steps.ends.push_back({step, end_ns});
+  return steps;
+}
+
+}  // namespace
+
+std::optional<Steps> find_main_loop(std::span<const Visits> nodes, const trace::Window& calls,
+                                    bool was_cut_short) {
+  std::vector<Cycle> cycles;
+  for (const Visits& visits : nodes) {
+    if (visits.count() >= kFewestTurns) cycles.push_back(cycle_of(visits));
+  }
+  const Cycle* longest = find_longest(cycles);
+  if (longest == nullptr) return {};
+  const Levels levels = list_levels(cycles, *longest);
+  const Level* level = find_step(levels, was_cut_short);
+  if (level == nullptr) return {};
+
+  const Cycle& step = level->back();
+  int64_t start_ns = step.first().since_ns;
+  for (auto other = levels.lower_bound(step.count() / 2); other != levels.end(); ++other) {
+    for (const Cycle& cycle : other->second) start_ns = std::min(start_ns, cycle.first().since_ns);
+  }
+  const int64_t end_ns = step.last().end_ns;
+  const bool has_rival = std::ranges::any_of(cycles, [&](const Cycle& cycle) {
+    const bool is_apart = cycle.last().end_ns <= start_ns || cycle.first().end_ns > end_ns;
+    return is_apart && cycle.count() >= kFewestSteps && cycle.usual_ns > step.usual_ns / 2;
+  });
+  const bool is_minor = end_ns - start_ns < (calls.end_ns - calls.start_ns) / 10 ||
+                        end_ns - step.first().end_ns < (calls.end_ns - end_ns) / 2;
+  if (has_rival || is_minor) return {};
+  return steps_of(*step.visits, start_ns);
+}
+
+}  // namespace strait::analysis::steps
