@@ -1,7 +1,6 @@
 // The hot path. A thread inside a native call cannot change its frames, and they keep their code alive, so
 // they are read without a check. Their instructions are hashed, and the hash finds the id of a known stack.
 #include <array>
-#include <bit>
 
 #include "recording/python/capture.h"
 #include "recording/python/code.h"
@@ -14,8 +13,10 @@ namespace strait::python {
 namespace {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
+constexpr auto kAcquire = std::memory_order_acquire;
+constexpr auto kRelease = std::memory_order_release;
 constexpr unsigned kIndexBits = 16;
-constexpr uint64_t kWays = 4;
+constexpr uint32_t kWays = 4;
 constexpr uint64_t kIdMask = (uint64_t{1} << kStackIdBits) - 1;
 
 // The hash is a sum of products with these, so no frame waits for the one before it.
@@ -34,15 +35,22 @@ constexpr auto kFactors = [] {
 // last call, so the processor can read them side by side, and only has to confirm each link. These are
 // guesses, which may be stale or another thread's.
 struct Guesses {
-  std::array<std::atomic<uintptr_t>, kMostFrames + 1> frame_at_depth;  // the outermost has depth 1
+  std::atomic<uint32_t> last_stack;                                    // its place among the known ones
+  std::array<std::atomic<uintptr_t>, kMostFrames + 1> frame_at_depth;  // from 1; zeros come only at the end
   std::array<std::atomic<uint16_t>, 1024> depths;
 
   std::atomic<uint16_t>& depth_of(uintptr_t frame) { return depths[record::mix_bits(frame) >> 54U]; }
 };
 
+struct KnownStack {
+  std::atomic<uint64_t> tag_and_id;
+  // The place of the one that followed it last time. Steps repeat, so that one is fetched while Python runs.
+  std::atomic<uint32_t> next;
+};
+
 std::array<Guesses, 16> guesses_by_thread;
-// The top bits of a hash are the index, and the next 44 stand above the id.
-std::array<std::atomic<uint64_t>, size_t{1} << kIndexBits> known_stacks;
+// The top bits of a hash choose a cache line, and the next 44 are the tag.
+alignas(64) std::array<KnownStack, size_t{1} << kIndexBits> known_stacks;
 
 template <int kMinor>
 [[gnu::always_inline]] inline uint64_t word_of(uintptr_t frame) {
@@ -56,52 +64,87 @@ template <int kMinor>
   }
 }
 
+// For the innermost `count` frames of a stack that is `depth` deep.
+void correct_guesses(Guesses& guesses, uintptr_t frame, size_t previous_offset, size_t depth, size_t count) {
+  if (guesses.frame_at_depth[depth].load(kAcquire) == 0) {
+    for (size_t below = 1; below <= depth; ++below) guesses.frame_at_depth[below].store(frame, kRelease);
+  }
+  for (; count > 0; --count, --depth, frame = load(frame + previous_offset)) {
+    guesses.frame_at_depth[depth].store(frame, kRelease);
+    guesses.depth_of(frame).store(static_cast<uint16_t>(depth), kRelaxed);
+  }
+}
+
 template <int kMinor>
 [[gnu::always_inline]] inline uint64_t hash_frames(const uintptr_t innermost, Guesses& guesses) {
   constexpr size_t kPrevious = layout_of(kMinor)->frame.previous;
-  uint64_t hash = (code_generation.load(kRelaxed) + 1) * kFactors.back();
-  size_t count = 0;
+  // Earlier frames are objects, whose addresses change places from one call to the next.
+  constexpr bool kStaysInPlace = kMinor >= 11;
+  uint64_t hash = (code_generation.load(kRelaxed) + 1) * kFactors[0];
+  size_t room = kMostFrames;
   size_t unguessed = 0;  // the guesses were right for the frames beyond these
-  uintptr_t frame = innermost;
-  while (frame != 0 && count < kMostFrames) {
-    size_t depth = guesses.depth_of(frame).load(kRelaxed);
-    if (guesses.frame_at_depth[depth].load(kRelaxed) != frame || count + depth > kMostFrames) depth = 0;
-    hash += word_of<kMinor>(frame) * kFactors[count++];
+  for (uintptr_t frame = innermost; frame != 0 && room != 0;) {
+    size_t depth = kStaysInPlace ? guesses.depth_of(frame).load(kRelaxed) : 0;
+    if (depth == 0 || depth > room || guesses.frame_at_depth[depth].load(kAcquire) != frame) {
+      hash += word_of<kMinor>(frame) * kFactors[room--];
+      frame = load(frame + kPrevious);
+      unguessed = kMostFrames - room;
+      continue;
+    }
+    const size_t spare = room - depth;
+    const uint64_t* factors = &kFactors[spare];
+    hash += word_of<kMinor>(frame) * factors[depth];
     frame = load(frame + kPrevious);
-#pragma GCC unroll 2
-    for (; depth > 1; --depth) {
-      uintptr_t guess = guesses.frame_at_depth[depth - 1].load(kRelaxed);
+#pragma GCC unroll 4
+    for (--depth; depth != 0; --depth) {
+      uintptr_t guess = guesses.frame_at_depth[depth].load(kRelaxed);
       const bool is_right = guess == frame;
       // The compiler would otherwise go on from the link that it loaded.
-      asm("" : "+r"(guess));
-      if (!is_right || guess == 0) [[unlikely]] {
-        break;
-      }
-      hash += word_of<kMinor>(guess) * kFactors[count++];
+      asm volatile("" : "+r"(guess));
+      if (!is_right) break;
+      hash += word_of<kMinor>(guess) * factors[depth];
       frame = load(guess + kPrevious);
     }
-    if (depth != 1 || frame != 0) unguessed = count;
+    room = spare + depth;
+    if (depth != 0 || frame != 0) unguessed = kMostFrames - room;
   }
-  frame = innermost;
-  for (size_t depth = count; depth > count - unguessed; --depth, frame = load(frame + kPrevious)) {
-    guesses.frame_at_depth[depth].store(frame, kRelaxed);
-    guesses.depth_of(frame).store(static_cast<uint16_t>(depth), kRelaxed);
+  if (kStaysInPlace && unguessed != 0) {
+    correct_guesses(guesses, innermost, kPrevious, kMostFrames - room, unguessed);
   }
   return hash;
 }
 
-constexpr uint64_t index_of(uint64_t hash) { return hash >> (64 - kIndexBits); }
+constexpr uint32_t place_of(uint64_t hash, uint32_t way) {
+  return static_cast<uint32_t>(hash >> (64 - kIndexBits)) ^ way;
+}
 constexpr uint64_t tag_of(uint64_t hash) { return hash << kIndexBits & ~kIdMask; }
 
 [[gnu::noinline]] uint32_t learn_stack(uint64_t hash) {
   static std::atomic<uint64_t> evictions = 0;
   const record::Undisturbed undisturbed;
   const uint32_t id = log_capture(capture_traced_call());
-  uint64_t way = 0;
-  while (way < kWays && known_stacks[index_of(hash) ^ way] != 0) ++way;
-  if (way == kWays) way = record::mix_bits(++evictions) >> (64 - std::countr_zero(kWays));
-  known_stacks[index_of(hash) ^ way] = tag_of(hash) | id;
+  uint32_t way = 0;
+  while (way < kWays && known_stacks[place_of(hash, way)].tag_and_id != 0) ++way;
+  if (way == kWays) way = (record::mix_bits(++evictions) >> 32U) % kWays;
+  known_stacks[place_of(hash, way)].tag_and_id = tag_of(hash) | id;
   return id;
+}
+
+[[gnu::always_inline]] inline uint32_t id_of(uint64_t hash, Guesses& guesses) {
+  for (uint32_t way = 0; way < kWays; ++way) {
+    const uint32_t place = place_of(hash, way);
+    const uint64_t id = known_stacks[place].tag_and_id.load(kAcquire) ^ tag_of(hash);
+    if (id > kIdMask) [[unlikely]] {
+      continue;
+    }
+    if (const uint32_t last = guesses.last_stack.load(kRelaxed); last != place) {
+      if (known_stacks[last].next.load(kRelaxed) != place) known_stacks[last].next.store(place, kRelaxed);
+      guesses.last_stack.store(place, kRelaxed);
+      __builtin_prefetch(&known_stacks[known_stacks[place].next.load(kRelaxed)]);
+    }
+    return static_cast<uint32_t>(id);
+  }
+  return learn_stack(hash);
 }
 
 template <int kMinor>
@@ -111,19 +154,13 @@ uint32_t find_stack() {
   if (thread == 0 || interpreter.is_finalizing() != 0) return 0;
   uintptr_t frame = load(thread + kLayout.thread.frame);
   // A daemon thread's state may have been freed meanwhile. Its frames never are.
-  std::atomic_thread_fence(std::memory_order_acquire);
+  std::atomic_thread_fence(kAcquire);
   if (interpreter.is_finalizing() != 0) return 0;
   if (kLayout.has_frame_record()) frame = load(frame + kLayout.frame_in_record);
   if (frame == 0) return 0;
 
-  const uint64_t hash = hash_frames<kMinor>(frame, guesses_by_thread[record::mix_bits(thread) >> 60U]);
-  for (uint64_t way = 0; way < kWays; ++way) {
-    const uint64_t id = known_stacks[index_of(hash) ^ way].load(std::memory_order_acquire) ^ tag_of(hash);
-    if (id <= kIdMask) [[likely]] {
-      return static_cast<uint32_t>(id);
-    }
-  }
-  return learn_stack(hash);
+  Guesses& guesses = guesses_by_thread[record::mix_bits(thread) >> 60U];
+  return id_of(hash_frames<kMinor>(frame, guesses), guesses);
 }
 
 constexpr std::array kFinders{find_stack<9>,  find_stack<10>, find_stack<11>,

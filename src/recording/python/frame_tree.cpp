@@ -123,10 +123,11 @@ uint32_t log_nodes(Capture innermost) {
   if (count != 0 && !record::keeps_details()) return 0;
   while (count != 0) {
     Node& node = *unlogged[--count];
+    const std::array<int64_t, 5> numbers{log.last_frame + 1, storage->nodes[node.caller].id,
+                                         log_function(storage->functions[node.frame.function]),
+                                         node.frame.line, node.frame.is_entry ? 1 : 0};
+    if (!record::define_detail(format::Definition::kScriptFrame, numbers)) return 0;
     node.id = ++log.last_frame;
-    record::define(format::Definition::kScriptFrame, {node.id, storage->nodes[node.caller].id,
-                                                      log_function(storage->functions[node.frame.function]),
-                                                      node.frame.line, node.frame.is_entry ? 1 : 0});
   }
   return storage->nodes[innermost].id;
 }

@@ -14,16 +14,12 @@
 #include "recording/python/python.h"
 #include "recording/record/definitions.h"
 #include "recording/record/messages.h"
-#include "recording/record/module_definition.h"
 
 namespace strait::python {
 namespace {
 
 using interpose::Library;
 using interpose::SymbolTables;
-
-// Apart from the modules of sites and of stacks, which count from 1 and from -1.
-constexpr int64_t kModuleId = INT32_MIN;
 
 interpose::Segment extent;
 interpose::Segment evaluator;
@@ -58,6 +54,7 @@ bool has_usual_objects(const Interpreter& found) {
 }
 
 void decline(const char* kind, const char* version) {
+  if (unknown_build[0] != '\0') return;
   std::snprintf(unknown_build.data(), unknown_build.size(), "%s%.*s", kind,
                 static_cast<int>(std::strcspn(version, " ")), version);
   owes_note = true;
@@ -127,11 +124,10 @@ void leave_library(const void* address) {
 }
 
 void define_interpreter() {
-  const record::Module module = record::find_module(evaluator.start);
-  record::define_module(kModuleId, module, record::stamp_module(module, evaluator.start));
+  const record::DefinedModule module = record::module_at(evaluator.start);
   const auto start = static_cast<int64_t>(evaluator.start - module.base);
   record::define(format::Definition::kInterpreter,
-                 {kModuleId, start, start + static_cast<int64_t>(evaluator.bytes)});
+                 {module.id, start, start + static_cast<int64_t>(evaluator.bytes)});
 }
 
 void note_unknown_build() {
