@@ -1,11 +1,10 @@
 #include "recording/python/memory.h"
 
-#include <sys/syscall.h>
 #include <sys/uio.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <cstring>
+
+#include "recording/record/loaded_code.h"
 
 namespace strait::python {
 
@@ -15,7 +14,7 @@ bool Memory::is_readable(uintptr_t address, size_t bytes) {
   for (uintptr_t page = address / kPageBytes; page <= (address + bytes - 1) / kPageBytes; ++page) {
     uintptr_t& known = readable_pages_[page % readable_pages_.size()];
     if (known == page) continue;
-    if (syscall(SYS_rt_sigprocmask, -1, page * kPageBytes, nullptr, 8) == 0 || errno != EINVAL) return false;
+    if (!record::is_readable(page * kPageBytes)) return false;
     known = page;
   }
   return true;
