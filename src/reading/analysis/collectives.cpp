@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <deque>
+#include <vector>
 
 #include "reading/analysis/batches.h"
 #include "reading/analysis/consumer.h"
+#include "reading/analysis/endpoints/gpu_operation.h"
 #include "reading/analysis/rate.h"
 
 namespace strait::analysis {
@@ -55,6 +57,8 @@ class BatchSums final : public Consumer {
     const int64_t batch = call.get(FieldKind::kBatch);
     if (!call.function->is_span) {
       add_call(call, batch);
+    } else if (const auto captured = captured_.find(batch); captured != captured_.end()) {
+      add_replayed_work(captured->second, call);
     } else if (batch != 0) {
       while (!waiting_.empty() && waiting_.front().first <= batch) release_oldest();
       batches_.add_work(batch, call);
@@ -64,6 +68,8 @@ class BatchSums final : public Consumer {
   void finish(const Ending& /*ending*/) override {
     while (!waiting_.empty()) release_oldest();
     batches_.settle_all();
+    replays_.settle_all();
+    captured_.clear();
     released_ = 0;
   }
   void merge(const Results& results) override { results.rank.collectives += found_; }
@@ -72,6 +78,41 @@ class BatchSums final : public Consumer {
   }
 
  private:
+  // What one call adds each time that it takes place.
+  struct Effect {
+    Claim claim;
+    format::Volume volume;
+    Messages* messages = nullptr;
+  };
+  struct Captured {
+    std::vector<Effect> effects;
+    int64_t correlation = 0;  // of its graph's latest launch
+    int64_t replay = 0;       // its batch among `replays_`
+  };
+
+  static void count(const Effect& effect) {
+    const auto& [claim, volume, messages] = effect;
+    *claim.sums += {.count = 1,
+                    .bytes_sent = volume.sent,
+                    .bytes_received = volume.received,
+                    .payload_bytes = claim.payload_bytes};
+    if (messages != nullptr) *messages = {messages->count + 1, messages->bytes + claim.payload_bytes};
+  }
+
+  // The capture was counted, and stands for the first replay.
+  void add_replayed_work(Captured& captured, const trace::Call& work) {
+    if (!work.function->is_kernel()) return;
+    const int64_t correlation = work.get(FieldKind::kCorrelation);
+    if (std::exchange(captured.correlation, correlation) != correlation) {
+      const bool is_first = std::exchange(captured.replay, ++last_replay_) == 0;
+      for (const Effect& effect : captured.effects) {
+        if (!is_first) count(effect);
+        replays_.add_call(captured.replay, effect.claim);
+      }
+    }
+    replays_.add_work(captured.replay, work);
+  }
+
   void release_oldest() {
     batches_.add_call(waiting_.front().first, waiting_.front().second);
     waiting_.pop_front();
@@ -84,15 +125,17 @@ class BatchSums final : public Consumer {
     if (!call.returned()) return;
     const int64_t gpu = call.get(FieldKind::kGpu, -1);
     CollectiveSums& sums = found_.operations[{call.function->layer, call.function->name, gpu, ranks}];
-    sums += {.count = 1, .host_ns = call.time_ns()};
-    if (call.state == trace::CallState::kFailed) return;
+    const bool has_failed = call.state == trace::CallState::kFailed;
+    sums += {.count = has_failed ? 1U : 0U, .host_ns = call.time_ns()};
+    if (has_failed) return;
 
     const format::Volume volume = call.volume();
-    Claim claim{.sums = &sums, .gpu = gpu, .payload_bytes = std::max(volume.sent, volume.received)};
-    if (ranks > 0) add_operation(call, ranks, claim);
-    sums +=
-        {.bytes_sent = volume.sent, .bytes_received = volume.received, .payload_bytes = claim.payload_bytes};
-    waiting_.emplace_back(batch, claim);
+    Effect effect{{.sums = &sums, .gpu = gpu, .payload_bytes = std::max(volume.sent, volume.received)},
+                  volume};
+    if (ranks > 0) add_operation(call, ranks, effect);
+    count(effect);
+    if (endpoints::is_captured(call)) return captured_[batch].effects.push_back(effect);
+    waiting_.emplace_back(batch, effect.claim);
     if (waiting_.size() > kMostWaitingCalls) release_oldest();
   }
 
@@ -100,24 +143,26 @@ class BatchSums final : public Consumer {
     return {call.function->layer, process_.communicator(call.get(FieldKind::kCommunicator)).identity, rank};
   }
 
-  void add_operation(const trace::Call& call, int64_t ranks, Claim& claim) {
+  void add_operation(const trace::Call& call, int64_t ranks, Effect& effect) {
+    Claim& claim = effect.claim;
     const Operation operation = call.function->meaning.operation;
     const uint64_t payload = payload_of(operation, call.volume(), ranks);
     const int64_t peer = call.get(FieldRole::kLocalPeer);
-    claim.is_point_to_point = call.function->is(format::Topic::kMessage);
+    claim.is_point_to_point = call.has(FieldRole::kLocalPeer);
     const bool stays_on_gpu = claim.is_point_to_point && peer == call.get(FieldRole::kLocalRank);
     claim.payload_bytes = payload;
     claim.bus_bytes = stays_on_gpu ? 0 : static_cast<double>(payload) * bus_factor(operation, ranks);
     // In place, a rank's own block stays where it is.
     claim.least_copied_bytes = ranks > 1 ? payload - payload / ranks : payload;
-    if (operation != Operation::kSend) return;
-    Messages& messages = found_.sent[member(call, peer)];
-    ++messages.count;
-    messages.bytes += payload;
+    if (operation == Operation::kSend || operation == Operation::kPut)
+      effect.messages = &found_.sent[member(call, peer)];
   }
 
   Collectives found_;
   Batches batches_;
+  Batches replays_;
+  std::map<int64_t, Captured> captured_;  // by batch
+  int64_t last_replay_ = 0;
   std::deque<std::pair<int64_t, Claim>> waiting_;  // with their batches
   size_t released_ = 0;                            // the latest of these are in open batches
 };

@@ -28,6 +28,10 @@ struct Endpoint {
     kTwoGroups = 256,       // a collective on an intercommunicator
     kUncharged = 512,       // it blocked in a run of polls, or while the job ended
     kLackedCore = 1024,     // with kEveryone: at some time since the last such collective
+    kOnGpu = 2048,          // its times are those of kernels
+    kSends = 4096,          // these two with kOnGpu: a message, which is matched like a collective of two
+    kReceives = 8192,
+    kPartial = 16384,  // with kOnGpu: not all members of its communicator are recorded
     kAmbiguous = kInDoubt | kAfterOpenReceive | kRaced,  // its turn in the stream may not be its place
   };
 
@@ -35,6 +39,7 @@ struct Endpoint {
   int32_t member = 0;
   // Of a message: a world rank, which a sweep replaces with its member. With kTwoGroups: the first rank of
   // its own group. With kEveryone: the microseconds of its own work since the last such collective.
+  // With kOnGpu: a hash of what all must pass alike.
   int32_t peer = 0;
   int32_t tag = 0;  // of a collective: its sequence number
   // Tells apart the stretches of the program's own work that lead up to calls, so that the calls of one

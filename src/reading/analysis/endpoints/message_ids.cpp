@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "reading/analysis/endpoints/gpu_stream.h"
 #include "reading/trace/process_reader.h"
 
 namespace strait::analysis::endpoints {
@@ -62,6 +63,37 @@ uint64_t MessageIds::channel(const Post& post) const {
 MessageIds::MessageIds(const trace::Process& process)
     : process_(process), stream_(process, [this](const Post& post) { add_id(post); }, {}) {
   if (process.uses(format::FieldKind::kDestination) || process.uses(format::FieldKind::kSource)) read_ahead();
+  const auto is_gpu_message = [](const trace::Function* function) {
+    return function != nullptr && function->is(format::Paradigm::kGpuCollectives) &&
+           function->is(format::Topic::kMessage);
+  };
+  if (std::ranges::any_of(process.functions, is_gpu_message)) read_gpu_messages();
+}
+
+void MessageIds::read_gpu_messages() {
+  GpuStream stream(process_, [&](const GpuOperation& operation) {
+    const GpuChannel& channel = operation.channel;
+    if (channel.is_collective() || operation.number == 0 || operation.state != GpuOperation::State::kRan)
+      return;
+    gpu_ids_[channel.receives ? 1 : 0].push_back(
+        {{operation.batch, channel.receives ? operation.end_ns : operation.start_ns},
+         message_id(mix(channel.identity(), process_.launch), operation.number)});
+  });
+  trace::ProcessReader reader(process_);
+  while (const trace::Call* call = reader.next()) stream.add(*call, reader.state().gap_ns);
+  stream.finish();
+  for (auto& ids : gpu_ids_) std::ranges::sort(ids);
+}
+
+void MessageIds::identify_kernel(const trace::Call& kernel) {
+  const auto add = [&](const auto& known, int64_t time_ns, std::vector<uint64_t>& ids) {
+    const std::pair key{kernel.get(format::FieldKind::kBatch), time_ns};
+    for (auto at = std::ranges::lower_bound(known, std::pair(key, uint64_t{0}));
+         at != known.end() && at->first == key; ++at)
+      ids.push_back(at->second);
+  };
+  add(gpu_ids_[0], kernel.start_ns, sent_);
+  add(gpu_ids_[1], kernel.end_ns, received_);
 }
 
 void MessageIds::read_ahead() {
@@ -106,6 +138,7 @@ void MessageIds::identify(const trace::Call& call) {
   sent_.clear();
   received_.clear();
   position_ = 0;
+  if (call.function->is_kernel()) return identify_kernel(call);
   if (call.end_ns < gap_ns_) stream_.add(call, gap_ns_);
 }
 

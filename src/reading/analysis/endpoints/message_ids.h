@@ -51,14 +51,18 @@ class MessageIds {
   [[nodiscard]] uint64_t channel(const Post& post) const;
   void read_ahead();
   void add_id(const Post& post);
+  void read_gpu_messages();
+  void identify_kernel(const trace::Call& kernel);
 
   const trace::Process& process_;
   int64_t gap_ns_ = INT64_MIN;
   BatchedStream stream_;
   size_t position_ = 0;  // among the ends of the call that is being read
-  // These two are by Post::Kind: sends, then receives.
+  // These three are by Post::Kind: sends, then receives.
   std::array<Numbering, 2> numberings_;
   std::array<std::unordered_map<uint64_t, uint64_t>, 2> first_doubts_;  // the order of it, by channel
+  // By batch, and by the start of a send's first kernel or the end of a receive's last one.
+  std::array<std::vector<std::pair<std::pair<int64_t, int64_t>, uint64_t>>, 2> gpu_ids_;
   std::vector<uint64_t> sent_;
   std::vector<uint64_t> received_;
 };

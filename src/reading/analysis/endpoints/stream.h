@@ -7,7 +7,8 @@
 // sequence number. An endpoint's flags say where a cancellation, a wildcard or a race leaves this in doubt.
 //
 // A new layer needs no code here. Its table gives its functions their operations and its fields their roles
-// (format/meaning.h), and its paradigm must be one that is_between_ranks().
+// (format/meaning.h), and its paradigm must be one that is_between_ranks(). Operations that run on a GPU
+// come from gpu_stream.h instead.
 #pragma once
 
 #include <algorithm>

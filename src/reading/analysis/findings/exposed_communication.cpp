@@ -10,41 +10,43 @@ namespace strait::analysis {
 namespace {
 
 // Less the waits that a late rank is blamed for.
-void add_calls(const Clues& clues, std::vector<Place::Row>& rows) {
+std::vector<Place::Row> rows_of(const Clues& clues) {
+  const auto is_exposed = [](const Tally& tally) {
+    return tally.kind == kExposedCalls || tally.kind == kExposedKernels;
+  };
+  std::vector<Place::Row> rows;
   std::map<std::pair<int64_t, uint32_t>, std::pair<int64_t, int64_t>> sites;  // exposed and waited
   for (const Tally& calls : clues.tallies) {
-    if (calls.kind == kExposedCalls) sites[{calls.rank, calls.site}].first += calls.time_ns;
+    if (is_exposed(calls)) sites[{calls.rank, calls.site}].first += calls.time_ns;
   }
   for (const ChargedWait& wait : clues.blame.charged) {
     const auto site = sites.find({wait.rank, wait.site});
     if (site != sites.end()) site->second.second += wait.time_ns;
   }
   for (const Tally& calls : clues.tallies) {
-    if (calls.kind != kExposedCalls) continue;
+    if (!is_exposed(calls)) continue;
     const auto [exposed_ns, waited_ns] = sites[{calls.rank, calls.site}];
     rows.push_back({&calls, scaled(calls.time_ns, excess(exposed_ns, waited_ns), exposed_ns)});
   }
+  return rows;
 }
 
 // A collective's kernel also waits for the last rank, so only what the quickest rank spends is transfer.
-void add_kernels(const Clues& clues, std::vector<Place::Row>& rows) {
+void keep_transfers(const Clues& clues, std::vector<Place::Row>& rows) {
   std::map<std::pair<trace::StringId, uint32_t>, int64_t> least_ns;
   for (const Tally& kernels : clues.tallies) {
     if (kernels.kind != kExposedKernels) continue;
     int64_t& least = least_ns.try_emplace({kernels.function, kernels.site}, INT64_MAX).first->second;
     least = std::min(least, kernels.time_ns);
   }
-  for (const Tally& kernels : clues.tallies) {
-    if (kernels.kind == kExposedKernels) {
-      rows.push_back({&kernels, least_ns[{kernels.function, kernels.site}]});
-    }
+  for (auto& [tally, cost_ns] : rows) {
+    if (tally->kind == kExposedKernels) cost_ns = std::min(cost_ns, least_ns[{tally->function, tally->site}]);
   }
 }
 
 std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
-  std::vector<Place::Row> rows;
-  add_calls(clues, rows);
-  add_kernels(clues, rows);
+  std::vector<Place::Row> rows = rows_of(clues);
+  keep_transfers(clues, rows);
   std::map<int64_t, int64_t> exposed_ns;  // both by rank
   std::map<int64_t, int64_t> busy_ns;
   for (const Place::Row& row : rows) exposed_ns[row.tally->rank] += row.cost_ns;

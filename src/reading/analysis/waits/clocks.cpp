@@ -20,7 +20,11 @@ std::optional<std::pair<int64_t, int64_t>> find_init(const trace::Process& proce
   trace::ProcessReader reader(process);
   const trace::Call* call = reader.next();
   for (int count = 0; call != nullptr && count < kMostCalls; ++count, call = reader.next()) {
-    if (call->function->is(format::Operation::kJoin) && call->returned()) {
+    // Without MPI, ranks first meet when they make a communicator.
+    const bool joins = call->function->is(format::Operation::kJoin) ||
+                       (call->function->is(format::Paradigm::kGpuCollectives) &&
+                        call->function->is(format::Operation::kCreateCommunicator));
+    if (joins && call->returned()) {
       return std::pair{call->start_ns, call->end_ns};
     }
     if (call->function->meaning.is_between_ranks()) break;

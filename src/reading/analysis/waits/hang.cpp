@@ -7,8 +7,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "reading/analysis/findings/places.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/waits/gpu_hang.h"
 #include "reading/analysis/waits/job_end.h"
 
 namespace strait::analysis::waits {
@@ -26,6 +26,7 @@ constexpr size_t kMostGroups = 4;
 struct Need {
   std::vector<int64_t> ranks;
   bool any_will_do = false;
+  const GpuWait* on_gpu = nullptr;
 };
 
 struct Waiter {
@@ -46,7 +47,11 @@ struct Collective {
 class HangFinder {
  public:
   HangFinder(const Evidence& evidence, const Job& job, const SweepResult& result)
-      : evidence_(evidence), job_(job), summaries_(result.summaries), end_(job) {
+      : evidence_(evidence),
+        job_(job),
+        summaries_(result.summaries),
+        end_(job),
+        gpu_(find_gpu_hang(evidence, job, result, end_)) {
     for (const Endpoint& send : result.unreceived) unreceived_.emplace(send.peer, send);
     for (const RankProfile& rank : evidence.profile.ranks) profiles_[rank.rank] = &rank;
   }
@@ -55,7 +60,10 @@ class HangFinder {
     // Receives first: a send that one of them will take does not block.
     for (const trace::Process* process : job_.processes) visit_open(*process, &HangFinder::add_receive);
     for (const trace::Process* process : job_.processes) visit_open(*process, &HangFinder::add_others);
-    std::erase_if(waiters_, [](const auto& entry) { return entry.second.needs.empty(); });
+    add_gpu_waits();
+    std::erase_if(waiters_, [&](const auto& entry) {
+      return entry.second.needs.empty() || gpu_.culprits.contains(entry.first);
+    });
     for (const auto& [rank, waiter] : waiters_) {
       std::set<int64_t> others;
       for (const size_t need : waiter.needs) {
@@ -66,12 +74,14 @@ class HangFinder {
       }
       for (const int64_t other : others) hang_.waits.push_back({rank, other});
     }
+    hang_.lines = gpu_.lines;
+    is_final_ = !gpu_.lines.empty();
     describe_cycle();
     describe_missing();
     describe_mismatches();
     const auto is_unusual = [](const auto& entry) { return entry.second.is_unusual; };
     if (!is_final_ && std::ranges::none_of(waiters_, is_unusual)) {
-      return {.was_making_progress = !waiters_.empty()};
+      return {.was_making_progress = !waiters_.empty() || gpu_.has_short_waits};
     }
     return std::move(hang_);
   }
@@ -88,9 +98,11 @@ class HangFinder {
       if (owner != &process || kind == Whereabouts::Kind::kAfter || !meaning.is_between_ranks()) continue;
       Waiter& waiter = waiters_[process.rank];
       waiter.call = describe(call);
-      waiter.is_unusual |= end_.is_unusual(process, summaries_[job_.member(process.rank)], call);
-      waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 &&
-                           !summaries_[job_.member(process.rank)].has_gap;
+      const RankSummary& summary = summaries_[job_.member(process.rank)];
+      waiter.is_unusual |=
+          JobEnd::is_unusual(summary, {call.function->index, call.site},
+                             end_.waited_ns(process, std::min(call.start_ns, summary.waiting_since_ns)));
+      waiter.is_certain &= kind == Whereabouts::Kind::kInside && profile.threads == 1 && !summary.has_gap;
       if (!meaning.is(Operation::kWait) && !meaning.is(Operation::kTest)) {
         if (!call.has(kRequest)) (this->*visit)(process, call, *call.function, waiter);
         continue;
@@ -107,7 +119,21 @@ class HangFinder {
   }
 
   [[nodiscard]] std::string describe(const trace::Call& call) const {
-    return call_at(evidence_, {.site = call.site, .function = call.function->name});
+    return describe_call(evidence_, {call.function->index, call.site});
+  }
+
+  // The host of a rank whose GPU waits may yet make the call that another needs.
+  void add_gpu_waits() {
+    for (const GpuWait& wait : gpu_.waits) {
+      for (const int64_t rank : wait.waiting) {
+        Waiter& waiter = waiters_[rank];
+        if (waiter.needs.empty()) waiter.call = describe_call(evidence_, wait.call);
+        waiter.needs.push_back(needs_.size());
+        waiter.is_unusual |= wait.is_unusual;
+        waiter.is_certain = false;
+      }
+      needs_.push_back({.ranks = {wait.awaited.begin(), wait.awaited.end()}, .on_gpu = &wait});
+    }
   }
 
   // Ranks that were not recorded may be members too, but that is known only of the world.
@@ -271,6 +297,7 @@ class HangFinder {
       return {1, "gone on to " + evidence_.recording.strings[leave]};
     }
     const trace::Process& process = *job_.processes[member];
+    if (process.finished) return {1, "exited"};
     std::string place = "in an unknown place";
     for (const auto& [kind, owner, call] : profiles_.at(rank)->whereabouts) {
       if (owner != &process || call.function->is_region) continue;
@@ -295,27 +322,54 @@ class HangFinder {
     std::map<int64_t, Group*> group_of;
     for (size_t need = 0; need < needs_.size(); ++need) {
       for (const int64_t rank : needs_[need].ranks) {
-        if (waiters_.contains(rank)) continue;
+        if (waiters_.contains(rank) || gpu_.culprits.contains(rank)) continue;
         Group*& group = group_of[rank];
         if (group == nullptr) group = &groups[state_of(rank)];
         group->missing.insert(rank);
         group->needs.insert(need);
       }
     }
-    for (const auto& [rank, group] : group_of) hang_.missing.push_back(rank);
+    std::set<int64_t> missing = gpu_.culprits;
+    for (const auto& [rank, group] : group_of) missing.insert(rank);
+    hang_.missing.assign(missing.begin(), missing.end());
+    std::set<int64_t> unnamed;
+    for (const GpuWait& wait : gpu_.waits) unnamed.insert(wait.waiting.begin(), wait.waiting.end());
     size_t shown = 0;
     for (const auto& [state, group] : groups) {
       if (++shown > kMostGroups) break;
       is_final_ |= state.first <= 1;
+      if (const GpuWait* wait = never_called(group.needs, group.missing)) {
+        hang_.lines.push_back(fmt::format("{} ({}) never called {}, in which {} waited {}.",
+                                          describe_ranks_first(group.missing), state.second,
+                                          describe_call(evidence_, wait->call), describe_ranks(wait->waiting),
+                                          format_duration(wait->waited_ns)));
+        for (const int64_t rank : wait->waiting) unnamed.erase(rank);
+        continue;
+      }
       std::set<int64_t> waiting;
       for (const auto& [rank, waiter] : waiters_) {
         if (std::ranges::any_of(waiter.needs, [&, &g = group](size_t n) { return g.needs.contains(n); })) {
           waiting.insert(rank);
+          unnamed.erase(rank);
         }
       }
       hang_.lines.push_back(fmt::format("{} waited for {} ({}).", describe_ranks_first(waiting),
                                         describe_ranks(group.missing), state.second));
     }
+    if (!unnamed.empty() && hang_.cycle.empty())
+      hang_.lines.push_back(fmt::format("That holds up {}.", describe_ranks(unnamed)));
+  }
+
+  // Of the operations on GPUs that none of these ranks has called, the one in which the most others wait.
+  [[nodiscard]] const GpuWait* never_called(const std::set<size_t>& needs,
+                                            const std::set<int64_t>& ranks) const {
+    const GpuWait* found = nullptr;
+    for (const size_t need : needs) {
+      const GpuWait* wait = needs_[need].on_gpu;
+      if (wait == nullptr || !std::ranges::includes(wait->absent, ranks)) continue;
+      if (found == nullptr || wait->waiting.size() > found->waiting.size()) found = wait;
+    }
+    return found;
   }
 
   void describe_mismatches() {
@@ -338,6 +392,7 @@ class HangFinder {
   const Job& job_;
   std::span<const RankSummary> summaries_;
   JobEnd end_;
+  GpuHang gpu_;
   std::map<int64_t, const RankProfile*> profiles_;
   std::multimap<int32_t, Endpoint> unreceived_;  // by receiver
   std::map<uint64_t, std::vector<int64_t>> members_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <unordered_map>
 #include <vector>
 
 #include "reading/trace/recording.h"
@@ -15,6 +16,9 @@ struct Job {
   std::vector<int32_t> members;                  // by rank; nobody() for those that were not recorded
   std::vector<uint32_t> hosts;                   // by member
   bool may_lack_cores = false;                   // some member's log has time without one
+  bool has_finished = true;                      // every member has
+  // Of each communicator of NCCL or RCCL, how many members the logs define.
+  std::unordered_map<uint64_t, int32_t> definitions;
 
   [[nodiscard]] int32_t nobody() const { return static_cast<int32_t>(processes.size()); }
   [[nodiscard]] int32_t member(int64_t rank) const {

@@ -32,13 +32,14 @@ bool JobEnd::has_failed(const trace::Process& process) const {
   return end != nullptr && !have_ended_alike_ && std::ranges::count(kRequestsToStop, end->signal) == 0;
 }
 
-bool JobEnd::is_unusual(const trace::Process& process, const RankSummary& summary,
-                        const trace::Call& call) const {
+// While a job is being stopped, those that are left wait for those that are gone.
+int64_t JobEnd::waited_ns(const trace::Process& process, int64_t since_ns) const {
+  return (process.end_ns - first_end_ns_ < kLongestStopNs ? first_end_ns_ : process.end_ns) - since_ns;
+}
+
+bool JobEnd::is_unusual(const RankSummary& summary, CallSite call, int64_t waited_ns) {
   if (summary.longest_ns.empty()) return true;
-  // While a job is being stopped, those that are left wait for those that are gone.
-  const int64_t until_ns = process.end_ns - first_end_ns_ < kLongestStopNs ? first_end_ns_ : process.end_ns;
-  const int64_t waited_ns = until_ns - std::min(call.start_ns, summary.waiting_since_ns);
-  const auto longest = summary.longest_ns.find({call.function->index, call.site});
+  const auto longest = summary.longest_ns.find(call);
   return waited_ns > kShortestUnusualNs &&
          (longest == summary.longest_ns.end() || waited_ns / kUnusualFactor > longest->second);
 }

@@ -11,9 +11,10 @@ class JobEnd {
 
   // It crashed, exited or was killed, and not as all the others did.
   [[nodiscard]] bool has_failed(const trace::Process& process) const;
-  // Whether the call, in which the process's log ends, has waited much longer than it used to.
-  [[nodiscard]] bool is_unusual(const trace::Process& process, const RankSummary& summary,
-                                const trace::Call& call) const;
+  // Of a wait in which the process's log ends.
+  [[nodiscard]] int64_t waited_ns(const trace::Process& process, int64_t since_ns) const;
+  // Whether such a wait is much longer than those of the call used to be.
+  [[nodiscard]] static bool is_unusual(const RankSummary& summary, CallSite call, int64_t waited_ns);
 
  private:
   const trace::Recording& recording_;

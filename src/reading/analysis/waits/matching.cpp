@@ -92,6 +92,21 @@ void find_waits(std::vector<Endpoint>& arrivals, bool is_whole, std::vector<Wait
   }
 }
 
+// Either end is settled without the other if its kernel ended before that was launched.
+void find_message_waits(const std::vector<Endpoint>& ends, bool is_whole, std::vector<Wait>& waits) {
+  const auto send = std::ranges::find_if(ends, [](const Endpoint& end) { return end.is(Endpoint::kSends); });
+  const auto receive =
+      std::ranges::find_if(ends, [](const Endpoint& end) { return end.is(Endpoint::kReceives); });
+  if (send == ends.end() || receive == ends.end()) {
+    if (!is_whole) add_unknown_wait(ends.front(), waits);
+    return;
+  }
+  if (std::min(send->posted_ns, receive->end_ns) - receive->start_ns >= kShortestWaitNs) {
+    waits.push_back(wait_for(*receive, *send, Wait::Kind::kLateSender));
+  }
+  find_late_receiver(*send, *receive, waits);
+}
+
 // Every host gives a bound on every other. The tight ones are those of the host that came last, which is the
 // one that waited least, whatever its clock says.
 void find_crossings(const std::vector<Endpoint>& arrivals, Matches& matches) {
@@ -244,6 +259,20 @@ void OpenCollectives::add(std::span<const Endpoint> arrivals) {
   }
 }
 
+void OpenCollectives::settle_on_gpus(std::vector<Endpoint>& arrivals, bool is_whole, Matches& matches) {
+  std::ranges::sort(arrivals, {}, [](const Endpoint& a) { return std::pair(a.member, a.posted_ns); });
+  const Endpoint first = arrivals.front();
+  if (std::ranges::any_of(arrivals, [&](const Endpoint& other) { return other.peer != first.peer; })) {
+    const auto order = [](const Endpoint& a) { return std::tie(a.posted_ns, a.communicator, a.tag); };
+    if (mismatch_.empty() || order(first) < order(mismatch_.front())) mismatch_ = arrivals;
+    for (const Endpoint& arrival : arrivals) add_unknown_wait(arrival, matches.waits);
+  } else if (first.is(Endpoint::kSends) || first.is(Endpoint::kReceives)) {
+    find_message_waits(arrivals, is_whole && !first.is(Endpoint::kPartial), matches.waits);
+  } else {
+    find_waits(arrivals, is_whole && !first.is(Endpoint::kPartial), matches.waits);
+  }
+}
+
 void OpenCollectives::settle(int64_t left_ns, int64_t whole_until_ns, Matches& matches) {
   for (auto entry = open_.begin(); entry != open_.end();) {
     auto& [arrivals, end_ns] = entry->second;
@@ -252,7 +281,11 @@ void OpenCollectives::settle(int64_t left_ns, int64_t whole_until_ns, Matches& m
       continue;
     }
     if (matches.finds_crossings) find_crossings(arrivals, matches);
-    if (matches.purpose == Purpose::kWaits) find_waits(arrivals, end_ns < whole_until_ns, matches.waits);
+    if (matches.purpose == Purpose::kWaits && arrivals.front().is(Endpoint::kOnGpu)) {
+      settle_on_gpus(arrivals, end_ns < whole_until_ns, matches);
+    } else if (matches.purpose == Purpose::kWaits) {
+      find_waits(arrivals, end_ns < whole_until_ns, matches.waits);
+    }
     entry = open_.erase(entry);
   }
 }

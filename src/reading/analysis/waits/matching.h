@@ -75,13 +75,19 @@ class OpenCollectives {
   // Settles those that all have left by `left_ns`. From `whole_until_ns` on, some ranks are not recorded.
   void settle(int64_t left_ns, int64_t whole_until_ns, Matches& matches);
 
+  // The earliest operation on GPUs whose ranks disagree on what it is.
+  [[nodiscard]] const std::vector<Endpoint>& mismatch() const { return mismatch_; }
+
  private:
+  void settle_on_gpus(std::vector<Endpoint>& arrivals, bool is_whole, Matches& matches);
+
   struct Instance {
     std::vector<Endpoint> arrivals;
     int64_t end_ns = 0;
   };
 
   std::unordered_map<uint64_t, Instance> open_;
+  std::vector<Endpoint> mismatch_;  // by member
 };
 
 }  // namespace strait::analysis::waits

@@ -6,6 +6,7 @@
 
 #include "reading/analysis/no_core.h"
 #include "reading/analysis/process_pass.h"
+#include "reading/analysis/waits/gpu_reader.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -41,7 +42,13 @@ RankReader::RankReader(const Job& job, int32_t member, Purpose purpose, Progress
       reader_(std::make_unique<trace::ProcessReader>(process_, progress, trace::NoCoreSpans::kDelivered)),
       blocking_{.member = member},
       summary_{.rank = process_.rank},
-      stream_(process_) {}
+      stream_(process_),
+      gpu_(job.members.size() > 1 && endpoints::calls_gpu_collectives(process_)
+               ? std::make_unique<GpuReader>(job, member, purpose)
+               : nullptr) {}
+
+RankReader::RankReader(RankReader&&) noexcept = default;
+RankReader::~RankReader() = default;
 
 [[gnu::always_inline]] inline bool RankReader::matters(int64_t rank) const {
   if (purpose_ == Purpose::kWaits) return true;
@@ -117,12 +124,24 @@ void RankReader::add_stall(const Call& call) {
                call.end_ns);
 }
 
+void RankReader::start_at(int64_t time_ns, uint32_t thread) {
+  summary_.start_ns = summary_.end_ns = left_ns_ = time_ns;
+  first_thread_ = thread;
+  add_own_wait(Wait::Kind::kStart, time_ns, time_ns, time_ns);
+}
+
+// Returns whether the call counts towards the batch.
+[[gnu::noinline]] bool RankReader::add_to_gpu(const Call& call) {
+  const bool is_of_library = call.function->is(Paradigm::kGpuCollectives);
+  if (left_ns_ < 0 && is_of_library && call.returned()) start_at(call.end_ns, call.thread);
+  gpu_->add(call, reader_->state().gap_ns, summary_, *batch_);
+  summary_.has_gap |= call.end_ns >= reader_->state().gap_ns;
+  return call.get(format::FieldKind::kBatch) != 0;
+}
+
 [[gnu::always_inline]] inline void RankReader::advance_time(const Call& call) {
   if (left_ns_ < 0) [[unlikely]] {
-    summary_.start_ns = summary_.end_ns = left_ns_ =
-        call.function->is(Operation::kJoin) ? call.end_ns : call.start_ns;
-    first_thread_ = call.thread;
-    add_own_wait(Wait::Kind::kStart, left_ns_, left_ns_, left_ns_);
+    start_at(call.function->is(Operation::kJoin) ? call.end_ns : call.start_ns, call.thread);
   }
   threaded_ |= call.thread != first_thread_;
   const int64_t worked_ns = std::max<int64_t>(call.start_ns - left_ns_, 0);
@@ -139,6 +158,9 @@ void RankReader::add_stall(const Call& call) {
       end_ns = call.start_ns;
     }
     summary_.communication_ns += std::max<int64_t>(end_ns - std::max(call.start_ns, summary_.end_ns), 0);
+    if (gpu_ && end_ns > call.start_ns) [[unlikely]] {
+      gpu_->add_host_call(call.start_ns, end_ns);
+    }
     summary_.end_ns = std::max(summary_.end_ns, end_ns);
   }
   left_ns_ = std::max({left_ns_, call.end_ns, call.start_ns + call.span_ns});
@@ -219,6 +241,7 @@ void RankReader::finish(ProcessPass* pass) {
   for (const auto& [site, count, longest_ns, longest_before_ns] : lengths_) {
     if (count != 0) summary_.longest_ns[site] = std::max(longest_ns, longest_before_ns);
   }
+  if (gpu_) std::exchange(gpu_, nullptr)->finish(summary_, *batch_);
   if (pass != nullptr) pass->finish(reader_->state());
   reader_.reset();
   reached_ns_ = INT64_MAX;
@@ -238,6 +261,7 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
     if (pass != nullptr) pass->add(*call);
     if (!call->function->meaning.is_between_ranks()) {
       if (call->is_time_without_core()) note_no_core(*call);
+      if (gpu_ && add_to_gpu(*call)) --left;
       continue;
     }
     if (call->state == CallState::kOpen) [[unlikely]] {
@@ -247,6 +271,7 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
     }
     --left;
   }
+  if (gpu_) reached_ns_ = gpu_->reached_ns();
   release(batch);
   stream_.give_back(buffer);
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "reading/analysis/endpoints/stream.h"
+#include "reading/analysis/waits/gpu_summary.h"
 #include "reading/analysis/waits/job.h"
 #include "reading/analysis/waits/wait.h"
 #include "reading/trace/process_reader.h"
@@ -15,6 +16,8 @@ class ProcessPass;
 }
 
 namespace strait::analysis::waits {
+
+class GpuReader;
 
 // What a sweep is for. Clocks need only what crosses between hosts.
 enum class Purpose : uint8_t { kWaits, kClocks };
@@ -32,8 +35,8 @@ struct RankSummary {
   int64_t rank = 0;
   int64_t start_ns = 0;  // from when it has joined its job until it begins to leave
   int64_t end_ns = 0;
-  int64_t communication_ns = 0;                 // in calls between ranks
-  int64_t no_core_ns = 0;                       // outside those
+  int64_t communication_ns = 0;  // in calls between ranks, or with a GPU that only communicates
+  int64_t no_core_ns = 0;        // outside those
   trace::StringId left_by = trace::kEmptyWord;  // the function, if it got that far
   bool has_gap = false;
   // Only if it did not finish: its latest collective by communicator, the longest of its recent calls that
@@ -41,11 +44,14 @@ struct RankSummary {
   std::map<uint64_t, int64_t> sequences;
   std::map<CallSite, int64_t> longest_ns;
   int64_t waiting_since_ns = INT64_MAX;
+  GpuSummary gpu;
 };
 
 class RankReader {
  public:
   RankReader(const Job& job, int32_t member, Purpose purpose, Progress* progress);
+  RankReader(RankReader&&) noexcept;
+  ~RankReader();
 
   // Appends to the batch. Only calls between ranks count, so a process that makes few is read in one go. The
   // sums, if any, are fed every call, and finished at the end of the log.
@@ -85,6 +91,8 @@ class RankReader {
   [[nodiscard]] bool matters(int64_t rank) const;
   void add_call(const trace::Call& call);
   void add_open_call(const trace::Call& open);
+  void start_at(int64_t time_ns, uint32_t thread);
+  [[nodiscard]] bool add_to_gpu(const trace::Call& call);
   void advance_time(const trace::Call& call);
   void note_no_core(const trace::Call& span);
   void add_no_core(const trace::Call& call);
@@ -114,6 +122,7 @@ class RankReader {
   std::map<uint32_t, NoCoreTime> no_core_by_thread_;
   RankSummary summary_;
   endpoints::Stream stream_;
+  std::unique_ptr<GpuReader> gpu_;  // null without NCCL or RCCL
   int64_t no_core_spells_ = 0;
   std::map<uint64_t, Effort> efforts_;  // by communicator, at its last collective of everyone
   std::vector<Lengths> lengths_;        // by Call::point

@@ -228,6 +228,7 @@ class Sweeper {
   SweepResult result() {
     SweepResult result;
     if (sweep_.purpose != Purpose::kWaits) return result;
+    result.mismatch = collectives_.mismatch();
     for (const Own& own : own_) {
       result.summaries.push_back(own.reader.summary());
       const std::vector<Endpoint>& unreceived = mailboxes_[own.member].unreceived();

@@ -37,6 +37,7 @@ struct Sweep {
 struct SweepResult {
   std::vector<RankSummary> summaries;  // by member
   std::vector<Endpoint> unreceived;
+  std::vector<Endpoint> mismatch;  // see OpenCollectives
 };
 
 SweepResult run(const Sweep& sweep);
