@@ -56,7 +56,8 @@ class ProcessWriter {
         [&](const auto& slice) { end_frame(slice); });
     while (const trace::Call* call = reader.next()) {
       messages.identify(*call);
-      events_.ensure(most_bytes_of(*call));
+      events_.ensure(most_bytes_of(*call) +
+                     (messages.sent().size() + messages.received().size()) * kArgumentBytes);
       if (!source_.window.overlaps(*call)) {
         volumes_.add(*call, [](auto&&... /*unused*/) {});
         continue;

@@ -30,13 +30,16 @@ class GpuHangFinder {
       : evidence_(evidence), job_(job), summaries_(result.summaries), mismatch_(result.mismatch), end_(end) {}
 
   GpuHang find() && {
-    // After a mismatch, the ranks wait in whatever it has put out of step.
     if (!mismatch_.empty()) describe_mismatch();
-    if (!mismatch_.empty() || job_.has_finished) return std::move(hang_);
+    const auto has_not_ended = [](const Endpoint& arrival) { return arrival.end_ns == 0; };
+    if (job_.has_finished || std::ranges::any_of(mismatch_, has_not_ended)) return std::move(hang_);
     for (int32_t member = 0; member < job_.nobody(); ++member) add_member(member);
     for (int32_t member = 0; member < job_.nobody(); ++member) add_waits_of(member);
     for (auto& [key, instance] : instances_) place_the_others(instance);
-    for (auto& [key, instance] : instances_) find_stuck(instance);
+    // After a mismatch, ranks wait in whatever it has put out of step.
+    for (auto& [key, instance] : instances_) {
+ if (mismatch_.empty()) find_stuck(instance);
+}
     for (auto& [key, instance] : instances_) keep(std::move(instance));
     add_creations();
     hang_.lines.resize(std::min(hang_.lines.size(), kMostLines));
