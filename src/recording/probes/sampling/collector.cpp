@@ -1,6 +1,7 @@
 #include "recording/probes/sampling/collector.h"
 
 #include <linux/capability.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -9,7 +10,8 @@
 #include <atomic>
 #include <utility>
 
-#include "recording/format/sampling.h"
+#include "recording/probes/sampling/descriptors.h"
+#include "recording/probes/sampling/looks.h"
 #include "recording/probes/sampling/options.h"
 #include "recording/probes/sampling/process_counters.h"
 #include "recording/probes/sampling/stack_log.h"
@@ -29,8 +31,8 @@ extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
 namespace strait::sampling {
 namespace {
 
-// This much is lost when the process is killed.
-constexpr int64_t kLogPeriodNs = 50'000'000;
+// A process that makes no traced call has a log once it has run this long.
+constexpr int64_t kLeastWorkNs = 250'000'000;
 // The collector may hang in a filesystem, and the program must not hang with it.
 constexpr int kPatienceSeconds = 2;
 
@@ -39,8 +41,9 @@ struct Schedule {
   int64_t due_ns;
 
   bool is_due(int64_t now_ns, int64_t period_ns) {
-    if (period_ns == 0 || now_ns < due_ns) return false;
-    due_ns = std::max(due_ns + period_ns, now_ns);
+    // What is nearly due shares this waking.
+    if (period_ns == 0 || now_ns + period_ns / 4 < due_ns) return false;
+    due_ns = std::max(due_ns + period_ns, now_ns + period_ns / 2);
     return true;
   }
 };
@@ -53,24 +56,29 @@ struct Collector {
   bool is_wanted = false;
   int unloading = 0;
   bool shares_descriptors = false;
+  bool has_chosen_descriptors = false;
+  bool is_working = false;
   bool has_log = false;
   bool has_finished = false;
+  int64_t start_ns = 0;
   Schedule logging{};
-  Schedule looking{};
+  Schedule balancing{};
   Schedule counting{};
 };
 
 constinit Collector collector;
 bool has_started = false;
 bool samples_stacks = false;
+bool waits_for_a_thread = false;  // see may_start_in_child
+std::atomic<bool> has_made_threads = false;
 pthread_key_t first_thread_key;
 [[gnu::tls_model("initial-exec")]] constinit thread_local bool is_collecting = false;
 
-int64_t looking_period_ns() { return options.real_time ? options.stack_period_ns : 0; }
+int64_t now_ns() { return static_cast<int64_t>(record::boot_time_ns()); }
 
-int64_t waking_period_ns() {
+int64_t shortest_period_ns() {
   int64_t shortest_ns = kLogPeriodNs;
-  for (const int64_t period_ns : {looking_period_ns(), options.process_period_ns}) {
+  for (const int64_t period_ns : {options.look_period_ns, options.process_period_ns}) {
     if (period_ns != 0) shortest_ns = std::min(shortest_ns, period_ns);
   }
   return shortest_ns;
@@ -100,15 +108,25 @@ void unlock() {
   is_collecting = false;
 }
 
-// A shell or a launcher makes no traced call and mostly waits. Its samples stay in the rings meanwhile.
+// As a shell or make does.
+bool leaves_work_to_children(int64_t own_cpu_ns) {
+  rusage children{};
+  getrusage(RUSAGE_CHILDREN, &children);
+  const int64_t seconds = children.ru_utime.tv_sec + children.ru_stime.tv_sec;
+  return seconds * kSecondNs + (children.ru_utime.tv_usec + children.ru_stime.tv_usec) * 1000 > own_cpu_ns;
+}
+
+// Until then its samples stay in the rings.
 bool takes_part_in_work() {
-  constexpr int64_t kLeastCpuNs = 250'000'000;
-  return !options.is_by_default || record::has_process_log() ||
-         record::read_clock_ns(CLOCK_PROCESS_CPUTIME_ID) >= kLeastCpuNs;
+  if (collector.is_working) return true;
+  const int64_t cpu_ns = record::read_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+  collector.is_working = !options.is_all_by_default() || record::has_process_log() ||
+                         (cpu_ns >= kLeastWorkNs && !leaves_work_to_children(cpu_ns));
+  return collector.is_working;
 }
 
 void log_thread(SampledThread& thread) {
-  (options.real_time ? log_real_time : log_ring)(thread);
+  (options.is_real_time() ? log_real_time : log_ring)(thread);
   take_unsampled(thread);
 }
 
@@ -125,7 +143,9 @@ void log_threads() {
 void log_all_threads(Occasion occasion) {
   const bool is_last = occasion != Occasion::kUnloading;
   for (SampledThread* thread = sampled_threads(); is_last && thread != nullptr; thread = thread->next) {
-    if (!thread->is_replaced) thread->set_aside_rest();
+    if (thread->is_replaced) continue;
+    if (thread->is_followed_closely && std::atomic_ref(collector.unloading) == 0) look_for_sleep(*thread);
+    thread->set_aside_rest();
   }
   log_threads();
   if (is_last) count_time_outside_threads();
@@ -133,31 +153,49 @@ void log_all_threads(Occasion occasion) {
   if (occasion == Occasion::kExec) hand_over_cpu_time();
 }
 
-// The files that the collector opens would otherwise take numbers that the program expects to get, or has
-// just closed. Linux before 5.9 refuses.
-void leave_descriptors() {
-  constexpr long kCloseRange = 436;
-  constexpr unsigned kUnshare = 2;
-  if (!collector.shares_descriptors) syscall(kCloseRange, 0, ~0U, kUnshare);
+// It reads every thread's clock.
+int64_t balancing_period_ns() {
+  int64_t period_ns = kLogPeriodNs;
+  for (const SampledThread* thread = sampled_threads(); options.is_by_default && thread != nullptr;
+       thread = thread->next) {
+    period_ns += 4 * kLogPeriodNs;
+  }
+  return period_ns;
 }
 
-void do_what_is_due() {
-  const int64_t now_ns = record::read_clock_ns(CLOCK_MONOTONIC) + waking_period_ns() / 2;
-  const bool is_working = takes_part_in_work();
-  if (is_working && collector.looking.is_due(now_ns, looking_period_ns()) &&
-      std::atomic_ref(collector.unloading) == 0) {
-    for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
-      look_for_sleep(*thread);
-    }
+void log_what_is_due(int64_t now_ns) {
+  const Logging logging;
+  log_threads();
+  if (collector.balancing.is_due(now_ns, balancing_period_ns())) count_time_outside_threads();
+  log_due_unsampled();
+  // Such a thread may have none of the storage that libc gives its own.
+  if (!options.is_by_default) find_other_threads();
+}
+
+// Returns when the next thing is due.
+int64_t do_what_is_due(int64_t now_ns) {
+  if (!takes_part_in_work()) {
+    release_ended_threads([](SampledThread& /*thread*/) {});
+    return now_ns + std::clamp((now_ns - collector.start_ns) / 8, shortest_period_ns(), 2 * kLogPeriodNs);
   }
-  if (samples_stacks && collector.logging.is_due(now_ns, kLogPeriodNs) && is_working) {
-    log_threads();
-    count_time_outside_threads();
-    log_due_unsampled();
-    find_other_threads();
+  if (!std::exchange(collector.has_chosen_descriptors, true)) {
+    const bool has_left = !collector.shares_descriptors && leave_descriptors();
+    allow_files(has_left || !options.is_by_default);
+  }
+  const bool looks = options.is_real_time() && std::atomic_ref(collector.unloading) == 0;
+  const int64_t look_ns = looks ? look_closely(now_ns) : now_ns + shortest_period_ns();
+  if (collector.logging.is_due(now_ns, kLogPeriodNs) && samples_stacks) {
+    if (looks) look_at_others(now_ns);
+    log_what_is_due(now_ns);
   }
   if (collector.counting.is_due(now_ns, options.process_period_ns)) sample_process_counters(true);
   collector.has_log |= record::ThreadLog::existing() != nullptr;
+
+  int64_t next_ns = collector.logging.due_ns;
+  if (options.process_period_ns != 0) next_ns = std::min(next_ns, collector.counting.due_ns);
+  if (!options.is_real_time() || look_ns >= next_ns) return next_ns;
+  const SampledThread* runner = looks ? only_runner() : nullptr;
+  return runner != nullptr && start_watching(*runner) ? next_ns : look_ns;
 }
 
 // Not an exit handler: registering one takes a lock that the child of a fork may have inherited.
@@ -166,24 +204,20 @@ void do_what_is_due() {
   if (collected.holds_lock()) collector.has_finished = true;
 }
 
-// False unless the next look can wait.
-bool collect_once() {
-  if (!std::atomic_ref(collector.is_wanted) || !lock()) return false;
-  const SampledThread* runner = nullptr;
-  if (!collector.has_finished) {
-    do_what_is_due();
-    if (looking_period_ns() == waking_period_ns()) runner = only_runner();
-  }
-  const bool is_watching = runner != nullptr && start_watching(*runner);
+// 0 if there is no next turn to wait for.
+int64_t collect_once() {
+  if (!std::atomic_ref(collector.is_wanted) || !lock()) return 0;
+  const int64_t next_ns = collector.has_finished ? 0 : do_what_is_due(now_ns());
   unlock();
-  return is_watching;
+  return next_ns;
 }
 
+// It returns now and then, so that its thread can notice when the program's have all ended.
 void collect(bool /*last*/) {
-  if (std::atomic_ref(collector.tid).exchange(own_tid()) == 0) leave_descriptors();
-  while (collect_once()) {
-    const int64_t counting_ns = options.process_period_ns != 0 ? collector.counting.due_ns : INT64_MAX;
-    wait_while_it_runs(std::min(collector.logging.due_ns, counting_ns));
+  std::atomic_ref(collector.tid).store(own_tid());
+  const int64_t until_ns = now_ns() + (collector.shares_descriptors ? 0 : kSecondNs);
+  for (int64_t next_ns = 0; (next_ns = collect_once()) != 0 && next_ns < until_ns;) {
+    wait_for_next_turn(next_ns - now_ns());
   }
   if (std::atomic_ref(collector.is_wanted)) return;
   remove_watchdog();
@@ -199,25 +233,13 @@ void outlive_first_thread(void* /*unused*/) {
 }
 
 void start_process() {
-  const int64_t now_ns = record::read_clock_ns(CLOCK_MONOTONIC);
   collector.pid = getpid();
-  collector.logging.due_ns = now_ns + kLogPeriodNs;
-  collector.counting.due_ns = now_ns + std::min(options.process_period_ns, 2 * kLogPeriodNs);
+  collector.start_ns = now_ns();
+  collector.logging.due_ns = collector.start_ns + kLogPeriodNs;
+  collector.counting.due_ns = collector.start_ns + std::min(options.process_period_ns, 2 * kLogPeriodNs);
   start_process_counters();
   pthread_setspecific(first_thread_key, &collector);
   start_collector();
-}
-
-void read_options() {
-  namespace names = format::sampling;
-  const uint64_t start_ns = record::boot_time_ns() + record::number_in(names::kDelayNs);
-  const int64_t duration_ns = record::number_in(names::kDurationNs);
-  options = {.stack_period_ns = record::number_in(names::kStackPeriodNs),
-             .process_period_ns = record::number_in(names::kProcessPeriodNs),
-             .real_time = record::number_in(names::kRealTime) != 0,
-             .is_by_default = record::number_in(names::kByDefault) != 0,
-             .start_boot_ns = start_ns,
-             .end_boot_ns = duration_ns != 0 ? start_ns + duration_ns : UINT64_MAX};
 }
 
 bool has_work() {
@@ -228,6 +250,7 @@ bool has_work() {
 void forget_parent() {
   collector = {};
   is_collecting = false;
+  has_made_threads = false;
   forget_threads();
   forget_stacks();
   forget_unsampled();
@@ -236,12 +259,12 @@ void forget_parent() {
 
 }  // namespace
 
-bool start_once() {
+void start_once() {
   // No other thread exists yet: this runs before main, and before the first pthread_create.
-  if (std::exchange(has_started, true)) return samples_stacks;
+  if (std::exchange(has_started, true)) return;
   const record::Undisturbed undisturbed;
   read_options();
-  if (!has_work()) return false;
+  if (!has_work()) return;
   pthread_key_create(&first_thread_key, outlive_first_thread);
   pthread_atfork(nullptr, nullptr, forget_parent);
   // The collector waits here until the handler is in place.
@@ -249,24 +272,50 @@ bool start_once() {
   start_process();
   samples_stacks = options.stack_period_ns != 0 && install_handler();
   if (samples_stacks) {
-    start_sampling(own_tid());
+    start_sampling_first_thread();
     start_counting_unsampled();
   }
   pthread_mutex_unlock(&collector.mutex);
-  if (options.stack_period_ns != 0 && !samples_stacks) {
+  if (options.stack_period_ns != 0 && !samples_stacks && !options.is_by_default) {
     record::give_notice("sampling", "call stacks are not sampled, because the C library is not glibc.");
   }
-  return samples_stacks;
 }
 
-void start_in_child() {
-  if (!has_work() || __tsan_init != nullptr) return;
+bool samples_new_thread() {
+  start_once();
+  if (waits_for_a_thread) start_in_child(true);
+  has_made_threads = true;
+  return samples_stacks && !has_stepped_aside && collector.pid != 0;
+}
+
+bool may_start_in_child() {
+  if (!has_work() || has_stepped_aside) return false;
+  if (!options.is_all_by_default()) return true;
   const record::Undisturbed undisturbed;
-  if (samples_stacks) start_sampling(own_tid());
+  return !has_made_threads && !leaves_work_to_children(record::read_clock_ns(CLOCK_PROCESS_CPUTIME_ID));
+}
+
+void start_in_child(bool at_once) {
+  if (!has_work() || has_stepped_aside || __tsan_init != nullptr) return;
+  waits_for_a_thread = !at_once;
+  if (waits_for_a_thread) return;
+  const record::Undisturbed undisturbed;
+  if (samples_stacks) start_sampling_first_thread();
   start_process();
 }
 
+void step_aside() {
+  if (!options.is_all_by_default() || has_stepped_aside) return;
+  const record::Undisturbed undisturbed;
+  stop_collector();
+  const Collected collected(Occasion::kExit);
+  if (!collected.holds_lock()) return;
+  has_stepped_aside = true;
+  delete_timers();
+}
+
 Collected::Collected(Occasion occasion) {
+  if (has_stepped_aside) return;
   const record::Undisturbed undisturbed;
   // Logging needs more room than such a stack may have.
   holds_lock_ = !is_on_alternate_stack() && lock();
@@ -296,6 +345,7 @@ Unloading::~Unloading() {
 }
 
 bool has_collectors_capabilities() {
+  if (has_stepped_aside) return true;
   const record::Undisturbed undisturbed;
   const auto capabilities = [](pid_t tid) {
     __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, tid};
@@ -309,8 +359,10 @@ bool has_collectors_capabilities() {
 }
 
 bool stop_collector() {
-  if (collector.pid != getpid() || !std::atomic_ref(collector.is_wanted).exchange(false)) return false;
+  if (has_stepped_aside || collector.pid != getpid() || !std::atomic_ref(collector.is_wanted).exchange(false))
+    return false;
   const record::Undisturbed undisturbed;
+  end_wait();
   for (int waited_ms = 0; waited_ms < 1000 * kPatienceSeconds; ++waited_ms) {
     const pid_t tid = std::atomic_ref(collector.tid);
     if (tid != 0 && syscall(SYS_tgkill, collector.pid, tid, 0) != 0) break;
@@ -322,7 +374,9 @@ bool stop_collector() {
 void start_collector() {
   std::atomic_ref(collector.tid).store(0);
   std::atomic_ref(collector.is_wanted).store(true);
-  record::repeat(waking_period_ns(), collect, nullptr);
+  collector.has_chosen_descriptors = false;
+  restart_budget();
+  record::repeat(shortest_period_ns(), collect, nullptr);
 }
 
 }  // namespace strait::sampling

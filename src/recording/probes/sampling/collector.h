@@ -6,9 +6,19 @@
 
 namespace strait::sampling {
 
-// Reads the options and starts, the first time. True if stacks are sampled.
-bool start_once();
-void start_in_child();
+// Reads the options and starts, the first time.
+void start_once();
+// Before the program creates one.
+bool samples_new_thread();
+
+// Asked before a fork. Starting the collector allocates, and another of the program's threads may have held
+// the allocator's lock. A shell's children only go on to exec. So by default the child of either starts when
+// it creates a thread itself, if ever.
+bool may_start_in_child();
+void start_in_child(bool at_once);
+
+// Ends the sampling that nobody asked for, before the program restricts its system calls.
+void step_aside();
 
 enum class Occasion : uint8_t { kUnloading, kExec, kExit };
 
@@ -23,7 +33,7 @@ class Collected {
   [[nodiscard]] bool holds_lock() const { return holds_lock_; }
 
  private:
-  bool holds_lock_;
+  bool holds_lock_ = false;
 };
 
 // While it lasts a library may be unloaded. The addresses that were sampled in it are logged before

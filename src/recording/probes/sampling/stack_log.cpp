@@ -22,7 +22,7 @@ void log_span(uint32_t thread, uint32_t stack, format::ClockPair at, int64_t tim
   if (log == nullptr) return;
   const uint64_t ticks = record::clock_kind == format::ClockKind::kTsc ? at.ticks : at.boot_ns;
   const std::array<int64_t, format::sampling::kStackFields.size()> values{time_ns, cpu_ns, stack, thread};
-  log->span(options.real_time ? format::sampling::kRealTimeSample : format::sampling::kCpuTimeSample,
+  log->span(options.is_real_time() ? format::sampling::kRealTimeSample : format::sampling::kCpuTimeSample,
             record::kNoSite, ticks, ticks, values.data());
 }
 
@@ -63,7 +63,8 @@ void log_ring(SampledThread& thread) {
     if (thread.is_duplicate()) continue;
     const int64_t queued_ns = thread.waiting.unrecorded_queued_ns / left;
     thread.waiting.unrecorded_queued_ns -= queued_ns;
-    const uint32_t stack = record::stack_id({taken_frames.data(), entry.frames});
+    const uint32_t stack =
+        record::stack_id({taken_frames.data(), entry.frames}, python::log_capture(entry.script));
     log_sample(thread, stack, entry.at, entry.cpu_ns + queued_ns, entry.cpu_ns);
     if (thread.read_entries == 1) note_first_sample(thread, stack, entry);
   }

@@ -1,6 +1,7 @@
 // Samples running threads. Each has a timer on its own CPU clock, whose handler puts a stack into a ring.
 //
-// The kernel fires such a timer on the thread's way back to user space, so no system call is interrupted.
+// The kernel fires such a timer on the thread's way back to user space, so no system call is interrupted. Old
+// kernels do so only for a timer on the time in user code, which Options::times_only_user_code chooses.
 // The signal is the one that glibc keeps for setuid. No program can block it, wait for it or handle it
 // through libc, so its masks and handlers, SIGPROF's included, need no wrappers and stay as it set them.
 #pragma once
@@ -9,10 +10,12 @@
 
 #include <array>
 #include <atomic>
+#include <csignal>
 #include <cstdint>
 #include <span>
 
 #include "recording/format/layout.h"
+#include "recording/python/python.h"
 #include "recording/record/unwinder.h"
 
 namespace strait::sampling {
@@ -27,20 +30,23 @@ using ThreadName = std::array<char, 16>;
 struct RingEntry {
   format::ClockPair at;  // the time-stamp counter, whichever clock the log has
   int64_t cpu_ns;        // since the thread's last entry
-  uint64_t frames;
+  uint32_t frames;
+  python::Capture script;
 };
 
 // What the collector knows of a thread's time off the CPU.
 struct Waiting {
+  uint64_t seen_ticks;
   uint64_t seen_boot_ns;    // the last time that its clocks were balanced; 0 before the first
   uint64_t ran_boot_ns;     // the last look which found that it had run
+  uint64_t worked_boot_ns;  // the last which found that it had done more than wake
   uint64_t napped_boot_ns;  // the last which found that a short sleep had ended
   int64_t seen_cpu_ns;
   int64_t seen_queued_ns;
   int64_t unrecorded_queued_ns;  // for a CPU, which is added to the samples of the running thread
   int64_t unrecorded_asleep_ns;
-  uint32_t stack;  // where it sleeps; 0 when it has run since
-  format::ClockPair last_asleep;
+  int64_t unchecked_ns;  // off the CPU, since the time in the queue was last read
+  uint32_t stack;        // where it sleeps; 0 when it has run since
 };
 
 // It starts as zeros up to the unwinder, and is freed only once the thread has ended.
@@ -50,6 +56,11 @@ struct SampledThread {
   ThreadName name;
   uintptr_t routine;  // where it starts, if it came from pthread_create
   void* argument;
+  pthread_t handle;  // 0 if another thread found it
+  bool has_slowed_down;
+  std::atomic<bool> makes_calls;  // that are traced
+  std::atomic<bool> is_followed_closely;
+  std::atomic<bool> is_ending;
   int64_t first_cpu_ns;  // its clock counts from this reading
   // Up to this reading, its time is in the ring, or set aside, or not wanted.
   std::atomic<int64_t> sampled_cpu_ns;
@@ -76,7 +87,9 @@ struct SampledThread {
   [[nodiscard]] bool is_duplicate() const { return is_replaced && routine == 0; }
   // Of the time since its last sample. Any thread may call this.
   void set_aside_rest();
-  // Takes the oldest entry, of which there must be one.
+  [[nodiscard]] bool has_entries() const { return written_entries != read_entries; }
+  // These two need an entry.
+  [[nodiscard]] RingEntry oldest_entry() const;
   RingEntry take(std::span<uintptr_t, kMostFrames> frames);
   // Reads /proc/self/task/TID/FILE.
   size_t read_file(const char* file, std::span<char> into) const;
@@ -87,13 +100,15 @@ format::ClockPair read_clocks();
 // glibc must have started a thread. False if it has no handler to share.
 bool install_handler();
 
-// Any thread may call this, for itself or another.
-bool start_sampling(pid_t tid);
+void start_sampling_first_thread();
 // For a thread that is about to be created, and then on that thread before its start routine.
 SampledThread* prepare_new_thread(uintptr_t routine, void* argument);
 void start_sampling_new_thread(SampledThread& thread);
 // For one that is in no list and has no timer.
 void free_thread(SampledThread* thread);
+
+// sigaltstack. A thread is not sampled while the program gives it a signal stack that is too small.
+int set_programs_signal_stack(const stack_t* wanted, stack_t* before);
 
 // The rest is for whoever collects. The list has the threads that have started since the last call.
 SampledThread* sampled_threads();
@@ -101,6 +116,7 @@ SampledThread* sampled_threads();
 void find_other_threads();
 // Calls last_visit for each thread that has ended, and frees it.
 void release_ended_threads(void (*last_visit)(SampledThread&));
+void delete_timers();
 // In the child of a fork.
 void forget_threads();
 

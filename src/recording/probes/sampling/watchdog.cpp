@@ -24,16 +24,21 @@ bool start_watching(const SampledThread& runner) {
   if (timer == kNoTimer) timer = make_timer(CLOCK_MONOTONIC, own_tid(), nullptr);
   if (timer == kNoTimer) return false;
   known_off_cpu_ns = static_cast<int64_t>(runner.waiting.seen_boot_ns) - runner.waiting.seen_cpu_ns;
-  has_run_out = 0;
-  set_timer(timer, options.stack_period_ns, 0);
+  set_timer(timer, options.look_period_ns, 0);
   watched = &runner;
   return true;
 }
 
-void wait_while_it_runs(int64_t until_ns) {
-  const timespec until = as_timespec(until_ns);
-  syscall(SYS_futex, &has_run_out, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, nullptr, FUTEX_BITSET_MATCH_ANY);
+void wait_for_next_turn(int64_t duration_ns) {
+  const timespec duration = as_timespec(std::max<int64_t>(duration_ns, 0));
+  syscall(SYS_futex, &has_run_out, FUTEX_WAIT_PRIVATE, 0, &duration);
+  has_run_out = 0;
   watched = nullptr;
+}
+
+void end_wait() {
+  has_run_out = 1;
+  syscall(SYS_futex, &has_run_out, FUTEX_WAKE_PRIVATE, 1);
 }
 
 void remove_watchdog() {
@@ -47,18 +52,20 @@ void forget_watchdog() {
 
 void note_running(const SampledThread& thread, int64_t ran_ns, int64_t off_cpu_ns) {
   const SampledThread* const runner = watched;
-  if (runner == nullptr) return;
+  if (runner == nullptr || !thread.is_followed_closely) return;
   // Interrupts, and the collector's own turn, are not sleep.
-  const int64_t slack_ns = options.stack_period_ns / 16;
+  const int64_t slack_ns = options.look_period_ns / 16;
   if (runner != &thread || off_cpu_ns - known_off_cpu_ns.exchange(off_cpu_ns) > slack_ns) {
     watched = nullptr;
     return;
   }
   // Samples come with the kernel's ticks, which may be further apart than the period.
-  set_timer(timer, std::max(ran_ns, options.stack_period_ns) * 5 / 4, 0);
+  set_timer(timer, std::max(ran_ns, options.look_period_ns) * 5 / 4, 0);
 }
 
-void note_new_thread() { watched = nullptr; }
+void note_new_thread() {
+  if (!options.is_by_default) watched = nullptr;
+}
 
 void note_watchdog_signal() { has_run_out = 1; }
 

@@ -1,4 +1,5 @@
-// Spares the collector its looks for sleep while one thread computes and the others stay asleep.
+// Spares the collector its looks for sleep while one closely followed thread computes and the others stay
+// asleep.
 //
 // The collector waits for a timer, which that thread puts off whenever it is sampled and has not left the
 // CPU. Once it stops, the timer runs out, and the collector looks in every period again.
@@ -12,8 +13,10 @@ namespace strait::sampling {
 
 // For the collector. False if there is no timer to be had.
 bool start_watching(const SampledThread& runner);
-// Until the watched thread stops, or until that time on the monotonic clock.
-void wait_while_it_runs(int64_t until_ns);
+// For that long, or until the watched thread stops.
+void wait_for_next_turn(int64_t duration_ns);
+// From any other thread.
+void end_wait();
 // On the collector before it ends, which frees the timer.
 void remove_watchdog();
 // In the child of a fork.

@@ -1,9 +1,11 @@
 // The functions of libc at which a thread or a process begins, samples would be lost, or one more
-// thread would be noticed.
+// thread, a signal or a system call would be noticed.
 #include <alloca.h>
 #include <dlfcn.h>
 #include <grp.h>
 #include <sched.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -108,7 +110,7 @@ extern "C" {
 int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*run)(void*),
                    void* argument) noexcept {
   const auto create = NEXT(pthread_create);
-  const bool is_sampled = start_once() && !is_in_recorder(run);
+  const bool is_sampled = !is_in_recorder(run) && samples_new_thread();
   SampledThread* sampled =
       is_sampled ? prepare_new_thread(reinterpret_cast<uintptr_t>(run), argument) : nullptr;
   if (sampled == nullptr) return create(thread, attributes, run, argument);
@@ -119,8 +121,9 @@ int pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*
 
 // In a handler of pthread_atfork it would be too early: the program's allocator may still be locked.
 pid_t fork() noexcept {
+  const bool at_once = may_start_in_child();
   const pid_t child = NEXT(fork)();
-  if (child == 0) start_in_child();
+  if (child == 0) start_in_child(at_once);
   return child;
 }
 
@@ -189,6 +192,22 @@ int unshare(int flags) noexcept {
 
 int setns(int fd, int kind) noexcept {
   return as_single_thread(kind, [&] { return NEXT(setns)(fd, kind); });
+}
+
+// These two do not look for the next function, since a sanitizer calls them before the loader may be asked.
+int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
+  return set_programs_signal_stack(wanted, before);
+}
+
+// A filter may come through the system call seccomp, but then only once the program has given up privileges.
+int prctl(int option, ...) noexcept {
+  va_list rest;
+  va_start(rest, option);
+  std::array<unsigned long, 4> values{};
+  for (unsigned long& value : values) value = va_arg(rest, unsigned long);
+  va_end(rest);
+  if (option == PR_SET_SECCOMP || option == PR_SET_NO_NEW_PRIVS) step_aside();
+  return static_cast<int>(syscall(SYS_prctl, option, values[0], values[1], values[2], values[3]));
 }
 
 int setuid(uid_t user) noexcept { return change_ids(NEXT(setuid), user); }
