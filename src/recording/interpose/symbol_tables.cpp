@@ -22,10 +22,12 @@ SymbolTables::SymbolTables(const Library& library) : library_(library) {
   size_t count = 0;
   size_t without_symbol = 0;
   size_t calls = 0;
+  const Segment extent = library.extent();
   for (; entry != nullptr && entry->d_tag != DT_NULL; ++entry) {
-    // The loader makes these addresses absolute only where it can write to them.
+    // The loader makes these addresses absolute only where it can write to them. gVisor's vDSO is linked
+    // above where it is loaded, so one that is not absolute may be either lower or higher than the library.
     const uintptr_t value = entry->d_un.d_ptr;
-    const uintptr_t address = value < library.base ? library.base + value : value;
+    const uintptr_t address = extent.holds(value) ? value : library.base + value;
     switch (entry->d_tag) {
       case DT_SYMTAB: symbols_ = reinterpret_cast<const ElfW(Sym)*>(address); break;
       case DT_STRTAB: names_ = reinterpret_cast<const char*>(address); break;
