@@ -53,6 +53,14 @@ bool has_usual_objects(const Interpreter& found) {
   return load(found.code_type + kTypeObjectBytes) == found.layout->code.bytes;
 }
 
+// Strait hears of it through a function of libc's that it replaces, but not under RTLD_DEEPBIND.
+bool announces_unloading(const SymbolTables& symbols) {
+  const uintptr_t* slot = symbols.slot_of(interpose::kBindingWitness);
+  if (slot == nullptr) return false;
+  const Library bound = interpose::library_at(reinterpret_cast<const void*>(*slot));
+  return SymbolTables(bound).definition_of("gnu_get_libc_version") == nullptr;
+}
+
 void decline(const char* kind, const char* version) {
   if (unknown_build[0] != '\0') return;
   std::snprintf(unknown_build.data(), unknown_build.size(), "%s%.*s", kind,
@@ -83,8 +91,7 @@ void adopt(const Library& library, const SymbolTables& symbols, void* evaluate, 
       symbol == nullptr) {
     return decline("an unusual build of Python ", version);
   }
-  // Such a library is unloaded without a word to Strait.
-  if (interpose::binds_deeply(evaluate)) interpose::pin_library_at(evaluate);
+  if (library.path[0] != '\0' && !announces_unloading(symbols)) interpose::pin_library_at(evaluate);
   note_starting_folder();
   const CodeLock lock;
   extent = library.extent();

@@ -77,7 +77,7 @@ def run_with_recorder(*command):
     folder = str(Path.cwd())
     environment = {"_STRAIT_LOG_FOLDER": folder, "_STRAIT_NOTICE_FOLDER": folder}
     loader = RECORDER.with_name("libstrait-loader.so")
-    return run(*command, env=environment | {"LD_PRELOAD": f"{RECORDER} {loader}"})
+    return run(*command, env=environment | {"LD_PRELOAD": str(loader)})
 
 
 def run_cases(program, *cases):
