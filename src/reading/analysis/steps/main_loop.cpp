@@ -61,20 +61,6 @@ const Cycle* find_longest(std::span<const Cycle> cycles) {
   return outer != nullptr ? outer : longest;
 }
 
-// Without the longest one's first turns, which may take longer than all the others.
-Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
-  const trace::Window loop{longest.second().end_ns, longest.last().end_ns};
-  Levels levels;
-  for (const Cycle& cycle : cycles) {
-    const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
-    if (shared_ns >= longest.usual_ns / 2) levels[cycle.count()].push_back(cycle);
-  }
-  for (auto& [count, level] : levels) {
-    std::ranges::stable_sort(level, {}, [](const Cycle& cycle) { return cycle.last().calls; });
-  }
-  return levels;
-}
-
 // How many visits had ended when the thread had made this many calls.
 double visits_by(const Cycle& cycle, int64_t calls) {
   const std::vector<Visit>& kept = cycle.visits->kept;
@@ -98,6 +84,28 @@ std::vector<double> visits_per_turn(const Cycle& outer, const Cycle& inner) {
                      static_cast<double>(turns[i].number - turns[i - 1].number));
   }
   return counts;
+}
+
+bool are_many_empty(std::span<const double> counts) {
+  return 4 * std::ranges::count_if(counts, [](double count) { return count < 0.5; }) > std::ssize(counts);
+}
+
+// Without the longest one's first turns, which may take longer than all the others.
+Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
+  const trace::Window loop{longest.second().end_ns, longest.last().end_ns};
+  Levels levels;
+  for (const Cycle& cycle : cycles) {
+    const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
+    if (shared_ns < longest.usual_ns / 2) continue;
+    // Such as the batches of an evaluation, which comes once the loop is under way.
+    const bool is_interlude = visits_by(longest, cycle.first().calls) >= kFewestSteps &&
+                              are_many_empty(visits_per_turn(cycle, longest));
+    if (!is_interlude) levels[cycle.count()].push_back(cycle);
+  }
+  for (auto& [count, level] : levels) {
+    std::ranges::stable_sort(level, {}, [](const Cycle& cycle) { return cycle.last().calls; });
+  }
+  return levels;
 }
 
 // Whether the level comes after every so many steps. A loop with a fixed number of inner iterations makes the
@@ -129,9 +137,7 @@ enum class Relation : uint8_t { kNone, kInterrupts, kUnclear };
 
 Relation relate(const Level& level, const Cycle& inner, bool was_cut_short) {
   const std::vector<double> counts = visits_per_turn(level.back(), inner);
-  if (4 * std::ranges::count_if(counts, [](double count) { return count < 1; }) > std::ssize(counts)) {
-    return Relation::kNone;
-  }
+  if (are_many_empty(counts)) return Relation::kNone;
   if (is_periodic_event(level.back(), inner, counts)) return Relation::kInterrupts;
   // An inner loop cannot both start before its outer loop's calls and end after them, unless it is cut short.
   const bool surrounds = std::ranges::all_of(level, [&](const Cycle& cycle) {

@@ -21,9 +21,9 @@ TimeSplit split_at(const SplitHistory& history, int64_t time_ns) {
   return {time_ns, interpolate(&TimeSplit::communication_ns), interpolate(&TimeSplit::no_core_ns)};
 }
 
-// Drops each point whose neighbours are close together. The three at either end hold the window's edges.
+// Drops each point whose neighbours are close together. Those at either end hold the window's edges.
 void thin(SplitHistory& history) {
-  constexpr size_t kEdge = 3;
+  constexpr size_t kEdge = 5;
   std::vector<TimeSplit>& kept = history.kept;
   const int64_t span_ns = std::min(kept.back().time_ns - kept[kEdge].time_ns, INT64_MAX / 4);
   history.spacing_ns = std::min(std::max<int64_t>(history.spacing_ns * 2, 1000), span_ns + 1);
