@@ -10,6 +10,7 @@
 #include "recording/interpose/real_symbol.h"
 #include "recording/interpose/symbol_tables.h"
 #include "recording/python/code.h"
+#include "recording/python/evaluator.h"
 #include "recording/python/frame_tree.h"
 #include "recording/python/python.h"
 #include "recording/record/definitions.h"
@@ -132,9 +133,12 @@ void leave_library(const void* address) {
 
 void define_interpreter() {
   const record::DefinedModule module = record::module_at(evaluator.start);
-  const auto start = static_cast<int64_t>(evaluator.start - module.base);
-  record::define(format::Definition::kInterpreter,
-                 {module.id, start, start + static_cast<int64_t>(evaluator.bytes)});
+  for (const interpose::Segment part : {find_cold_part(evaluator), evaluator}) {
+    if (part.bytes == 0) continue;
+    const auto start = static_cast<int64_t>(part.start - module.base);
+    record::define(format::Definition::kInterpreter,
+                   {module.id, start, start + static_cast<int64_t>(part.bytes)});
+  }
 }
 
 void note_unknown_build() {

@@ -23,7 +23,7 @@ struct Interpreter {
 // It changes only under the CodeLock.
 extern Interpreter interpreter;
 
-// Writes Definition::kInterpreter, before the first frame of a log.
+// Writes a Definition::kInterpreter for each part of its evaluator, before the first frame of a log.
 void define_interpreter();
 
 // Says, once, that the process has an interpreter whose frames cannot be read, if it has.

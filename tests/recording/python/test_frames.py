@@ -16,7 +16,7 @@ pytestmark = not_sanitized("Python would need its runtime preloaded")
 every_version = pytest.mark.parametrize("version", VERSIONS)
 RECORDER = BUILD / "lib/strait/libstrait-record.so"
 CASES = str(PROGRAMS / "cases.py")
-NOTICE, FUNCTION, FRAME = 16, 19, 20
+NOTICE, FUNCTION, FRAME, INTERPRETER = 16, 19, 20, 21
 
 
 def frames_library():
@@ -55,12 +55,14 @@ def definitions_in(log):
 
 class Log:
     def __init__(self, path):
-        self.functions, self.frames, self.notices = {}, {}, []
+        self.functions, self.frames, self.notices, self.evaluator = {}, {}, [], set()
         for kind, numbers, texts in definitions_in(path):
             if kind == FUNCTION:
                 self.functions[numbers[0]] = texts
             elif kind == FRAME:
                 self.frames[numbers[0]] = numbers[1:]
+            elif kind == INTERPRETER:
+                self.evaluator.add(tuple(numbers[1:]))
             elif kind == NOTICE:
                 self.notices += texts
 
@@ -137,6 +139,13 @@ def test_frames_that_native_code_called_are_marked(version):
     log, stacks = run_cases(python(version), "entries")
     marks = sorted(log.frames[frame][3] for frame, _ in stacks)
     assert marks == ([1] if version in ("3.9", "3.10") else [0, 1])
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.10", "3.12", "3.13", "3.14"])
+def test_the_evaluator_is_found_with_its_cold_part(version):
+    symbols = re.findall(r"(\w+) (\w+) . _PyEval_EvalFrameDefault", run("nm", "-S", python(version)).stdout)
+    log, _ = run_cases(python(version), "entries")
+    assert log.evaluator == {(int(start, 16), int(start, 16) + int(size, 16)) for start, size in symbols}
 
 
 def test_a_deep_stack_loses_its_outermost_frames():
