@@ -29,7 +29,9 @@ def main() -> int:
 
         rounds = [(measure("Strait"), measure("none")) for _ in range(options.rounds)]
 
-    added = {loop: statistics.median(ours[loop] - none[loop] for ours, none in rounds) for loop in rounds[0][0]}
+    added = {
+        loop: statistics.median(ours[loop] - none[loop] for ours, none in rounds) for loop in rounds[0][0]
+    }
     table = Table(["Strait"])
     table.row("a call from C: ns added", {"Strait": added["c"]})
     for loop in options.only or TITLES:

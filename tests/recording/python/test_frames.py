@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from recording.python.frame_log import Log
 from recording.python.interpreters import PROGRAMS, VERSIONS, python
 from support.native import DOUBLES, build_library, build_program
 from support.tools import BUILD, ROOT, not_sanitized, require, run
@@ -16,7 +17,6 @@ pytestmark = not_sanitized("Python would need its runtime preloaded")
 every_version = pytest.mark.parametrize("version", VERSIONS)
 RECORDER = BUILD / "lib/strait/libstrait-record.so"
 CASES = str(PROGRAMS / "cases.py")
-NOTICE, FUNCTION, FRAME, INTERPRETER = 16, 19, 20, 21
 
 
 def frames_library():
@@ -30,51 +30,6 @@ def libpython(version):
     return found[0]
 
 
-def definitions_in(log):
-    """(kind, numbers, texts), as format/layout.h describes them."""
-    data = log.read_bytes()
-
-    def number():
-        nonlocal at
-        length = (data[at] & -data[at]).bit_length() or 9
-        at += length
-        return int.from_bytes(data[at - length : at], "little") >> min(length, 8)
-
-    def text():
-        nonlocal at
-        length = number()
-        at += length
-        return os.fsdecode(data[at - length : at])
-
-    for chunk in re.finditer(b"CHNK.{12}\x02", data, re.DOTALL):
-        at = chunk.start() + 76
-        end = at + struct.unpack_from("<I", data, chunk.start() + 28)[0]
-        while at < end:
-            yield number(), [number() // 2 for _ in range(number())], [text() for _ in range(number())]
-
-
-class Log:
-    def __init__(self, path):
-        self.functions, self.frames, self.notices, self.evaluator = {}, {}, [], set()
-        for kind, numbers, texts in definitions_in(path):
-            if kind == FUNCTION:
-                self.functions[numbers[0]] = texts
-            elif kind == FRAME:
-                self.frames[numbers[0]] = numbers[1:]
-            elif kind == INTERPRETER:
-                self.evaluator.add(tuple(numbers[1:]))
-            elif kind == NOTICE:
-                self.notices += texts
-
-    def stack(self, frame):
-        """[file, name, line], innermost first."""
-        frames = []
-        while frame:
-            frame, function, line, _ = self.frames[frame]
-            frames.append([*self.functions[function], line])
-        return frames
-
-
 def run_with_recorder(*command):
     folder = str(Path.cwd())
     environment = {"_STRAIT_LOG_FOLDER": folder, "_STRAIT_NOTICE_FOLDER": folder}
@@ -85,7 +40,9 @@ def run_with_recorder(*command):
 def run_cases(program, *cases):
     """The log, and pairs of an id in it and what the script says of that stack."""
     printed = json.loads(run_with_recorder(program, CASES, frames_library(), *cases).stdout)
-    [log] = (log for log in Path().glob("*.live") if log.read_bytes()[12:16] == struct.pack("<I", printed["pid"]))
+    [log] = (
+        log for log in Path().glob("*.live") if log.read_bytes()[12:16] == struct.pack("<I", printed["pid"])
+    )
     return Log(log), printed["stacks"]
 
 

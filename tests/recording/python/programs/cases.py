@@ -125,7 +125,9 @@ def greenlets():
     from greenlet import getcurrent, greenlet
 
     main = getcurrent()
-    tasks = [greenlet(functools.partial(descend, n, lambda: [check(), main.switch(), check()])) for n in (1, 5)]
+    tasks = [
+        greenlet(functools.partial(descend, n, lambda: [check(), main.switch(), check()])) for n in (1, 5)
+    ]
     for task in 2 * tasks:
         task.switch()
         check()
