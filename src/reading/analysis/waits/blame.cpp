@@ -22,18 +22,21 @@ int64_t part_of(int64_t value, int64_t part, int64_t whole) {
 
 }  // namespace
 
-Blamer::Blamer(const Job& job, Blame& blame) : blame_(blame) {
+Blamer::Blamer(const Job& job, std::span<const trace::Location> locations, Blame& blame) : blame_(blame) {
   for (const trace::Process* process : job.processes) members_.push_back({process->rank});
+  if (!blame.ledger) blame.ledger = std::make_unique<causes::Ledger>(*job.recording, locations);
+  blame.ledger->start_job(job.processes);
 }
 
 uint32_t Blamer::origin_of(const Wait& wait) {
-  std::vector<OwnOrigin>& own = members_[wait.cause].origins;
-  for (const auto& [call, stretch, kind, index] : own) {
-    if (call == wait.cause_call && kind == wait.kind && stretch == wait.stretch) return index;
+  Member& late = members_[wait.cause];
+  const uint64_t call = uint64_t{wait.cause_call.function} << 32U | wait.cause_call.site;
+  uint32_t& index =
+      late.origins[mix(mix(0, call), uint64_t{wait.stretch} << 8U | static_cast<uint8_t>(wait.kind))];
+  if (index == 0) {
+    index = static_cast<uint32_t>(blame_.origins.size());
+    blame_.origins.push_back({late.rank, wait.kind, wait.stretch, wait.cause_call});
   }
-  const auto index = static_cast<uint32_t>(blame_.origins.size());
-  own.push_back({wait.cause_call, wait.stretch, wait.kind, index});
-  blame_.origins.push_back({members_[wait.cause].rank, wait.kind, wait.stretch, wait.cause_call});
   return index;
 }
 
@@ -60,6 +63,7 @@ void Blamer::share_out(const Wait& wait, int64_t time_ns) {
   while (their != theirs.rend() && their->until_ns > wait.until_ns) ++their;
   int64_t later_ns = (wait.until_ns - wait.cause_since_ns) - (wait.start_ns - wait.since_ns);
   int64_t waited_longer_ns = 0;
+  in_step_ns_ = 0;
   while (true) {
     const bool has_their = their != theirs.rend() && their->until_ns > wait.cause_since_ns;
     const bool has_our = our != ours.rend() && our->until_ns > wait.since_ns;
@@ -69,6 +73,7 @@ void Blamer::share_out(const Wait& wait, int64_t time_ns) {
                           our->with_everyone;
     if (together || (is_their ? their->cause == wait.member : our->cause == wait.cause)) {
       later_ns = time_ns;
+      in_step_ns_ = (is_their ? their : our)->until_ns;
       break;
     }
     const PastWait& past = is_their ? *their++ : *our++;
@@ -98,6 +103,18 @@ void Blamer::share_out(const Wait& wait, int64_t time_ns) {
   if (has_direct_share_) shares_.push_back({origin_of(wait), time_ns - passed_ns});
 }
 
+void Blamer::look_for_cause(const Wait& wait, int64_t cost_ns) {
+  const auto since_ns = [&](int32_t member, int64_t contact_ns, int64_t until_ns) {
+    return std::min(std::max({members_[member].start_ns, contact_ns, in_step_ns_}), until_ns);
+  };
+  blame_.ledger->add({.members = {wait.cause, wait.member},
+                      .since_ns = {since_ns(wait.cause, wait.cause_since_ns, wait.until_ns),
+                                   since_ns(wait.member, wait.since_ns, wait.start_ns)},
+                      .until_ns = {wait.until_ns, wait.start_ns},
+                      .cost_ns = cost_ns,
+                      .stretch = wait.stretch});
+}
+
 void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
   Origin& origin = blame_.origins[share.origin];
   if (!wait.charged) {
@@ -109,6 +126,7 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
     origin.direct_ns += share.time_ns;
     origin.waited_in.add(wait.call, share.time_ns);
     ++origin.waits;
+    if (share.origin >= kFirstRankOrigin) look_for_cause(wait, share.time_ns);
     // Somebody is always a little late, and that is not counted.
     if (wait.until_ns > origin.last_late_ns &&
         share.time_ns * static_cast<int64_t>(origin.waits) >= origin.direct_ns / kNoiseDivisor) {
@@ -116,12 +134,8 @@ void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
       ++origin.times_late;
     }
   }
-  if (!wait.charged || share.origin < kNoCoreOrigin) return;
-  std::vector<ChargedWait>& charged = members_[wait.member].charged;
-  auto entry =
-      std::find_if(charged.begin(), charged.end(), [&](const auto& c) { return c.site == wait.call.site; });
-  if (entry == charged.end()) entry = charged.insert(entry, {members_[wait.member].rank, wait.call.site, 0});
-  entry->time_ns += share.time_ns;
+  if (wait.charged && share.origin >= kNoCoreOrigin)
+    members_[wait.member].charged_ns[wait.call.site] += share.time_ns;
 }
 
 // Takes from the share of the missing cores the part of the wait that would have been there anyway.
@@ -152,6 +166,7 @@ void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
   const int64_t rank = members_[wait.member].rank;
   PastWait past{.until_ns = wait.until_ns, .cause = wait.cause, .with_everyone = wait.with_everyone};
   if (wait.kind == Wait::Kind::kStart) {
+    members_[wait.member].start_ns = wait.until_ns;
     past.path = paths_.extend(PathTree::kNoPath, rank, wait.until_ns);
   } else if (time_ns < kShortestWaitNs || wait.cause == wait.member) {
     if (!wait.with_everyone) return;
@@ -244,9 +259,8 @@ inline void Blamer::prefetch(const Wait& wait) const {
     const size_t latest = std::min<size_t>(member.history.size(), 3);
     prefetch_items(member.history.data() + member.history.size() - latest, latest + 1);
   }
-  const std::vector<OwnOrigin>& origins = members_[std::max(wait.cause, 0)].origins;
-  prefetch_items(origins.data(), origins.size());
-  prefetch_items(members_[wait.member].charged.data(), 1);
+  members_[std::max(wait.cause, 0)].origins.prefetch();
+  members_[wait.member].charged_ns.prefetch();
 }
 
 void Blamer::settle(int64_t ended_ns) {
@@ -268,6 +282,7 @@ void Blamer::settle(int64_t ended_ns) {
     }
   }
   pending_.drop(ended_ns);
+  blame_.ledger->settle(ended_ns);
   if (!paths_.is_overgrown()) return;
   std::vector<PathTree::Path*> paths;
   for (Member& member : members_) {
@@ -280,7 +295,9 @@ void Blamer::finish(std::span<const RankSummary> summaries) {
   for (size_t i = 0; i < members_.size(); ++i) {
     blame_.waited_ns[summaries[i].rank] += members_[i].waited_ns;
     blame_.no_core_ns[summaries[i].rank] += members_[i].no_core_ns;
-    blame_.charged.insert(blame_.charged.end(), members_[i].charged.begin(), members_[i].charged.end());
+    for (const auto& [site, time_ns] : members_[i].charged_ns.entries()) {
+      blame_.charged.push_back({members_[i].rank, site, time_ns});
+    }
   }
   blame_.summaries.insert(blame_.summaries.end(), summaries.begin(), summaries.end());
   const auto last =

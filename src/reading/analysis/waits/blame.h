@@ -7,10 +7,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <vector>
 
+#include "reading/analysis/causes/ledger.h"
 #include "reading/analysis/finding.h"
+#include "reading/analysis/keyed_list.h"
 #include "reading/analysis/waits/rank_reader.h"
 #include "reading/analysis/waits/wait_history.h"
 #include "reading/analysis/waits/wait_queue.h"
@@ -47,13 +50,15 @@ struct Blame {
   std::map<int64_t, int64_t> no_core_ns;  // in its own work, and in calls that had nothing left to wait for
   std::vector<ChargedWait> charged;
   CriticalPath critical_path;
+  std::unique_ptr<causes::Ledger> ledger;  // null if there was no job
 };
 
 class Blamer {
  public:
-  Blamer(const Job& job, Blame& blame);
+  Blamer(const Job& job, std::span<const trace::Location> locations, Blame& blame);
 
   void add(std::span<const Wait> waits) { pending_.add(waits); }
+  void observe(std::span<const causes::Observation> observations) { blame_.ledger->add(observations); }
   // Takes the waits of the calls that have ended by then.
   void settle(int64_t ended_ns);
   // `lives` is by member.
@@ -64,18 +69,12 @@ class Blamer {
     uint32_t origin;
     int64_t time_ns;
   };
-  // What tells a rank's origins apart, so that a search need not visit them.
-  struct OwnOrigin {
-    CallSite call;
-    uint16_t stretch;
-    Wait::Kind kind;
-    uint32_t index;
-  };
   struct Member {
     int64_t rank;
     WaitHistory history;
-    std::vector<OwnOrigin> origins;
-    std::vector<ChargedWait> charged;
+    KeyedList<uint64_t, uint32_t> origins;    // by a hash of the call, the kind and the stretch
+    KeyedList<uint32_t, int64_t> charged_ns;  // by site
+    int64_t start_ns = 0;
     int64_t waited_ns = 0;
     int64_t no_core_ns = 0;
   };
@@ -88,6 +87,7 @@ class Blamer {
   void share_out(const Wait& wait, int64_t time_ns);
   void add_shares(const PastWait& past, int64_t time_ns, int64_t sign);
   uint32_t origin_of(const Wait& wait);
+  void look_for_cause(const Wait& wait, int64_t cost_ns);
   void charge(const Wait& wait, const Share& share, bool is_direct);
 
   Blame& blame_;
@@ -95,6 +95,7 @@ class Blamer {
   WaitQueue pending_;
   std::vector<Share> shares_;  // of the wait in hand; a direct one comes last
   bool has_direct_share_ = false;
+  int64_t in_step_ns_ = 0;  // when its two ranks last were, or 0 if their histories do not say
   PathTree paths_;
 };
 

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "base/units.h"
+#include "reading/analysis/causes/occasions.h"
+#include "reading/analysis/causes/words.h"
 #include "reading/analysis/findings/places.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/waits/delays.h"
+#include "reading/trace/contexts.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -40,27 +43,12 @@ constexpr const char* kPgasAdvice =
     "Move work that comes before this call from {0} to the others. If that cannot be done, let each rank "
     "wait only for those whose data it needs, on a flag that they set after their puts.";
 
-// By label, since the compiler may have made several calls of one line.
-using Where = std::tuple<Wait::Kind, trace::StringId, std::string>;
-
-// One rank's lateness at one call, and at those that follow it closely.
-struct Delay {
-  Origin sum;
-  std::map<Where, Origin> calls;
-
-  [[nodiscard]] int64_t cost_ns() const { return sum.cost_ns(); }
-};
-
-void add(Origin& sum, const Origin& origin) {
-  if (sum.rank < 0) {
-    sum = origin;
-    return;
+int64_t excess_of(std::span<const Delay* const> delays) {
+  int64_t excess_ns = 0;
+  for (const Delay* delay : delays) {
+    for (const causes::Claim& claim : delay->claims) excess_ns += claim.excess_ns;
   }
-  sum.direct_ns += origin.direct_ns;
-  sum.passed_ns += origin.passed_ns;
-  sum.times_late += origin.times_late;
-  sum.waited_in.add(origin.waited_in.value, origin.waited_in.lead);
-  sum.passed_by.add(origin.passed_by.value, origin.passed_by.lead);
+  return excess_ns;
 }
 
 class Explainer {
@@ -69,24 +57,8 @@ class Explainer {
       : evidence_(evidence), blame_(blame), total_ns_(total_ns) {}
 
   std::vector<Finding> explain() && {
-    std::map<std::pair<int64_t, uint16_t>, std::map<Where, Origin>> stretches;
-    for (const Origin& origin : blame_.origins) {
-      if (origin.rank < 0 || origin.cost_ns() == 0) continue;
-      const Where where{origin.kind, name_of(origin.call), evidence_.locations[origin.call.site].label};
-      add(stretches[{origin.rank, origin.stretch}][where], origin);
-    }
-    std::map<Where, std::map<int64_t, Delay>> places;
-    for (const auto& [key, calls] : stretches) {
-      const auto costliest = std::max_element(calls.begin(), calls.end(), [](const auto& a, const auto& b) {
-        return a.second.cost_ns() < b.second.cost_ns();
-      });
-      Delay& delay = places[costliest->first][key.first];
-      for (const auto& [where, origin] : calls) {
-        add(delay.calls[where], origin);
-        add(delay.sum, origin);
-      }
-    }
-    for (const auto& [where, by_rank] : places) explain_place(where, by_rank);
+    const Delays delays = gather_delays(evidence_, blame_, total_ns_);
+    for (const std::map<int64_t, Delay>& by_rank : delays.groups) explain_group(by_rank);
     return std::move(found_);
   }
 
@@ -98,10 +70,11 @@ class Explainer {
     return call_at(evidence_, {.site = at.site, .function = name_of(at)});
   }
 
-  void explain_place(const Where& where, const std::map<int64_t, Delay>& by_rank) {
+  void explain_group(const std::map<int64_t, Delay>& by_rank) {
     std::vector<const Delay*> delays;
     int64_t rest_ns = 0;
     for (const auto& [rank, delay] : by_rank) {
+      if (delay.cost_ns() == 0) continue;
       delays.push_back(&delay);
       rest_ns += delay.cost_ns();
     }
@@ -112,24 +85,66 @@ class Explainer {
     std::span rest(delays);
     for (; static_cast<size_t>(named) <= kMostNamedRanks && rest.size() + named > delays.size();
          rest = rest.subspan(1)) {
-      explain_rank(where, *rest.front());
+      explain_rank(*rest.front());
       rest_ns -= rest.front()->cost_ns();
     }
     // Somebody has to be last, so this takes more.
-    if (is_notable(rest_ns / 2, total_ns_)) explain_ranks(where, rest, rest_ns);
+    if (is_notable(rest_ns / 2, total_ns_)) explain_ranks(rest, rest_ns);
   }
 
-  Finding& start(const Origin& origin, int64_t rank, int64_t cost_ns, const std::string& who) {
-    const Words& words = kWords.at(static_cast<size_t>(origin.kind));
-    const bool is_pgas = evidence_.recording.functions[origin.call.function].is(format::Paradigm::kPgas);
-    const char* advice = is_pgas ? kPgasAdvice : words.advice;
-    const std::string& function = evidence_.recording.strings[name_of(origin.call)];
-    return found_.emplace_back(Finding{.id = words.id,
-                                       .rank = rank,
-                                       .cost_ns = cost_ns,
-                                       .function = function,
-                                       .site = origin.call.site,
-                                       .advice = fmt::format(fmt::runtime(advice), who)});
+  // The user's wrapper says more than the library's name, unless the culprit itself makes the call.
+  [[nodiscard]] std::string short_call(CallSite at, const causes::Culprit& culprit) const {
+    const trace::Location& location = evidence_.locations[at.site];
+    const std::vector<const trace::Frame*> context =
+        context_of(evidence_.recording, evidence_.locations, at.site);
+    const bool is_wrapper = context.size() > 1 && !location.function.empty() &&
+                            !culprit.suspect.callers.contains(location.function);
+    return is_wrapper ? location.function : evidence_.recording.strings[name_of(at)];
+  }
+
+  // Says why no function is named.
+  [[nodiscard]] std::string excuse(std::span<const Delay* const> delays) const {
+    if (delays.front()->is_leftover)
+      return "This is what the functions in the other findings leave unexplained.";
+    if (!has_samples(evidence_.recording)) return "";
+    std::vector<const causes::Account*> accounts;
+    for (const Delay* delay : delays) {
+      for (const causes::Claim& claim : delay->claims) accounts.push_back(claim.account);
+    }
+    return causes::has_enough_samples(accounts) ? "In the samples, no function stands out as the cause."
+                                                : "There are too few samples to name the cause. A longer run "
+                                                  "would show it, or a higher rate (-f).";
+  }
+
+  // The first of the delays is the costliest.
+  Finding& start(std::span<const Delay* const> delays, const causes::Occasions& occasions, int64_t rank) {
+    const Delay& first = *delays.front();
+    const Origin& main = first.main_call().second;
+    const Words& words = kWords.at(static_cast<size_t>(main.kind));
+    const bool is_pgas = evidence_.recording.functions[main.call.function].is(format::Paradigm::kPgas);
+    const std::string who = rank >= 0 ? fmt::format("rank {}", rank) : "the late ranks";
+    Finding finding{.id = words.id,
+                    .rank = rank,
+                    .function = evidence_.recording.strings[name_of(main.call)],
+                    .site = main.call.site,
+                    .advice = fmt::format(fmt::runtime(is_pgas ? kPgasAdvice : words.advice), who),
+                    .worst = occasions.worst};
+    for (const Delay* delay : delays) finding.cost_ns += delay->cost_ns();
+    if (first.culprit != nullptr) {
+      finding.cause = cause_of(*first.culprit,  excess_of(delays));
+      finding.evidence = describe(*first.culprit, main.rank);
+      finding.advice = advice_for(*first.culprit, who);
+    } else if (std::string why = excuse(delays); !why.empty()) {
+      finding.evidence.push_back(std::move(why));
+    }
+    if (!occasions.evidence.empty()) finding.evidence.push_back(occasions.evidence);
+    return found_.emplace_back(std::move(finding));
+  }
+
+  [[nodiscard]] causes::Occasions occasions_of(std::span<const Delay* const> delays) const {
+    std::vector<causes::Claim> claims;
+    for (const Delay* delay : delays) claims.insert(claims.end(), delay->claims.begin(), delay->claims.end());
+    return causes::find_occasions(evidence_, claims);
   }
 
   [[nodiscard]] uint64_t count_calls(int64_t rank, const Where& where) const {
@@ -144,25 +159,43 @@ class Explainer {
     return count;
   }
 
-  void explain_rank(const Where& where, const Delay& delay) {
-    const Origin& main = delay.calls.at(where);
-    const Origin& sum = delay.sum;
-    Finding& finding = start(main, main.rank, delay.cost_ns(), fmt::format("rank {}", main.rank));
+  [[nodiscard]] std::string share_of_calls(const Delay& delay) const {
+    const auto& [where, main] = delay.main_call();
     const uint64_t calls = count_calls(main.rank, where);
-    const std::string how_often =
-        calls > 1 ? fmt::format(" in {}% of {}", std::clamp<uint64_t>(100 * main.times_late / calls, 1, 100),
-                                format_count(calls, "call"))
-                  : "";
-    finding.summary = fmt::format("Rank {} reaches {} late{}; the other ranks wait {} for it.", main.rank,
-                                  call(main.call), how_often, format_duration(finding.cost_ns));
-    if (sum.direct_ns != 0) {
-      finding.evidence.push_back(fmt::format("They wait {} for rank {} itself, mostly in {}.",
-                                             format_duration(sum.direct_ns), main.rank,
-                                             call(sum.waited_in.value)));
+    if (calls <= 1) return "";
+    return fmt::format("in {}% of {}", std::clamp<uint64_t>(100 * main.times_late / calls, 1, 100),
+                       format_count(calls, "call"));
+  }
+
+  void explain_rank(const Delay& delay) {
+    const auto& [where, main] = delay.main_call();
+    const Origin& sum = delay.sum;
+    const std::array delays{&delay};
+    const causes::Occasions occasions = occasions_of(delays);
+    Finding& finding = start(delays, occasions, main.rank);
+    const std::string when = occasions.when.empty() ? share_of_calls(delay) : occasions.when;
+    const std::string cost = format_duration(finding.cost_ns);
+    if (finding.cause) {
+      finding.summary =
+          fmt::format("Rank {} spends {} more than the others in {} before {}{}{}; they wait {} for it.",
+                      main.rank, format_duration(finding.cause->excess_ns), causes::name_of(*delay.culprit),
+                      short_call(main.call, *delay.culprit), when.empty() ? "" : ", ", when, cost);
+      const bool is_same_call = call(sum.waited_in.value) == call(main.call);
+      finding.evidence.push_back(
+          fmt::format("It then reaches {} late{}.", call(main.call),
+                      is_same_call ? "" : ", and they wait mostly in " + call(sum.waited_in.value)));
+    } else {
+      finding.summary = fmt::format("Rank {} reaches {} late{}{}; the other ranks wait {} for it.", main.rank,
+                                    call(main.call), when.empty() ? "" : " ", when, cost);
+      if (sum.direct_ns != 0) {
+        finding.evidence.push_back(fmt::format("They wait {} for rank {} itself, mostly in {}.",
+                                               format_duration(sum.direct_ns), main.rank,
+                                               call(sum.waited_in.value)));
+      }
     }
     if (sum.passed_ns > sum.direct_ns / 20) {
       finding.evidence.push_back(
-          fmt::format("They wait {} more for ranks that only pass its delay on, such as rank {}.",
+          fmt::format("For {} of that they wait for ranks that only pass its delay on, such as rank {}.",
                       format_duration(sum.passed_ns), sum.passed_by.value));
     }
     for (const auto& [other, origin] : delay.calls) {
@@ -176,7 +209,7 @@ class Explainer {
     }
   }
 
-  void explain_ranks(const Where& where, std::span<const Delay* const> delays, int64_t cost_ns) {
+  void explain_ranks(std::span<const Delay* const> delays, int64_t cost_ns) {
     constexpr size_t kMostListed = 16;
     std::set<int64_t> listed;
     int64_t listed_ns = 0;
@@ -185,15 +218,22 @@ class Explainer {
       listed.insert(delay->sum.rank);
       listed_ns += delay->cost_ns();
     }
-    const Origin& main = delays.front()->calls.at(where);
-    Finding& finding = start(main, -1, cost_ns, "the late ranks");
-    finding.summary =
-        fmt::format("{} take turns to reach {} late; the others wait {} for them.",
-                    format_count(delays.size(), "rank"), call(main.call), format_duration(cost_ns));
-    finding.evidence = {
-        fmt::format("{}% of this goes back to {}.", scaled(100, listed_ns, cost_ns), describe_ranks(listed)),
-        fmt::format("The most, {}, goes back to rank {}.", format_duration(delays.front()->cost_ns()),
-                    main.rank)};
+    const Origin& main = delays.front()->main_call().second;
+    const causes::Occasions occasions = occasions_of(delays);
+    Finding& finding = start(delays, occasions, -1);
+    const causes::Culprit* culprit = delays.front()->culprit;
+    const std::string deed = culprit != nullptr
+                                 ? fmt::format("spend longer than the others in {} before {}",
+                                               causes::name_of(*culprit), short_call(main.call, *culprit))
+                                 : fmt::format("reach {} late", call(main.call));
+    finding.summary = fmt::format(
+        "{} take turns to {}{}{}; the others wait {} for them.", format_count(delays.size(), "rank"), deed,
+        occasions.when.empty() ? "" : ", ", occasions.when, format_duration(cost_ns));
+    finding.evidence.insert(
+        finding.evidence.begin(),
+        {fmt::format("{}% of this goes back to {}.", scaled(100, listed_ns, cost_ns), describe_ranks(listed)),
+         fmt::format("The most, {}, goes back to rank {}.", format_duration(delays.front()->cost_ns()),
+                     main.rank)});
     finding.advice +=
         " If it is another rank each time, bind the ranks to cores, and synchronise less often.";
   }

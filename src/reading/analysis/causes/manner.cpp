@@ -1,0 +1,94 @@
+#include "reading/analysis/causes/manner.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "base/text.h"
+#include "reading/trace/contexts.h"
+#include "recording/format/script.h"
+
+namespace strait::analysis::causes {
+namespace {
+
+using trace::Frame;
+
+constexpr std::string_view kFileOnlyFunctions =
+    "pread pread64 pwrite pwrite64 preadv pwritev fsync fdatasync";
+
+// Each list is of words. The first row that any frame fits decides.
+struct Sign {
+  Manner manner;
+  std::string_view functions;
+  std::string_view libraries;
+  std::string_view folder;  // of a script
+};
+constexpr std::array<Sign, 8> kSigns{{
+    {Manner::kGarbageCollection, "gc_collect_main", "", ""},
+    {Manner::kDataLoading, "", "", "/torch/utils/data/"},
+    {Manner::kCompiling, "", "libnvrtc libhiprtc libamd libnvJitLink", "/torch/_inductor/compile_fx"},
+    {Manner::kWaitingForGpu, "", "libcuda libamdhip64 libhsa", ""},
+    {Manner::kFileIo, kFileOnlyFunctions, "libhdf5 libnetcdf libpnetcdf libadios2 libcufile libhipfile", ""},
+    {Manner::kFileIo,
+     "read write readv writev open open64 openat close stat stat64 fstatat fstatat64 rename unlink mkdir "
+     "msync "
+     "fopen fclose fread fwrite fflush fprintf fscanf fgets gfortran_st_open gfortran_st_close "
+     "gfortran_st_read_done gfortran_st_write_done",
+     "", ""},
+    {Manner::kSleeping, "sleep usleep nanosleep clock_nanosleep time_sleep", "", ""},
+    {Manner::kWaitingForThreads,
+     "pthread_join pthread_cond_wait pthread_cond_timedwait pthread_cond_clockwait pthread_barrier_wait "
+     "pthread_mutex_lock pthread_rwlock_rdlock pthread_rwlock_wrlock sem_wait sem_timedwait sem_clockwait "
+     "PyThread_acquire_lock_timed",
+     "libgomp libomp libiomp5", ""},
+}};
+
+// glibc has several names for a function, such as __GI___libc_write.
+std::string_view public_name(std::string_view name) {
+  for (const std::string_view prefix : {"GI_", "libc_", "new_", "IO_", ""}) {
+    name.remove_prefix(std::min(name.find_first_not_of('_'), name.size()));
+    if (name.starts_with(prefix)) name.remove_prefix(prefix.size());
+  }
+  return name;
+}
+
+bool is_among(const Frame& frame, std::string_view functions) {
+  const std::string_view name = public_name(frame.function);
+  return !frame.is_script && !name.empty() && is_listed(functions, name);
+}
+
+bool fits(const Frame& frame, const Sign& sign) {
+  if (sign.manner == Manner::kGarbageCollection && frame.function == format::kGarbageCollection) return true;
+  if (frame.is_script) return !sign.folder.empty() && frame.file.find(sign.folder) != std::string::npos;
+  const std::string_view library =
+      std::string_view(frame.module).substr(0, frame.module.find_first_of(".-_"));
+  return is_among(frame, sign.functions) || (!library.empty() && is_listed(sign.libraries, library));
+}
+
+// A library's entry, such as dgemm, says more than its inner loop. Of the system's code it is the other way
+// round, since an interpreter's own calls come first.
+const Frame* find_callee(std::span<const Frame* const> below) {
+  const auto entry = std::ranges::find_if(
+      below, [](const Frame* frame) { return frame->owner == trace::Owner::kLibrary && has_name(*frame); });
+  if (entry != below.end()) return *entry;
+  return !below.empty() && has_name(*below.back()) ? below.back() : nullptr;
+}
+
+}  // namespace
+
+Conduct judge_conduct(std::span<const Frame* const> below, bool is_asleep) {
+  for (const Sign& sign : kSigns) {
+    // A library's parallel loop, or a thread that passes a lock, computes under the frames of one that waits.
+    const bool is_passing = sign.manner == Manner::kWaitingForThreads && !is_asleep && !below.empty();
+    for (const Frame* frame : is_passing ? below.last(1) : below) {
+      if (fits(*frame, sign)) return {sign.manner, has_name(*frame) ? frame : find_callee(below)};
+    }
+  }
+  return {is_asleep ? Manner::kBlocked : Manner::kComputing, find_callee(below)};
+}
+
+bool is_at_file(std::span<const Frame* const> below) {
+  return std::ranges::any_of(below, [](const Frame* frame) { return is_among(*frame, kFileOnlyFunctions); });
+}
+
+}  // namespace strait::analysis::causes
