@@ -15,6 +15,7 @@
 #include "recording/probes/loader/probes.h"
 #include "recording/probes/loader/references.h"
 #include "recording/python/python.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/system.h"
 
 namespace strait::loader {
@@ -43,6 +44,7 @@ bool has_unloaded_any() {
 }
 
 void meet(const Library& library) {
+  record::list_loaded_code();
   if (has_unloaded_any()) forget_callers(library.extent());
   correct_references(library);
   python::meet_library(library);
