@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "reading/analysis/samples.h"
+#include "reading/analysis/sample.h"
 
 namespace strait::analysis::causes {
 namespace {
@@ -40,21 +40,18 @@ void Observer::observe(const Call& call, std::vector<Observation>& seen) {
 }
 
 void Observer::add_sample(const Call& call, std::vector<Observation>& seen) const {
-  if (!is_stack_sample(call) || is_amount(process_, call)) return;
-  const auto thread = static_cast<uint64_t>(call.get(format::FieldKind::kSampledThread));
-  if (thread >= process_.sampled_threads.size()) return;
-  const bool is_own = process_.sampled_threads[thread].tid == tid_;
+  const std::optional<Sample> sample = is_stack_sample(call) ? read_sample(process_, call) : std::nullopt;
+  if (!sample || (sample->is_asleep && sample->tid != tid_)) return;
   // Time without a core is no function's doing, and the Blamer has taken it out of the waits.
-  const int64_t cpu_ns = call.get(format::FieldKind::kCpuNs);
-  const int64_t time_ns = cpu_ns > 0 ? cpu_ns : call.get(format::FieldKind::kSample);
-  if (time_ns <= 0 || (cpu_ns <= 0 && !is_own)) return;
-  seen.push_back({.end_ns = call.end_ns,
-                  .time_ns = std::min(time_ns, call.end_ns),
-                  .member = member_,
-                  .subject = process_.stack(call.get(format::FieldKind::kStack)),
-                  .kind = !is_own      ? Kind::kOtherThread
-                          : cpu_ns > 0 ? Kind::kRunning
-                                       : Kind::kAsleep});
+  const int64_t time_ns = sample->end_ns - sample->start_ns;
+  seen.push_back(
+      {.end_ns = sample->end_ns,
+       .time_ns = sample->is_asleep ? time_ns : std::min(time_ns, call.get(format::FieldKind::kCpuNs)),
+       .member = member_,
+       .subject = sample->stack,
+       .kind = sample->tid != tid_ ? Kind::kOtherThread
+               : sample->is_asleep ? Kind::kAsleep
+                                   : Kind::kRunning});
 }
 
 void Observer::pass_time(int64_t until_ns) {
