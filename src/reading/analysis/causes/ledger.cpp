@@ -73,10 +73,16 @@ void Ledger::file(Member& member, const Observation& observation) {
   const Source source = kind == kInRange ? kRanges : kind == kOtherThread ? kOtherThreads : kSamples;
   has_source_[source] = true;
   (*member.totals)[source][spot] += time_ns;
-  member.tracks[source].add({end_ns, time_ns, spot,
-                             kind == kInRange  ? Sighting::Kind::kExact
-                             : kind == kAsleep ? Sighting::Kind::kSleep
-                                               : Sighting::Kind::kInstant});
+  Track& track = member.tracks[source];
+  const Sighting* before = track.latest();
+  const bool is_repeat = kind == kRunning && before != nullptr &&
+                         end_ns - before->end_ns < time_ns + time_ns / 2 &&
+                         spots_.are_alike(before->spot, spot);
+  track.add({end_ns, time_ns, spot,
+             kind == kInRange  ? Sighting::Kind::kExact
+             : kind == kAsleep ? Sighting::Kind::kSleep
+                               : Sighting::Kind::kInstant,
+             is_repeat});
 }
 
 void Ledger::note_arrival(Account& account, const Lateness& lateness) {
@@ -118,9 +124,12 @@ void Ledger::add(const Lateness& lateness) {
 // Where functions take turns faster than samples come, that is the variance of counting.
 void Ledger::compare(const Comparison& comparison) {
   const Lateness& lateness = comparison.lateness;
+  Member& late = members_[lateness.members[kLate]];
   // All that a rank does would seem to be excess beside one that was not sampled.
-  const bool are_alike = members_[lateness.members[kLate]].is_sampled == members_[lateness.members[kWaiting]].is_sampled;
-  if (!are_alike) return;
+  if (late.is_sampled != members_[lateness.members[kWaiting]].is_sampled) return;
+  const int64_t new_since_ns = std::max(lateness.since_ns[kLate], late.late_until_ns);
+  late.late_until_ns = std::max(late.late_until_ns, lateness.until_ns[kLate]);
+
   comparison.account->compared_ns += lateness.cost_ns;
   for (size_t source = 0; source < kSources; ++source) {
     if (!has_source_[source]) continue;
@@ -128,15 +137,18 @@ void Ledger::compare(const Comparison& comparison) {
     sums_ -= by_spot.size();
     for (const Role role : {kLate, kWaiting}) {
       SpotId previous = kNoSpot;
-      const auto add = [&](Sighting& sighting, int64_t time_ns) {
+      const auto add = [&](Sighting& sighting) {
         Sums& sums = by_spot[sighting.spot];
         const uint32_t uses = sighting.uses[role]++;
-        (role == kLate ? sums.late_ns : sums.waiting_ns) += time_ns;
-        if (role == kLate && uses == 0) sums.once_ns += time_ns;
+        (role == kLate ? sums.late_ns : sums.waiting_ns) +=
+            sighting.time_within_ns(lateness.since_ns[role], lateness.until_ns[role]);
+        if (role == kLate) sums.once_ns += sighting.time_within_ns(new_since_ns, lateness.until_ns[kLate]);
         if (previous == kNoSpot || !spots_.are_alike(previous, sighting.spot)) {
           // The error of a sighting that counts n times is n times as large.
           const auto error = static_cast<double>(error_ns(sighting));
-          sums.variance += (2.0 * uses + 1) * error * error;
+          const double variance = (2.0 * uses + 1) * error * error;
+          sums.variance += variance;
+          if (!sighting.is_repeat) sums.first_variance += variance;
         }
         previous = sighting.spot;
       };

@@ -23,8 +23,9 @@ enum Source : uint8_t { kSamples, kOtherThreads, kRanges, kSources };
 struct Sums {
   int64_t late_ns = 0;
   int64_t waiting_ns = 0;
-  int64_t once_ns = 0;  // the first of these, if no stretch counted twice
-  double variance = 0;  // of the excess, in ns squared
+  int64_t once_ns = 0;        // the first of these, if no stretch counted twice
+  double variance = 0;        // of the excess, in ns squared
+  double first_variance = 0;  // the part of that from samples that do not follow one in the same function
 
   [[nodiscard]] int64_t excess_ns() const { return late_ns - waiting_ns; }
   Sums& operator+=(const Sums& other) {
@@ -32,6 +33,7 @@ struct Sums {
     waiting_ns += other.waiting_ns;
     once_ns += other.once_ns;
     variance += other.variance;
+    first_variance += other.first_variance;
     return *this;
   }
 };
@@ -100,6 +102,7 @@ class Ledger {
     std::array<Track, kSources> tracks;
     std::vector<Observation> unsorted;
     std::vector<SpotId> ranges{kNoSpot};
+    int64_t late_until_ns = 0;  // the end of its last stretch as the late rank
   };
   struct Comparison {
     Lateness lateness;

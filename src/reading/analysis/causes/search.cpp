@@ -83,6 +83,7 @@ class Searcher {
   explicit Searcher(const Search& search) : search_(search) {
     for (const auto& [leaf, sums] : search.sums) rows_.push_back(make_row(search.spots, leaf, sums));
     for (const Row& row : rows_) left_.push_back(&row);
+    late_ns_ = sum_of(left_).late_ns;
   }
 
   std::vector<Suspect> find() && {
@@ -116,6 +117,16 @@ class Searcher {
     return by_function;
   }
 
+  // Where a step lasts nearly a whole fraction of the sampling period, many samples in a row hit the same
+  // part of it, and they say less than as many independent ones. This is the variance of such a Markov chain.
+  [[nodiscard]] bool is_certain(Sums sums) const {
+    if (sums.first_variance > 0 && late_ns_ > 0) {
+      const double elsewhere = 1 - static_cast<double>(sums.late_ns) / static_cast<double>(late_ns_);
+      sums.variance *= std::max(2 * elsewhere * sums.variance / sums.first_variance - 1, 1.0);
+    }
+    return is_significant(sums, kErrorsToName);
+  }
+
   // A function has no excess if the waiting ranks reach it in another way.
   [[nodiscard]] std::optional<Candidate> largest_below(const Rows& rows,
                                                        std::optional<uint32_t> outer) const {
@@ -123,7 +134,7 @@ class Searcher {
     for (const auto& [function, entry] : sum_below(rows, outer)) {
       const Sums& whole = whole_.at(function).second;
       const int64_t excess_ns = std::min(entry.second.excess_ns(), whole.excess_ns());
-      if (excess_ns < search_.least_ns || !is_significant(whole, kErrorsToName)) continue;
+      if (excess_ns < search_.least_ns || !is_certain(whole)) continue;
       if (!best || excess_ns > best->excess_ns) best = {entry.first, excess_ns};
     }
     return best;
@@ -183,8 +194,7 @@ class Searcher {
     if (caller == nullptr || is_driver(*caller)) return found;
     const int64_t found_ns = whole_.at(found.function).second.excess_ns();
     const Sums& callers = whole_.at(caller->function).second;
-    const bool is_alike =
-        callers.excess_ns() >= found_ns - found_ns / 4 && is_significant(callers, kErrorsToName);
+    const bool is_alike = callers.excess_ns() >= found_ns - found_ns / 4 && is_certain(callers);
     return is_alike ? *caller : found;
   }
 
@@ -218,6 +228,7 @@ class Searcher {
   }
 
   const Search& search_;
+  int64_t late_ns_ = 0;  // of all the rows
   std::vector<Row> rows_;
   Rows left_;                   // those that no suspect has
   ByFunction whole_;            // of those

@@ -14,16 +14,16 @@ namespace {
 
 struct Words {
   Cause::Kind kind;
-  const char* doing;   // what most of the excess is
+  const char* doing;   // what most of the excess is, unless that is plain work
   const char* advice;  // {0} is who is late, and {1} the function
 };
 
 // By Manner.
 constexpr std::array<Words, 10> kWords{{
-    {Cause::Kind::kHostCode, "computing",
+    {Cause::Kind::kHostCode, nullptr,
      "Move some of the work of {1} from {0} to the others, or make it faster."},
     {Cause::Kind::kHostCode, "sleeping",
-     "Remove the sleep in {1}, or shorten it. If it waits for something, let {0} do that after the call."},
+     "Remove the sleep, or shorten it. If it waits for something, let {0} do that after the call."},
     {Cause::Kind::kFileIo, "reading or writing files",
      "Let all ranks share the I/O of {1}, or give it to a thread so that {0} goes on. Fewer and larger "
      "accesses are faster."},
@@ -70,9 +70,11 @@ std::string compare_ranks(const Culprit& culprit, int64_t rank) {
   int64_t others_ns = 0;
   for (const auto& [each, time_ns] : culprit.time_by_rank_ns) others_ns += each != rank ? time_ns : 0;
   const int64_t others = std::max<int64_t>(std::ssize(culprit.time_by_rank_ns) - 1, 1);
-  return fmt::format("In the whole run rank {} spends {} there, and {} {}{}.", rank,
-                     format_duration(culprit.time_by_rank_ns.at(rank)), others > 1 ? "the others" : "the other",
-                     others_ns != 0 ? format_duration(others_ns / others) : "none",
+  return fmt::format("Over the whole run, {} rank {} there for {}, and {} for {}{}.",
+                     culprit.source == kRanges ? "its ranges have" : "samples find", rank,
+                     format_duration(culprit.time_by_rank_ns.at(rank)),
+                     others > 1 ? "the others" : "the other",
+                     others_ns != 0 ? format_duration(others_ns / others) : "no time",
                      others > 1 && others_ns != 0 ? " on average" : "");
 }
 
@@ -91,11 +93,15 @@ std::string name_of(const Culprit& culprit) {
 std::vector<std::string> describe(const Culprit& culprit, int64_t rank) {
   const Suspect& suspect = culprit.suspect;
   std::vector<std::string> lines;
-  const std::string callees = list_large(suspect.callees, suspect.sums.excess_ns());
-  const bool is_plain = suspect.manner == Manner::kComputing && callees.empty();
-  if (const char* doing = words_of(culprit).doing; doing != nullptr && !is_plain) {
-    lines.push_back(fmt::format("It is mostly {}{}{}.", doing, callees.empty() ? "" : ", in ", callees));
+  if (const char* doing = words_of(culprit).doing) {
+    const bool has_callee = !suspect.callees.empty() && suspect.manner != Manner::kGarbageCollection;
+    lines.push_back(fmt::format("It is mostly {}{}.", doing,
+                                has_callee ? ", in " + suspect.callees.front().frame->function : ""));
+  } else if (const std::string callees = list_large(suspect.callees, suspect.sums.excess_ns());
+             !callees.empty()) {
+    lines.push_back(fmt::format("The excess includes libraries' time, in {}.", callees));
   }
+
   if (const std::string parts = list_large(suspect.parts, suspect.sums.excess_ns()); !parts.empty()) {
     lines.push_back(fmt::format("The largest parts of the excess are in {}.", parts));
   }
@@ -117,9 +123,11 @@ std::vector<std::string> describe(const Culprit& culprit, int64_t rank) {
 }
 
 std::string advice_for(const Culprit& culprit, const std::string& who) {
+  constexpr size_t kLongestRepeated = 24;
   const trace::Frame& frame = *culprit.suspect.frame;
-  return fmt::format(fmt::runtime(words_of(culprit).advice), who,
-                     has_name(frame) ? frame.function : "this function");
+  const bool is_short =
+      has_name(frame) && frame.function.size() <= kLongestRepeated && !frame.function.starts_with('<');
+  return fmt::format(fmt::runtime(words_of(culprit).advice), who, is_short ? frame.function : "this code");
 }
 
 }  // namespace strait::analysis::causes

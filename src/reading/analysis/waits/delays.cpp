@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "reading/trace/contexts.h"
 
@@ -17,6 +18,7 @@ struct Stretch {
   Delay delay;
   std::vector<const Account*> accounts;
   int64_t claimed_ns = 0;  // of its direct waits
+  Delay* first_claimant = nullptr;
 };
 
 void add(Origin& sum, const Origin& origin) {
@@ -67,8 +69,9 @@ class Gatherer {
       if (!explain({&rank, 1})) others.push_back(rank);
     }
     if (others.size() > 1) explain(others);
-    for (auto& [function, by_rank] : by_function_) delays_.groups.push_back(std::move(by_rank));
+    set_small_leftovers_aside();
     gather_by_call();
+    for (auto& [function, by_rank] : by_function_) delays_.groups.push_back(std::move(by_rank));
     return std::move(delays_);
   }
 
@@ -111,6 +114,19 @@ class Gatherer {
       Stretch& stretch = ranks_.at(key.first).at(key.second);
       add_part(by_rank[key.first], stretch.delay, cost_ns, stretch.delay.sum.direct_ns);
       stretch.claimed_ns += cost_ns;
+      if (stretch.first_claimant == nullptr) stretch.first_claimant = &by_rank[key.first];
+    }
+  }
+
+  // What is left beside a culprit is mostly a little of everything, and no cause of its own.
+  void set_small_leftovers_aside() {
+    for (auto& [rank, stretches] : ranks_) {
+      for (auto& [key, stretch] : stretches) {
+        const Origin& sum = stretch.delay.sum;
+        if (stretch.first_claimant == nullptr || stretch.claimed_ns < sum.direct_ns * 2 / 3) continue;
+        const int64_t left_ns = sum.direct_ns - std::exchange(stretch.claimed_ns, sum.direct_ns);
+        stretch.first_claimant->beside_ns += scaled(sum.cost_ns(), left_ns, sum.direct_ns);
+      }
     }
   }
 

@@ -23,6 +23,7 @@ struct Delay {
   std::map<Where, Origin> calls;
   std::vector<causes::Claim> claims;
   const causes::Culprit* culprit = nullptr;
+  int64_t beside_ns = 0;     // with a culprit: a lesser part of the waits at these calls, which has none
   bool is_leftover = false;  // culprits explain some of the waits at these calls
 
   [[nodiscard]] int64_t cost_ns() const { return sum.cost_ns(); }

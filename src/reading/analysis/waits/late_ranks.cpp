@@ -131,7 +131,7 @@ class Explainer {
                     .worst = occasions.worst};
     for (const Delay* delay : delays) finding.cost_ns += delay->cost_ns();
     if (first.culprit != nullptr) {
-      finding.cause = cause_of(*first.culprit,  excess_of(delays));
+      finding.cause = cause_of(*first.culprit, excess_of(delays));
       finding.evidence = describe(*first.culprit, main.rank);
       finding.advice = advice_for(*first.culprit, who);
     } else if (std::string why = excuse(delays); !why.empty()) {
@@ -192,6 +192,10 @@ class Explainer {
                                                format_duration(sum.direct_ns), main.rank,
                                                call(sum.waited_in.value)));
       }
+    }
+    if (delay.beside_ns > finding.cost_ns / 20) {
+      finding.evidence.push_back(fmt::format("They wait {} more there, for small excesses in other code.",
+                                             format_duration(delay.beside_ns)));
     }
     if (sum.passed_ns > sum.direct_ns / 20) {
       finding.evidence.push_back(
