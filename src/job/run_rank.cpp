@@ -13,6 +13,7 @@
 #include "recording/format/masked_command.h"
 #include "recording/format/probe_environment.h"
 #include "recording/launch/rank.h"
+#include "recording/launch/worker_launcher.h"
 
 namespace strait::job {
 namespace {
@@ -32,6 +33,7 @@ class RankRun {
     if (outer_) outer_folder_ = outer_->folder;
     plan_.command = command;
     plan_.placement = find_placement();
+    plan_worker_filters();
     plan_.layers = launch::set_up_layers(settings);
     tokens_ = {.command = format::masked_words(command),
                .size = std::max<int64_t>(placement().size, 1),
@@ -67,15 +69,29 @@ class RankRun {
 
   [[nodiscard]] launch::Placement find_placement() const {
     launch::Placement found = launch::detect_placement();
+    found = launch::place_node(plan_.command, found).value_or(found);
     // Between them, these two settings describe a launcher that Strait does not know.
-    if (!found.has_rank && filter_.custom_rank && has_job_id()) {
+    if (!found.has_rank && !found.starts_workers && filter_.custom_rank && has_job_id()) {
       found = {.slot = filter_.rank.value_or(0), .size = 0, .has_rank = true};
+    } else if (!found.has_rank && !found.launcher_known && has_job_id()) {
+      found.size = 0;
+      found.takes_free_slot = true;
     }
     if (has_job_id()) found.job_id = fmt::format("{}/{}", settings_.text(Key::kJobId), found.size);
     // Where ids repeat, a run must not fill the places that an earlier one's filter left free.
     found.job_id += "/" + settings_.text(Key::kRankFilterOutput);
     if (outer_) found.job_id = outer_->job_id;
     return found;
+  }
+
+  // Where this launcher has no rank, the filters are for the workers that its program may start.
+  void plan_worker_filters() {
+    if (!placement().starts_workers && (filter_.rank || placement().has_rank)) return;
+    plan_.recorded_workers = settings::RankList::parse(settings_.text(Key::kRankFilterOutput));
+    plan_.printing_workers = settings::RankList::parse(settings_.text(Key::kRankFilterLogs));
+    plan_.rank_variable = trim(settings_.text(Key::kRankFilterId));
+    if (!placement().starts_workers) warnings_without_workers_ = std::move(filter_.warnings);
+    filter_ = {};
   }
 
   // Which ranks this one expects in its folder, and its share of the size cap.
@@ -102,6 +118,7 @@ class RankRun {
   void warn() const {
     // Ranks of an unknown launcher cannot count on another being there to speak.
     if (placement().launcher_known && !filter_.speaks_for_job()) return;
+    if (placement().starts_workers && placement().slot != 0) return;
     if (!outer_) warn_about_settings(settings_, job_console_);
     for (const std::string& warning : plan_.layers.warnings) job_console_.warning(warning);
     for (const std::string& warning : filter_.warnings) job_console_.warning(warning);
@@ -123,12 +140,16 @@ class RankRun {
   }
 
   void take_folder() {
-    JobFolder::Request request{placement().job_id, tokens_, placement().has_rank, placement().slot};
+    const bool is_shared = placement().has_rank || placement().size != 1;
+    JobFolder::Request request{placement().job_id, tokens_, is_shared, placement().slot};
+    if (placement().takes_free_slot)
+      request.spare_slots = placement().size != 0 ? placement().size - 1 : INT32_MAX;
     // The programs of one job have to arrive at one folder name.
     if (placement().several_programs) request.tokens.command = {"mpmd"};
     try {
       folder_ = outer_folder_ ? JobFolder::join(*outer_folder_, request)
                               : JobFolder::claim(request, settings_, job_console_);
+      plan_.placement.slot = folder_.slot();
     } catch (const Error& error) {
       if (reports_shared_faults()) say_unrecorded(error, console_);
       launch::replace_process(plan_.command);
@@ -164,7 +185,10 @@ class RankRun {
   [[nodiscard]] int64_t job_size() const {
     int64_t size = placement().size;
     if (size != 0) return size;
-    for (const trace::Process& process : own_processes()) size = std::max(size, process.world_size);
+    if (placement().starts_workers || placement().takes_free_slot) return folder_.count_slots();
+    for (const trace::Process& process : own_processes()) {
+      if (!process.is_worker) size = std::max(size, process.world_size);
+    }
     return size > placement().slot ? size : 0;
   }
 
@@ -174,7 +198,7 @@ class RankRun {
     if (!other || path_exists(folder_.recording() / format::rank_file(*other, format::kStartSuffix))) return;
     const std::vector<trace::Process> processes = own_processes();
     const auto was_in_job = [&](const trace::Process& process) {
-      return process.finished && process.world_size == size;
+      return process.finished && !process.is_worker && process.world_size == size;
     };
     if (std::none_of(processes.begin(), processes.end(), was_in_job) || !job_console_.shows(0) ||
         !launch::is_first_to_say(folder_.recording(), "apart", false)) {
@@ -189,6 +213,10 @@ class RankRun {
 
   void finish(const launch::RankResult& result) {
     own_files_ = {placement().slot, result.logs};
+    if (!warnings_without_workers_.empty() &&
+        std::ranges::none_of(own_processes(), &trace::Process::is_worker)) {
+      for (const std::string& warning : warnings_without_workers_) job_console_.warning(warning);
+    }
     const int64_t size = job_size();
     tokens_.pid = result.pid;
     if (filter_.records()) {
@@ -206,7 +234,8 @@ class RankRun {
     // mpirun is about to kill the other ranks, and perhaps none will be left to summarise.
     const bool failed = (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted;
     if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false)) {
-      point_to_report(fmt::format("rank {} ended {}", placement().slot, describe_failure(result.end)));
+      point_to_report(fmt::format("{} {} ended {}", placement().has_rank ? "rank" : "node", placement().slot,
+                                  describe_failure(result.end)));
     }
   }
 
@@ -257,6 +286,7 @@ class RankRun {
   Console console_;  // labelled with the rank
   JobFolder folder_;
   trace::RankFiles own_files_;
+  std::vector<std::string> warnings_without_workers_;
   bool alone_ = false;  // it expects no other rank in its folder
   bool marks_skipped_ = false;
 };

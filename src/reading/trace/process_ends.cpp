@@ -24,12 +24,17 @@ int64_t last_alive_unix_ns(const Recording& recording, int64_t slot) {
   return pread(file.fd(), &beat_ns, sizeof beat_ns, 0) == sizeof beat_ns ? possible_time(beat_ns) : 0;
 }
 
+bool has_workers(const Recording& recording, int64_t slot) {
+  const auto launch = recording.launches.find(slot);
+  return launch != recording.launches.end() && launch->second.has_workers;
+}
+
 }  // namespace
 
 void extend_to_ends_of_ranks(Recording& recording) {
-  std::map<int64_t, std::set<int64_t>> job_starts_ns;  // by slot
+  std::map<std::pair<int64_t, int64_t>, std::set<int64_t>> job_starts_ns;  // by slot and rank
   for (const Process& process : recording.processes) {
-    if (process.must_finish) job_starts_ns[process.slot].insert(process.start_ns);
+    if (process.must_finish) job_starts_ns[{process.slot, process.rank}].insert(process.start_ns);
   }
   for (Process& process : recording.processes) {
     const format::RankEnd* end = recording.end_of(process);
@@ -37,9 +42,11 @@ void extend_to_ends_of_ranks(Recording& recording) {
     // The launcher sees only the end of everything that it started, which may be a script of several
     // programs.
     if (process.finished && (end == nullptr || end->logs > 1)) continue;
+    // torchrun looks for the ends of its workers only now and then.
+    if (process.exited && has_workers(recording, process.slot)) continue;
     int64_t end_ns = (end != nullptr ? end->end_unix_ns : last_alive_unix_ns(recording, process.slot)) -
                      recording.origin_unix_ns;
-    const std::set<int64_t>& starts_ns = job_starts_ns[process.slot];
+    const std::set<int64_t>& starts_ns = job_starts_ns[{process.slot, process.rank}];
     const auto next_job_ns = starts_ns.upper_bound(process.end_ns);
     if (process.must_finish && next_job_ns != starts_ns.end()) end_ns = std::min(end_ns, *next_job_ns);
     process.end_ns = std::max(process.end_ns, end_ns);

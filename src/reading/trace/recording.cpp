@@ -5,14 +5,15 @@
 
 #include <algorithm>
 #include <set>
-#include <tuple>
 
 #include "base/bounded_file.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "reading/trace/chunk_loader.h"
 #include "reading/trace/definitions.h"
+#include "reading/trace/process_ends.h"
 #include "reading/trace/timebase.h"
+#include "reading/trace/workers.h"
 #include "recording/format/probe_environment.h"
 
 namespace strait::trace {
@@ -67,10 +68,10 @@ class Loader {
     std::vector<ClockReadings> clocks;
     for (auto& [token, log] : logs_) add_process(token, log, clocks);
     calibrate(recording_, clocks);
-    std::sort(recording_.processes.begin(), recording_.processes.end(),
-              [](const Process& a, const Process& b) {
-                return std::tie(a.rank, a.start_ns) < std::tie(b.rank, b.start_ns);
-              });
+    std::ranges::stable_sort(recording_.processes, {}, &Process::start_ns);
+    assign_ranks(recording_);
+    std::ranges::stable_sort(recording_.processes, {}, &Process::rank);
+    extend_to_ends_of_ranks(recording_);
     number_processes();
     definitions_.complete_communicators();
     return std::move(recording_);
@@ -220,9 +221,7 @@ class Loader {
                  ? static_cast<int32_t>(id)
                  : ++spare;
     };
-    std::map<int64_t, uint32_t> launches;
     for (Process& process : recording_.processes) {
-      if (process.must_finish) process.launch = launches[process.rank]++;
       process.unique_pid = unique(process.pid);
       for (Thread& thread : process.threads) {
         thread.unique_tid = thread.tid == process.pid ? process.unique_pid : unique(thread.tid);
@@ -288,7 +287,9 @@ uint64_t Recording::event_bytes() const {
 
 const format::RankEnd* Recording::end_of(const Process& process) const {
   const auto launch = launches.find(process.slot);
-  return launch != launches.end() && launch->second.end ? &*launch->second.end : nullptr;
+  if (launch == launches.end() || !launch->second.end) return nullptr;
+  const format::RankEnd& end = *launch->second.end;
+  return process.child_end >= 0 ? &end.children[process.child_end] : &end;
 }
 
 fs::path locate_recording(const fs::path& path) {

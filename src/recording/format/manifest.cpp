@@ -41,13 +41,31 @@ void drop_fractions(nlohmann::json& node) {
   for (nlohmann::json& child : node) drop_fractions(child);
 }
 
+// The members that most manifests do without.
+void read_extras(const nlohmann::json& /*json*/, JobManifest& /*job*/) {}
+
+void read_extras(const nlohmann::json& json, RankStart& start) {
+  start.recorded_workers = json.value("recorded_workers", start.recorded_workers);
+}
+
+void read_extras(const nlohmann::json& json, RankEnd& end) {
+  end.was_hung = json.value("was_hung", false);
+  for (const nlohmann::json& child : json.value("children", nlohmann::json::array())) {
+    end.children.push_back(child.get<RankEnd>());
+    end.children.back().pid = child.at("pid").get<int64_t>();
+    end.children.back().was_hung = end.was_hung;
+  }
+}
+
 template <class Manifest>
 std::optional<Manifest> parse(std::string_view json) {
   if (nests_too_deep(json)) return std::nullopt;
   try {
     nlohmann::json root = nlohmann::json::parse(json);
     drop_fractions(root);
-    return root.get<Manifest>();
+    auto manifest = root.get<Manifest>();
+    read_extras(root, manifest);
+    return manifest;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   }
@@ -72,8 +90,19 @@ std::optional<int64_t> slot_of_file(std::string_view name) {
 }
 
 std::string to_json(const JobManifest& job) { return dump(job); }
-std::string to_json(const RankStart& start) { return dump(start); }
-std::string to_json(const RankEnd& end) { return dump(end); }
+
+std::string to_json(const RankStart& start) {
+  nlohmann::json json = start;
+  if (!start.recorded_workers.empty()) json["recorded_workers"] = start.recorded_workers;
+  return dump(json);
+}
+
+std::string to_json(const RankEnd& end) {
+  nlohmann::json json = end;
+  if (end.was_hung) json["was_hung"] = true;
+  for (const RankEnd& child : end.children) json["children"].emplace_back(child)["pid"] = child.pid;
+  return dump(json);
+}
 
 std::optional<JobManifest> parse_job(std::string_view json) {
   std::optional<JobManifest> job = parse<JobManifest>(json);

@@ -38,6 +38,8 @@ struct RankStart {
   int64_t start_unix_ns = 0;
   int64_t job_size = 0;                               // 0 when the launcher cannot tell
   std::vector<std::pair<int64_t, int64_t>> recorded;  // inclusive ranges of ranks; empty for all
+  // The same, of the workers that the rank's program starts.
+  std::vector<std::pair<int64_t, int64_t>> recorded_workers;
 };
 
 // Written once the rank's logs are in the recording.
@@ -48,7 +50,11 @@ struct RankEnd {
   int64_t end_unix_ns = 0;
   int64_t cpu_ns = 0;
   int64_t peak_rss_bytes = 0;
-  int64_t logs = 0;  // one for each process that made a traced call
+  int64_t logs = 0;       // one for each process that made a traced call
+  bool was_hung = false;  // and so Strait has ended it
+  // The ends of those of its processes that another of them waited for. Only these have a `pid`.
+  std::vector<RankEnd> children;
+  int64_t pid = 0;
 };
 
 std::string to_json(const JobManifest& job);

@@ -33,6 +33,10 @@ fs::path absolute_folder(const std::string& text) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+bool has_started(const fs::path& recording, int64_t slot) {
+  return path_exists(recording / format::rank_file(slot, format::kStartSuffix));
+}
+
 // Of several processes that believe they are the same rank, one succeeds. Its launcher then fills in the
 // file.
 bool take_slot(const fs::path& recording, int64_t slot) {
@@ -48,7 +52,19 @@ bool take_slot(const fs::path& recording, int64_t slot) {
 }  // namespace
 
 bool JobFolder::try_take(const Request& request) {
-  return holds_job(request) && (!request.slot || take_slot(recording(), *request.slot));
+  if (!holds_job(request)) return false;
+  if (!request.slot) return true;
+  for (slot_ = *request.slot; slot_ <= *request.slot + request.spare_slots; ++slot_) {
+    const bool is_known_taken = request.spare_slots != 0 && has_started(recording(), slot_);
+    if (!is_known_taken && take_slot(recording(), slot_)) return true;
+  }
+  return false;
+}
+
+int64_t JobFolder::count_slots() const {
+  int64_t count = slot_ + 1;
+  while (has_started(recording(), count)) ++count;
+  return count;
 }
 
 bool JobFolder::holds_job(const Request& request) {

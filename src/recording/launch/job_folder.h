@@ -25,6 +25,7 @@ class JobFolder {
     // The rank that will be recorded there. If it has been already, the job's id is one that its launcher
     // reused.
     std::optional<int64_t> slot;
+    int64_t spare_slots = 0;  // how many after that one will do as well
   };
 
   // The folder that OUTPUT_PATH names, or the first numbered sibling that holds no other run.
@@ -35,6 +36,9 @@ class JobFolder {
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] fs::path recording() const { return path_ / format::kRecordingFolder; }
   [[nodiscard]] const format::JobManifest& job() const { return job_; }
+  [[nodiscard]] int64_t slot() const { return slot_; }
+  // For a job whose launchers do not know their number: those that have come so far.
+  [[nodiscard]] int64_t count_slots() const;
 
   // Some rank of `ranks` below `size` that has not ended, if there is one.
   [[nodiscard]] std::optional<int64_t> find_unended(const settings::RankList& ranks, int64_t size,
@@ -53,6 +57,7 @@ class JobFolder {
   fs::path path_;
   fs::path launch_time_file_;
   format::JobManifest job_;
+  int64_t slot_ = 0;
 };
 
 // True for the first process of the job to ask about this topic. Where the folder cannot tell, `fallback`.

@@ -14,6 +14,8 @@ struct Placement {
   bool launcher_known = false;
   bool first_on_node = true;
   bool several_programs = false;  // `mpirun a : b`, which only Open MPI reveals
+  bool starts_workers = false;    // the program is a launcher such as torchrun, so the slot is a node's
+  bool takes_free_slot = false;   // nothing numbers the job's launchers, so they go by the order of arrival
 };
 
 Placement detect_placement();

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "recording/format/probe_environment.h"
+#include "recording/format/workers.h"
 #include "recording/launch/heartbeat.h"
 #include "recording/launch/job_folder.h"
 #include "recording/launch/orphans.h"
@@ -27,8 +28,8 @@ fs::path file_of(const RankPlan& plan, const fs::path& recording, std::string_vi
 }
 
 void write_start(const RankPlan& plan, const fs::path& recording, const std::string& log_folder) {
-  const format::RankStart start{host_name(), log_folder, unix_time_ns(), plan.placement.size,
-                                plan.recorded.ranges};
+  format::RankStart start{host_name(), log_folder, unix_time_ns(), plan.placement.size, plan.recorded.ranges};
+  if (plan.rank_variable.empty()) start.recorded_workers = plan.recorded_workers.ranges;
   write_file(file_of(plan, recording, format::kStartSuffix), format::to_json(start));
 }
 
@@ -58,11 +59,23 @@ void write_end_over(const RankPlan& plan, const fs::path& recording, std::string
   if (rename(path.c_str(), end_path.c_str()) != 0) throw_errno("write", end_path);
 }
 
+void add_worker_variables(const RankPlan& plan, Variables& variables) {
+  namespace probe = format::probe_environment;
+  const uint64_t inherited = format::claim_in_environment().value_or(format::RankClaim{}).worker;
+  variables.insert(variables.end(),
+                   {{probe::kLauncher, std::to_string(getpid())},
+                    {probe::kInheritedWorker, std::to_string(static_cast<int64_t>(inherited))},
+                    {probe::kRecordedWorkers, plan.recorded_workers.text()},
+                    {probe::kPrintingWorkers, plan.printing_workers.text()},
+                    {probe::kRankVariable, plan.rank_variable}});
+}
+
 Variables prepare(const RankPlan& plan, const Spool& spool, const settings::Settings& settings,
                   const Console& console) {
   try {
     if (plan.budget_bytes != 0) spool.set_budget(plan.budget_bytes);
     Variables variables = probe_variables(settings, plan.layers, spool, console);
+    add_worker_variables(plan, variables);
     write_start(plan, spool.recording(), spool.is_in_recording() ? spool.path().filename() : spool.path());
     reserve_end(plan, spool.recording());
     return variables;
@@ -133,6 +146,7 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
   end.logs = std::ssize(packer.log_ids());
+  end.children = spool.ends_of_children();
   if (!attempt([&] { write_end_over(plan, recording, kEndRoomSuffix, end); })) {
     // `strait collect` delivers it with the logs.
     attempt([&] { write_file(spool.end_file(), format::to_json(end)); });

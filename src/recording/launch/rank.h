@@ -22,7 +22,12 @@ struct RankPlan {
   Placement placement;
   LayerSetup layers;
   settings::RankList recorded;  // the ranks that will leave an end marker
-  uint64_t budget_bytes = 0;    // 0: no cap
+  // The rank filters, for the workers that the program may start, and the variable that they go by if not
+  // RANK.
+  settings::RankList recorded_workers;
+  settings::RankList printing_workers;
+  std::string rank_variable;
+  uint64_t budget_bytes = 0;  // 0: no cap
 };
 
 struct RankResult {

@@ -6,15 +6,17 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "recording/format/manifest.h"
 #include "recording/format/probe_environment.h"
+#include "recording/format/workers.h"
 
 namespace strait::launch {
 namespace {
@@ -117,6 +119,25 @@ std::string Spool::unsaid_lines() const {
     if (!error) lines += printable(line) + "\n";
   }
   return lines;
+}
+
+std::vector<format::RankEnd> Spool::ends_of_children() const {
+  std::vector<format::RankEnd> ends;
+  for (const fs::path& entry : list_folder(path_)) {
+    const std::string name = entry.filename();
+    if (!name.starts_with(format::kEndedPrefix)) continue;
+    std::vector<std::string> words = split(name.substr(std::strlen(format::kEndedPrefix)), ",");
+    words.resize(5);
+    const auto number = [&](size_t at) { return parse_integer(words[at]).value_or(0); };
+    const auto status = static_cast<int>(number(1));
+    ends.push_back({.exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : 0,
+                    .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                    .end_unix_ns = number(2),
+                    .cpu_ns = number(3),
+                    .peak_rss_bytes = number(4),
+                    .pid = number(0)});
+  }
+  return ends;
 }
 
 void Spool::remove() const {

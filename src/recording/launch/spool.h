@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/files.h"
+#include "recording/format/manifest.h"
 
 namespace strait::launch {
 
@@ -33,6 +34,8 @@ class Spool {
   void set_budget(uint64_t bytes) const;
   // The messages of probes whose process no longer had its standard error.
   [[nodiscard]] std::string unsaid_lines() const;
+  // What the program's processes have seen of the ends of others. See format/workers.h.
+  [[nodiscard]] std::vector<format::RankEnd> ends_of_children() const;
   void remove() const;
 
  private:
