@@ -9,6 +9,7 @@
 #include <atomic>
 #include <string_view>
 
+#include "recording/probes/cuda/graph_nodes.h"
 #include "recording/probes/cuda/library.h"
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/event_types.h"
@@ -26,6 +27,7 @@ constexpr uint32_t kIds = 2048;
 
 struct Function {
   gpu::FunctionName name;
+  gpu::Context context;
   bool recorded;
   bool launches;
   bool returns_status;
@@ -71,6 +73,7 @@ void note_context(void* context) {
 }
 
 [[gnu::noinline]] void on_any_call(Domain domain, uint32_t id, const void* data) {
+  if (domain == Domain::kResource && id != cupti::kContextCreated) return note_graph_node(id, data);
   if (domain == Domain::kResource) return note_context(*static_cast<void* const*>(data));
   const auto& call = *static_cast<const cupti::CallbackData*>(data);
   Function& function = function_of(domain, id);
@@ -86,6 +89,7 @@ void note_context(void* context) {
   if (function.may_wait && (recorded || own_waiting_calls != 0)) count_waiting(1);
   gpu::begin_call({.event_type = recorded ? &gpu::event_type::kCudaCall : nullptr,
                    .name = recorded ? function.name.site(gpu::event_type::kCudaCall) : record::kNoSite,
+                   .context = function.context,
                    .correlation = call.correlation,
                    .launches = function.launches,
                    .even_inside = wants_every_driver_call});
@@ -121,6 +125,7 @@ void enable_functions(Domain domain, bool domain_is_recorded) {
     const std::string_view plain = function.name.text = plain_name(name);
     const gpu::CallKind kind = gpu::kind_of_call(plain);
     function.recorded = domain_is_recorded && (kind != gpu::CallKind::kQuery || gpu::options().all_calls);
+    function.context = gpu::context_of_call(plain, kind);
     function.launches = kind == gpu::CallKind::kLaunch;
     function.may_wait = plain.find("Launch") == std::string_view::npos;
     function.is_quick = domain == Domain::kRuntime && function.recorded && function.launches &&
@@ -149,6 +154,7 @@ cupti::Result subscribe() {
   enable_functions(Domain::kRuntime, wants_programs_calls);
   enable_functions(Domain::kDriver, wants_programs_calls || wants_every_driver_call);
   api.cuptiEnableCallback(1, subscriber, Domain::kResource, cupti::kContextCreated);
+  follow_graph_nodes(subscriber);
   return result;
 }
 
