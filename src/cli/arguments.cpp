@@ -111,12 +111,12 @@ Arguments::Arguments(Words words, std::vector<Option> options, Others others)
     operands_.insert(operands_.end(), rest.begin(), rest.end());
   }
   for (size_t i = 0; i < options_.size(); ++i) {
-    if (declared[i]->count() != 0) keep(options_[i], declared[i]->results());
+    if (declared[i]->count() != 0) keep(options_[i], declared[i]->results(), others);
   }
 }
 
 Arguments::Arguments(Words words, std::string_view usage, std::vector<Option> options)
-    : Arguments({words.begin(), std::ranges::find(words, "--")}, std::move(options), Others::kKeep) {
+    : Arguments({words.begin(), std::ranges::find(words, "--")}, std::move(options), Others::kOperands) {
   usage_ = usage;
   for (const std::string& word : words_) {
     // CLI11 would read -output as -o utput.
@@ -133,11 +133,12 @@ Arguments::Arguments(Words words, std::string_view usage, std::vector<Option> op
   std::ranges::copy(words.subspan(std::min(words_.size() + 1, words.size())), std::back_inserter(operands_));
 }
 
-void Arguments::keep(const Option& option, std::vector<std::string> values) {
+void Arguments::keep(const Option& option, std::vector<std::string> values, Others others) {
   const std::string_view form = option.value_name;
   for (std::string& value : values) {
+    const bool may_be_others_flag = others != Others::kOperands && is_flag(value) && !value.ends_with('\0');
     // As when a script's variable is not set.
-    if (find_option(options_, flag_of(value)) != nullptr) {
+    if (may_be_others_flag || find_option(options_, flag_of(value)) != nullptr) {
       throw UsageError(spelling(option.name) + " needs a value.");
     }
     std::erase(value, '\0');

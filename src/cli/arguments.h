@@ -23,8 +23,9 @@ struct Option {
   std::string_view letters = {};  // a short form of more than one letter, with its dash
 };
 
-// What becomes of the words that are none of a command's options, where they are for another reader.
-enum class Others : uint8_t { kKeep, kEndAtOperand };
+// What becomes of the words that are none of a command's options. With the last two they are for another
+// reader, which has flags of its own.
+enum class Others : uint8_t { kOperands, kKeep, kEndAtOperand };
 
 class Arguments {
  public:
@@ -47,7 +48,7 @@ class Arguments {
   [[nodiscard]] std::string spelling(std::string_view name) const;
 
  private:
-  void keep(const Option& option, std::vector<std::string> values);
+  void keep(const Option& option, std::vector<std::string> values, Others others);
 
   Words words_;
   std::string_view usage_;

@@ -94,7 +94,7 @@ std::vector<Arguments> split_at_paths(Words words) {
   size_t start = 0;
   bool has_path = false;
   for (size_t i = 0; i < words.size(); ++i) {
-    if (!is_listed("-p --path", words[i].substr(0, words[i].find('=')))) continue;
+    if (!words[i].starts_with("-p") && words[i].substr(0, words[i].find('=')) != "--path") continue;
     if (std::exchange(has_path, true)) {
       parts.push_back(read_arguments(words.subspan(start, i - start)));
       start = i;

@@ -1,5 +1,6 @@
 """The spellings of flags that every command but `strait run` shares."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -51,3 +52,17 @@ def test_times_and_ages_have_the_same_units():
     assert Path("out/wall_clock-to-1800s.txt").exists()
     run(STRAIT, "cache", "trim", "--dir", ".", "--max-age", "90min")
     assert "is not an age" in run(STRAIT, "cache", "trim", "--dir", ".", "--max-age", "30", status=2).stderr
+
+
+@pytest.mark.parametrize("second", ["-p {}", "-p{}", "-p={}", "--path={}"])
+def test_each_spelling_of_a_path_starts_another_workload(second):
+    workloads = ROOT / "tests/fixtures/kernel-workload-1"
+    paths = [f"-p{workloads / 'amd'}", *(word.format(workloads / "nvidia") for word in second.split())]
+    answer = json.loads(run(STRAIT, "kernel", "analyze", "--json", "--list-stats", *paths).stdout)
+    assert [Path(each["path"]).name for each in (answer, *answer["compared"])] == ["amd", "nvidia"]
+
+
+@pytest.mark.parametrize("end", [["--", "/bin/true"], ["/bin/true"]])
+def test_a_flag_of_a_run_is_no_value_for_instrument(end):
+    assert "-E needs a value" in run(STRAIT, "instrument", "--list", "-E", "--sample", *end, status=2).stderr
+    assert "'--sample' matches no" in run(STRAIT, "instrument", "--list", "-E=--sample", *end).stderr
