@@ -8,27 +8,9 @@
 
 namespace strait::doctor {
 
-Answer check_probes();
-Answer check_processor();
-Answer check_unwinding();
-Answer check_local_folder();
-Answer check_launcher();
+std::vector<Check> host_checks();
+std::vector<Check> gpu_checks();
 Answer check_library(const launch::TracedLibrary& traced);
-
-Answer check_nvidia_gpu();
-Answer check_cupti();
-Answer check_range_profiler();
-Answer check_nvidia_permission();
-Answer check_nvml();
-Answer check_amd_gpu();
-Answer check_amd_permission();
-Answer check_amd_counters();
-Answer check_rocprofiler_sdk();
-Answer check_rocprofv3();
-Answer check_rocm_smi();
-Answer check_nvrtc();
-Answer check_hiprtc();
-Answer check_clang();
 
 struct Loaded {
   void* handle = nullptr;  // null unless it is usable

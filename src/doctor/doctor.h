@@ -1,6 +1,6 @@
 // What this machine has, and which of Strait's features work as a result. A layer's descriptor
-// (launch/layers.h) names its libraries and its features. Any other check is a function of checks.h and a row
-// of tables.cpp.
+// (launch/layers.h) names its libraries and its features. Any other check is a function and a row in
+// host.cpp or gpus.cpp.
 #pragma once
 
 #include <cstdint>

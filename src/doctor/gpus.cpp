@@ -90,8 +90,6 @@ Loaded load_from_rocm(const std::string& name, const char* symbol) {
   return load_library(join(rocm_library_names(name), " "), folders, symbol);
 }
 
-}  // namespace
-
 Answer check_nvidia_gpu() {
   constexpr int kStubLibrary = 34;
   constexpr int kNoDevice = 100;
@@ -219,6 +217,37 @@ Answer check_clang() {
     const std::string message = error.what();
     return {.detail = message.substr(0, message.find(". "))};
   }
+}
+
+}  // namespace
+
+std::vector<Check> gpu_checks() {
+  return {
+      {"nvidia_gpu", "NVIDIA GPU", check_nvidia_gpu,
+       "Run this on a node with an NVIDIA GPU, inside an allocation that has it."},
+      {"cupti", "CUPTI", check_cupti,
+       "Set CUDA_HOME to a CUDA toolkit from 11.8 up to the driver's version, or STRAIT_CUPTI_LIBRARY to its "
+       "libcupti.so."},
+      {"range_profiler", "CUPTI's range profiler", check_range_profiler,
+       "Set CUDA_HOME to a CUDA toolkit from 12.6 up to the driver's version."},
+      {"nvidia_permission", "access to NVIDIA's counters", check_nvidia_permission,
+       "Run as root (in a container, with --cap-add=SYS_ADMIN), or have the module nvidia loaded with "
+       "NVreg_RestrictProfilingToAdminUsers=0."},
+      {"nvml", "NVML", check_nvml, "Install libnvidia-ml.so.1 of the same version as the driver."},
+      {"amd_gpu", "AMD GPU", check_amd_gpu, "Run this on a node with an AMD GPU and the amdgpu driver."},
+      {"amd_permission", "access to AMD's GPUs", check_amd_permission,
+       "Join the group that owns /dev/kfd, usually render. Give a container /dev/kfd and /dev/dri."},
+      {"amd_counters", "AMD GPU with known counters", check_amd_counters,
+       "Use an MI100, MI200, MI300 or MI350."},
+      {"rocprofiler_sdk", "rocprofiler-sdk", check_rocprofiler_sdk,
+       "Install it from ROCm 7.0 or later, and set ROCM_PATH."},
+      {"rocprofv3", "rocprofv3", check_rocprofv3,
+       "Install ROCm's rocprofiler-sdk, and put it on PATH or set ROCM_PATH."},
+      {"rocm_smi", "ROCm SMI", check_rocm_smi, "Install ROCm's rocm-smi-lib, and set ROCM_PATH."},
+      {"nvrtc", "NVRTC", check_nvrtc, "Set CUDA_HOME to a CUDA toolkit."},
+      {"hiprtc", "hipRTC", check_hiprtc, "Set ROCM_PATH to an installation of HIP."},
+      {"clang", "clang and lld", check_clang, "Install both (Debian: clang-22 lld-22), or set ROCM_PATH."},
+  };
 }
 
 }  // namespace strait::doctor

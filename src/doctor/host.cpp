@@ -26,42 +26,6 @@ std::vector<std::string> mpi_folders() {
   return folders;
 }
 
-}  // namespace
-
-std::string file_of(const void* address) {
-  Dl_info info{};
-  std::error_code ignored;
-  return dladdr(address, &info) != 0 ? fs::weakly_canonical(info.dli_fname, ignored) : "";
-}
-
-std::string find_program(const std::string& name) {
-  return std::string(trim(output_of("command -v " + shell_word(name))));
-}
-
-Loaded load_library(std::string_view names, const std::vector<std::string>& folders, const char* symbol) {
-  Loaded library;
-  for (const fs::path folder : folders) {
-    for (const std::string& name : split(names, " ")) {
-      const std::string path = folder / name;
-      void* handle = dlopen(path.c_str(), RTLD_LAZY);
-      const std::string error = handle == nullptr ? dlerror() : fmt::format("{} lacks {}", path, symbol);
-      if (const void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr) {
-        const fs::path file = file_of(address);
-        const std::string file_name = file.filename();
-        const size_t suffix = file_name.find(".so.");
-        return {handle,
-                {State::kFound, suffix != std::string::npos ? file_name.substr(suffix + 4) : "", file}};
-      }
-      // The same words after another name mean that it is there, and one of its own libraries is not.
-      const bool is_absent = error.starts_with(path + ": cannot open shared object file");
-      if (!is_absent && library.answer.detail.empty()) {
-        library.answer = {.state = State::kUnusable, .detail = error};
-      }
-    }
-  }
-  return library;
-}
-
 // The loader only complains of a library that it cannot preload, so its words are the result.
 Answer check_probes() {
   std::vector<fs::path> probes;
@@ -106,6 +70,56 @@ Answer check_launcher() {
     }
   }
   return {};
+}
+
+}  // namespace
+
+std::vector<Check> host_checks() {
+  return {
+      {"probes", "Strait's probes", check_probes,
+       "Install Strait again, whole, on a filesystem that allows programs and at a path without a colon."},
+      {"x86_64", "x86-64 processor", check_processor, "Other processors are not supported for this."},
+      {"glibc", "glibc 2.35 or later", check_unwinding,
+       "Run the program on a newer system or in a container, or trace its functions with `strait "
+       "instrument`."},
+      {"local_folder", "node-local folder", check_local_folder,
+       "Set TMPDIR to a folder of yours on this node's disk or in its memory."},
+      {"launcher", "MPI launcher", check_launcher, launch::kGetMpi},
+  };
+}
+
+std::string file_of(const void* address) {
+  Dl_info info{};
+  std::error_code ignored;
+  return dladdr(address, &info) != 0 ? fs::weakly_canonical(info.dli_fname, ignored) : "";
+}
+
+std::string find_program(const std::string& name) {
+  return std::string(trim(output_of("command -v " + shell_word(name))));
+}
+
+Loaded load_library(std::string_view names, const std::vector<std::string>& folders, const char* symbol) {
+  Loaded library;
+  for (const fs::path folder : folders) {
+    for (const std::string& name : split(names, " ")) {
+      const std::string path = folder / name;
+      void* handle = dlopen(path.c_str(), RTLD_LAZY);
+      const std::string error = handle == nullptr ? dlerror() : fmt::format("{} lacks {}", path, symbol);
+      if (const void* address = handle != nullptr ? dlsym(handle, symbol) : nullptr) {
+        const fs::path file = file_of(address);
+        const std::string file_name = file.filename();
+        const size_t suffix = file_name.find(".so.");
+        return {handle,
+                {State::kFound, suffix != std::string::npos ? file_name.substr(suffix + 4) : "", file}};
+      }
+      // The same words after another name mean that it is there, and one of its own libraries is not.
+      const bool is_absent = error.starts_with(path + ": cannot open shared object file");
+      if (!is_absent && library.answer.detail.empty()) {
+        library.answer = {.state = State::kUnusable, .detail = error};
+      }
+    }
+  }
+  return library;
 }
 
 Answer check_library(const launch::TracedLibrary& traced) {

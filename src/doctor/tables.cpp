@@ -1,5 +1,5 @@
-// What is checked, and what each feature needs, beside what the layers' descriptors say. Scripts rely on the
-// ids.
+// Gathers the checks, and says what each feature needs beside what the layers' descriptors say. Scripts rely
+// on the ids of both.
 #include <algorithm>
 #include <array>
 
@@ -8,51 +8,6 @@
 
 namespace strait::doctor {
 namespace {
-
-constexpr std::string_view kGetNvidia =
-    "Run this on a node with an NVIDIA GPU, inside an allocation that has it.";
-
-std::vector<Check> host_checks() {
-  return {
-      {"probes", "Strait's probes", check_probes,
-       "Install Strait again, whole, on a filesystem that allows programs and at a path without a colon."},
-      {"x86_64", "x86-64 processor", check_processor, "Other processors are not supported for this."},
-      {"glibc", "glibc 2.35 or later", check_unwinding,
-       "Run the program on a newer system or in a container, or trace its functions with `strait "
-       "instrument`."},
-      {"local_folder", "node-local folder", check_local_folder,
-       "Set TMPDIR to a folder of yours on this node's disk or in its memory."},
-      {"launcher", "MPI launcher", check_launcher, launch::kGetMpi},
-  };
-}
-
-std::vector<Check> gpu_checks() {
-  return {
-      {"nvidia_gpu", "NVIDIA GPU", check_nvidia_gpu, kGetNvidia},
-      {"cupti", "CUPTI", check_cupti,
-       "Set CUDA_HOME to a CUDA toolkit from 11.8 up to the driver's version, or STRAIT_CUPTI_LIBRARY to its "
-       "libcupti.so."},
-      {"range_profiler", "CUPTI's range profiler", check_range_profiler,
-       "Set CUDA_HOME to a CUDA toolkit from 12.6 up to the driver's version."},
-      {"nvidia_permission", "access to NVIDIA's counters", check_nvidia_permission,
-       "Run as root (in a container, with --cap-add=SYS_ADMIN), or have the module nvidia loaded with "
-       "NVreg_RestrictProfilingToAdminUsers=0."},
-      {"nvml", "NVML", check_nvml, "Install libnvidia-ml.so.1 of the same version as the driver."},
-      {"amd_gpu", "AMD GPU", check_amd_gpu, "Run this on a node with an AMD GPU and the amdgpu driver."},
-      {"amd_permission", "access to AMD's GPUs", check_amd_permission,
-       "Join the group that owns /dev/kfd, usually render. Give a container /dev/kfd and /dev/dri."},
-      {"amd_counters", "AMD GPU with known counters", check_amd_counters,
-       "Use an MI100, MI200, MI300 or MI350."},
-      {"rocprofiler_sdk", "rocprofiler-sdk", check_rocprofiler_sdk,
-       "Install it from ROCm 7.0 or later, and set ROCM_PATH."},
-      {"rocprofv3", "rocprofv3", check_rocprofv3,
-       "Install ROCm's rocprofiler-sdk, and put it on PATH or set ROCM_PATH."},
-      {"rocm_smi", "ROCm SMI", check_rocm_smi, "Install ROCm's rocm-smi-lib, and set ROCM_PATH."},
-      {"nvrtc", "NVRTC", check_nvrtc, "Set CUDA_HOME to a CUDA toolkit."},
-      {"hiprtc", "hipRTC", check_hiprtc, "Set ROCM_PATH to an installation of HIP."},
-      {"clang", "clang and lld", check_clang, "Install both (Debian: clang-22 lld-22), or set ROCM_PATH."},
-  };
-}
 
 constexpr auto kKernelFeatures = std::to_array<launch::Feature>({
     {"nvidia_kernel_profile", "kernel counters on NVIDIA",
