@@ -20,8 +20,8 @@ int collect(Words words) {
   const std::vector<std::string>& operands = arguments.operands(0, 1);
   const fs::path recording =
       operands.empty() ? fs::path() : trace::locate_recording(operands[0]) / format::kRecordingFolder;
-  const launch::Collected collected = launch::collect(
-      recording, arguments.has("tmpdir") ? arguments.value("tmpdir") : environment("STRAIT_TMPDIR"));
+  const launch::Collected collected =
+      launch::collect(recording, arguments.given("tmpdir").value_or(environment("STRAIT_TMPDIR")));
 
   const Console console;
   for (const fs::path& into : collected.recordings) {

@@ -16,7 +16,7 @@ namespace {
 using settings::Key;
 
 const outputs::Format* read_format(const Arguments& arguments) {
-  const std::string word = arguments.has("format") ? to_lower(arguments.value("format")) : "perfetto";
+  const std::string word = to_lower(arguments.given("format").value_or("perfetto"));
   if (const outputs::Format* format = outputs::find_format(word)) return format;
   std::vector<std::string> names;
   for (const outputs::Format& format : outputs::formats()) names.emplace_back(format.name);

@@ -9,7 +9,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/cache.h"
-#include "compiling/cache/cache.h"
 #include "compiling/library/builder/build_files.h"
 #include "compiling/library/builder/process.h"
 #include "compiling/library/builder/toolchain.h"
@@ -48,13 +47,9 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
   if (operands.size() > 1) options.out = operands[1];
   if (std::ranges::count(operands, "") != 0) throw UsageError("a folder's name is empty.");
   read_targets(arguments.value("arch"), "--arch", options);
-  if (arguments.has("layout")) {
-    options.layout = static_cast<logic::Layout>(choice(arguments, "layout", "merged separate lazy"));
-  }
-  if (arguments.has("format")) read_format(arguments.value("format"), "--format", options);
-  if (arguments.has("code-object-version")) {
-    read_code_object_version(arguments.value("code-object-version"), options);
-  }
+  options.layout = static_cast<logic::Layout>(
+      choice(arguments, "layout", "merged separate lazy", static_cast<size_t>(options.layout)));
+  options.format = static_cast<logic::Format>(choice(arguments, "format", "msgpack yaml"));
   options.include_folders = arguments.values("include");
   options.macros = arguments.values("define");
   if (std::ranges::count(options.macros, "") + std::ranges::count(options.include_folders, "") != 0) {
@@ -63,17 +58,11 @@ builder::Options read_options(const Arguments& arguments, const std::vector<std:
   options.clang = arguments.value("clang");
   options.nvrtc = arguments.value("nvrtc");
   options.jobs = jobs_at_once(arguments);
-  options.memory_bytes =
-      arguments.has("memory") ? parse_size(arguments.value("memory")).value_or(0) : default_memory_bytes();
-  if (options.memory_bytes == 0) {
-    throw UsageError(fmt::format("--memory: '{}' is not a size such as 8G.", arguments.value("memory")));
-  }
+
   options.console.verbosity = arguments.has("quiet") ? -1 : arguments.has("verbose") ? 1 : 0;
   read_shared_flags(arguments, options);
   return options;
 }
-
-std::shared_ptr<cache::Cache> open_cache() { return cache::Cache::open(cache::Options::from_environment()); }
 
 int build(Words words) {
   const Arguments arguments(
@@ -83,7 +72,7 @@ int build(Words words) {
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(2, 2));
   if (!options.replaces_any_file) builder::require_replaceable_depfile(arguments.value("depfile"));
-  const builder::Summary summary = run_build(options);
+  const builder::Summary summary = build_library(options);
   if (arguments.has("depfile")) write_depfile(arguments.value("depfile"), options, summary);
   if (arguments.has("json")) {
     print(summary_json(options, summary, true));
@@ -100,7 +89,7 @@ int plan(Words words) {
       "Lists the files that `build` would write. It needs no compiler, and leaves OUT alone.",
       flags());
   const builder::Options options = read_options(arguments, arguments.operands(1, 2));
-  const builder::Summary summary = run_plan(options);
+  const builder::Summary summary = plan_library(options);
   print(arguments.has("json") ? summary_json(options, summary, false) : describe_plan(options, summary));
   return 0;
 }
@@ -125,20 +114,25 @@ constexpr auto kSubcommands = std::to_array<Subcommand>({
 
 }  // namespace
 
-builder::Summary run_plan(const builder::Options& options) {
-  return builder::plan_library(options, *open_cache());
-}
-
-builder::Summary run_build(const builder::Options& options) {
-  return builder::build_library(options, *open_cache());
-}
-
 void read_shared_flags(const Arguments& arguments, builder::Options& options) {
   if (arguments.has("cache")) setenv("STRAIT_CACHE_DIR", arguments.value("cache").c_str(), 1);
   const bool is_set = read_cache_settings(arguments).is_on(settings::Key::kLibrarySkipUnsupported);
   options.skips_unsupported =
       arguments.has(kSkipFlag.name) || (is_set && !arguments.is_switched_off(kSkipFlag.name));
   options.replaces_any_file = arguments.has(kForceFlag.name);
+  if (const std::string version = arguments.given("code-object-version").value_or("default");
+      to_lower(version) != "default") {
+    constexpr int kOldest = 4;
+    const std::string number = version.substr(to_lower(version).starts_with('v') ? 1 : 0);
+    options.code_object_version =
+        kOldest + static_cast<int>(choose(number, "--code-object-version", "4 5 6"));
+  }
+  options.memory_bytes = arguments.has("memory")
+                             ? parse_size(arguments.value("memory")).value_or(0)
+                             : std::max<uint64_t>(builder::available_memory_bytes() / 4 * 3, 1);
+  if (options.memory_bytes == 0) {
+    throw UsageError(fmt::format("--memory: '{}' is not a size such as 8G.", arguments.value("memory")));
+  }
 }
 
 void read_targets(const std::string& list, std::string_view flag, builder::Options& options) {
@@ -151,19 +145,6 @@ void read_targets(const std::string& list, std::string_view flag, builder::Optio
     throw UsageError(fmt::format("{0} is missing. Name the GPUs, as in {0} gfx90a,navi21,sm_90.", flag));
   }
 }
-
-void read_format(const std::string& value, std::string_view flag, builder::Options& options) {
-  options.format = static_cast<logic::Format>(choose(value, flag, "msgpack yaml"));
-}
-
-void read_code_object_version(const std::string& value, builder::Options& options) {
-  constexpr int kOldest = 4;
-  if (to_lower(value) == "default") return;
-  const std::string number = to_lower(value).starts_with('v') ? value.substr(1) : value;
-  options.code_object_version = kOldest + static_cast<int>(choose(number, "--code-object-version", "4 5 6"));
-}
-
-uint64_t default_memory_bytes() { return std::max<uint64_t>(builder::available_memory_bytes() / 4 * 3, 1); }
 
 int library(Words words) {
   if (!words.empty() && words[0] == builder::kNvrtcCommand) return builder::run_nvrtc(words.subspan(1));

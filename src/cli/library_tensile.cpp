@@ -93,8 +93,7 @@ builder::Options read_options(const Arguments& arguments) {
   options.has_absolute_manifest = true;
   options.console.verbosity =
       static_cast<int>(std::clamp<int64_t>(number_of(arguments, "verbose", 1), 0, 3)) - 1;
-  read_targets(arguments.has("architecture") ? arguments.value("architecture") : "all", "--architecture",
-               options);
+  read_targets(arguments.given("architecture").value_or("all"), "--architecture", options);
   const bool is_lazy = arguments.has("lazy-library-loading");
   const bool is_separate = arguments.has("separate-architectures");
   if (is_lazy && (!is_separate || arguments.has("no-merge-files"))) {
@@ -103,15 +102,9 @@ builder::Options read_options(const Arguments& arguments) {
   options.layout = is_lazy       ? logic::Layout::kLazy
                    : is_separate ? logic::Layout::kPerArchitecture
                                  : logic::Layout::kMerged;
-  if (arguments.has("library-format")) {
-    read_format(arguments.value("library-format"), "--library-format", options);
-  }
-  if (arguments.has("code-object-version")) {
-    read_code_object_version(arguments.value("code-object-version"), options);
-  }
+  options.format = static_cast<logic::Format>(choice(arguments, "library-format", "msgpack yaml"));
   const int64_t jobs = number_of(arguments, "jobs", 0);
   options.jobs = jobs < 1 ? parallel::usable_cores() : std::min<size_t>(jobs, parallel::usable_cores());
-  options.memory_bytes = default_memory_bytes();
   read_shared_flags(arguments, options);
   return options;
 }
@@ -126,15 +119,15 @@ int tensile_create_library(Words words) {
   builder::Options options = read_options(arguments);
   if (arguments.has("verify-manifest")) return builder::verify_manifest(library_folder(options)) ? 0 : 1;
   if (arguments.has("generate-manifest-and-exit")) {
-    builder::write_manifest(options, run_plan(options));
+    builder::write_manifest(options, plan_library(options));
     return 0;
   }
   if (arguments.has("generate-sources-and-exit")) {
-    write_sources(options, run_plan(options).distinct_kernels);
+    write_sources(options, plan_library(options).distinct_kernels);
     return 0;
   }
   options.clang = usable_clang(arguments.value("cxx-compiler"), options.console);
-  const builder::Summary summary = run_build(options);
+  const builder::Summary summary = build_library(options);
   if (options.console.shows(0)) print(describe_build(options, summary));
   return 0;
 }

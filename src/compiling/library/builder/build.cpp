@@ -145,8 +145,9 @@ void set_inputs(Summary& summary, const std::vector<std::string>& more) {
 }
 
 struct Planned {
-  Planned(const Options& options, cache::Cache& cache);
+  explicit Planned(const Options& options);
 
+  std::shared_ptr<cache::Cache> cache = cache::Cache::open(cache::Options::from_environment());
   LogicFiles files;
   std::vector<Source> sources;
   logic::Plan plan;
@@ -154,8 +155,8 @@ struct Planned {
   Summary summary;
 };
 
-Planned::Planned(const Options& options, cache::Cache& cache)
-    : files(logic_paths(options), cache),
+Planned::Planned(const Options& options)
+    : files(logic_paths(options), *cache),
       sources(find_sources(options)),
       plan(logic::make_plan(files.read_all(options.jobs), options.targets, options.layout, options.format)),
       objects(plan_code_objects(plan, sources)) {
@@ -207,10 +208,10 @@ void write_manifest(const Options& options, const Summary& planned) {
   folder.commit();
 }
 
-Summary plan_library(const Options& options, cache::Cache& cache) { return Planned(options, cache).summary; }
+Summary plan_library(const Options& options) { return Planned(options).summary; }
 
-Summary build_library(const Options& options, cache::Cache& cache) {
-  Planned planned(options, cache);
+Summary build_library(const Options& options) {
+  Planned planned(options);
   Summary summary = planned.summary;
   Compilers compilers(options, planned.sources);
   set_inputs(summary, compilers.inputs());
@@ -219,7 +220,7 @@ Summary build_library(const Options& options, cache::Cache& cache) {
   std::set<std::string> names(summary.outputs.begin(), summary.outputs.end());
   names.insert(kManifest);
   folder.require_replaceable(names);
-  const Work work = build_code_objects(options, planned.objects, compilers, cache, folder);
+  const Work work = build_code_objects(options, planned.objects, compilers, *planned.cache, folder);
   for (const logic::Catalog& catalog : planned.plan.catalogs) {
     folder.add(catalog.name, [&](const OutputFolder::Sink& sink) {
       logic::write_catalog(

@@ -8,10 +8,6 @@
 
 #include "compiling/library/builder/options.h"
 
-namespace strait::cache {
-class Cache;
-}
-
 namespace strait::builder {
 
 inline constexpr const char* kManifest = "TensileManifest.txt";
@@ -34,9 +30,9 @@ struct Summary {
   size_t removed = 0;
 };
 
-// It needs no compiler, and writes only to the cache.
-Summary plan_library(const Options& options, cache::Cache& cache);
-Summary build_library(const Options& options, cache::Cache& cache);
+// Both use the kernel cache that the environment names. A plan needs no compiler, and writes only there.
+Summary plan_library(const Options& options);
+Summary build_library(const Options& options);
 
 // Changes no other file of the library.
 void write_manifest(const Options& options, const Summary& planned);
