@@ -56,6 +56,9 @@ struct Catalogue {
 // Throws Error for an unknown architecture.
 Catalogue catalogue(std::string_view architecture);
 
+// Those of all tables, in order. They point into `blocks`.
+std::vector<const Metric*> metrics_of(const std::vector<Block>& blocks);
+
 // The first metric with this key or id, or null.
 const Metric* find_metric(const Catalogue& catalogue, std::string_view key_or_id);
 

@@ -13,8 +13,6 @@
 namespace strait::counters {
 namespace {
 
-using Layout = Source::Layout;
-
 // workloads/NAME/ may hold RANK/MODEL/.
 constexpr int kDeepestFolder = 2;
 
@@ -52,19 +50,19 @@ std::vector<fs::path> rocprofv3_files(const fs::path& folder) {
 
 std::optional<Source> find_amd_source(const fs::path& folder) {
   if (const std::vector<fs::path> merged = csv_files(folder, "pmc_perf.csv"); !merged.empty()) {
-    return Source{Csv(merged.front()).find("Counter_Name") ? Layout::kLong : Layout::kWide, {merged.front()}};
+    return Source{Csv(merged.front()).find("Counter_Name") ? read_long : read_wide, {merged.front()}};
   }
-  if (const auto files = csv_files(folder, "results_"); !files.empty()) return Source{Layout::kLong, files};
+  if (const auto files = csv_files(folder, "results_"); !files.empty()) return Source{read_long, files};
   if (const auto files = csv_files(folder, "counters_"); !files.empty()) {
-    return Source{Layout::kNative, files};
+    return Source{read_native, files};
   }
   if (const std::vector<fs::path> files = rocprofv3_files(folder); !files.empty()) {
     if (files.size() > 1) fail_for_several_processes(folder);
-    return Source{Layout::kLong, files};
+    return Source{read_long, files};
   }
   std::vector<fs::path> databases = list_folder(folder);
   std::erase_if(databases, [](const fs::path& file) { return file.extension() != ".db"; });
-  if (!databases.empty()) return Source{Layout::kRocpd, databases};
+  if (!databases.empty()) return Source{read_rocpd, databases};
   return std::nullopt;
 }
 
@@ -81,7 +79,7 @@ Workload open_amd(const fs::path& folder) {
 }
 
 Workload open_nsight(const fs::path& file) {
-  Workload workload{.path = file, .sources = {{Layout::kNsight, {file}}}};
+  Workload workload{.path = file, .sources = {{read_nsight, {file}}}};
   describe_nsight(file, workload);
   return workload;
 }

@@ -19,10 +19,11 @@ namespace strait::counters {
 
 enum class Normalisation : uint8_t { kPerKernel, kPerWave, kPerCycle, kPerSecond };
 
+struct Reading;
+
 // The files of one process.
 struct Source {
-  enum class Layout : uint8_t { kWide, kLong, kRocpd, kNative, kNsight };
-  Layout layout;
+  void (*read)(const Source&, const Reading&);  // one of read/read.h
   std::vector<fs::path> files;
 };
 

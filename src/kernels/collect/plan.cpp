@@ -28,11 +28,8 @@ Program compile_for(const Workload& gpu, const std::vector<std::string>& blocks,
   const Question question{.blocks = blocks};
   // The normalisers of -n.
   std::vector<std::string> formulas{"WAVES", "G"};
-  for (const Block& block : asked_blocks(gpu.architecture, question)) {
-    for (const MetricTable& table : block.tables) {
-      for (const Metric& metric : table.metrics) formulas.push_back(metric.key);
-    }
-  }
+  const std::vector<Block> asked = asked_blocks(gpu.architecture, question);
+  for (const Metric* metric : metrics_of(asked)) formulas.push_back(metric->key);
   if (with_rules || question.covers("30")) {
     for (const SignalFormula& signal : signal_formulas(gpu)) formulas.push_back(signal.formula);
   }

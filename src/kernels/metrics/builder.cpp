@@ -131,13 +131,19 @@ Catalogue catalogue(std::string_view architecture) {
   return builder.finish();
 }
 
-const Metric* find_metric(const Catalogue& catalogue, std::string_view key_or_id) {
-  for (const Block& block : catalogue.blocks) {
+std::vector<const Metric*> metrics_of(const std::vector<Block>& blocks) {
+  std::vector<const Metric*> metrics;
+  for (const Block& block : blocks) {
     for (const MetricTable& table : block.tables) {
-      for (const Metric& metric : table.metrics) {
-        if (metric.key == key_or_id || metric.id == key_or_id) return &metric;
-      }
+      for (const Metric& metric : table.metrics) metrics.push_back(&metric);
     }
+  }
+  return metrics;
+}
+
+const Metric* find_metric(const Catalogue& catalogue, std::string_view key_or_id) {
+  for (const Metric* metric : metrics_of(catalogue.blocks)) {
+    if (metric->key == key_or_id || metric->id == key_or_id) return metric;
   }
   return nullptr;
 }

@@ -18,15 +18,7 @@ void read_records(const Workload& workload, std::span<const std::string> inputs,
                           any = true;
                           on_record(record);
                         }};
-  for (const Source& source : workload.sources) {
-    switch (source.layout) {
-      case Source::Layout::kWide: read_wide(source, reading); break;
-      case Source::Layout::kLong: read_long(source, reading); break;
-      case Source::Layout::kRocpd: read_rocpd(source, reading); break;
-      case Source::Layout::kNative: read_native(source, reading); break;
-      case Source::Layout::kNsight: read_nsight(source, reading); break;
-    }
-  }
+  for (const Source& source : workload.sources) source.read(source, reading);
   if (!any) throw Error(display_path(workload.sources.front().files.front()) + " has no dispatches");
 }
 

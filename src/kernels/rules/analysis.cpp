@@ -142,13 +142,9 @@ Analysis analyse(const Question& question) {
   Request request;
   request.selection = question.selection;
   request.normalisation = question.normalisation;
-  for (const Block& block : analysis.blocks) {
-    for (const MetricTable& table : block.tables) {
-      for (const Metric& metric : table.metrics) {
-        if (analysis.keys.try_emplace(metric.key, request.formulas.size()).second) {
-          request.formulas.push_back(metric.key);
-        }
-      }
+  for (const Metric* metric : metrics_of(analysis.blocks)) {
+    if (analysis.keys.try_emplace(metric->key, request.formulas.size()).second) {
+      request.formulas.push_back(metric->key);
     }
   }
   if (question.only_lists || !question.covers("30")) {

@@ -97,11 +97,8 @@ class Reader {
   }
 
   [[nodiscard]] std::string name_of(const std::string& key) const {
-    for (const counters::Block& block : analysis_.blocks) {
-      for (const counters::MetricTable& table : block.tables) {
-        const auto found = std::ranges::find(table.metrics, key, &counters::Metric::key);
-        if (found != table.metrics.end()) return found->name;
-      }
+    for (const counters::Metric* metric : metrics_of(analysis_.blocks)) {
+      if (metric->key == key) return metric->name;
     }
     return key;
   }

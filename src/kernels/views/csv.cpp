@@ -34,9 +34,9 @@ struct CsvRow {
   std::string id;
   std::string_view key;
   std::string_view name;
-  std::optional<double> value;
-  std::string unit;
-  std::string note;
+  std::optional<double> value = {};
+  std::string unit = {};
+  std::string note = {};
 };
 
 template <class Add>
@@ -47,9 +47,9 @@ void add_csv_rows(const Analysis& analysis, Add add) {
        question.only_lists || question.covers("0") ? kernels_by_number(analysis) : std::vector<size_t>()) {
     const Kernel& kernel = measured.kernels[index];
     const std::string id = std::to_string(kernel.number);
-    add({"kernel", id, "count", kernel.name, static_cast<double>(kernel.dispatches), "", ""});
-    add({"kernel", id, "total_ns", kernel.name, known_time(kernel.total_ns), "ns", ""});
-    add({"kernel", id, "median_ns", kernel.name, known_time(kernel.median_ns), "ns", ""});
+    add({"kernel", id, "count", kernel.name, static_cast<double>(kernel.dispatches)});
+    add({"kernel", id, "total_ns", kernel.name, known_time(kernel.total_ns), "ns"});
+    add({"kernel", id, "median_ns", kernel.name, known_time(kernel.median_ns), "ns"});
   }
   if (question.only_lists) {
     for (const counters::Dispatch& dispatch : measured.dispatches) {
@@ -59,14 +59,10 @@ void add_csv_rows(const Analysis& analysis, Add add) {
   } else if (question.covers("1")) {
     for (const auto& [name, value] : analysis.workload.system) add({"system", "", name, "", {}, "", value});
   }
-  for (const counters::Block& block : analysis.blocks) {
-    for (const counters::MetricTable& table : block.tables) {
-      for (const counters::Metric& metric : table.metrics) {
-        const counters::Value value = analysis.value(metric.key);
-        add({"metric", metric.id, metric.key, metric.name, value.number,
-             unit_name(metric, question.normalisation), value.reason});
-      }
-    }
+  for (const counters::Metric* metric : metrics_of(analysis.blocks)) {
+    const counters::Value value = analysis.value(metric->key);
+    add({"metric", metric->id, metric->key, metric->name, value.number,
+         unit_name(*metric, question.normalisation), value.reason});
   }
   if (analysis.diagnosis.status == counters::Status::kSkipped) return;
   const counters::Diagnosis& diagnosis = analysis.diagnosis;
@@ -82,13 +78,7 @@ void add_csv_rows(const Analysis& analysis, Add add) {
   }
   for (const auto& [id, kernels] : diagnosis.borderline) {
     for (const size_t index : kernels) {
-      add({"borderline",
-           std::to_string(measured.kernels[index].number),
-           id,
-           "Too close to call",
-           {},
-           "",
-           ""});
+      add({"borderline", std::to_string(measured.kernels[index].number), id, "Too close to call"});
     }
   }
 }
