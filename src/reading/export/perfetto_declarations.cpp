@@ -13,13 +13,10 @@ std::string_view Declarations::string_at(uint32_t id) const {
   if (id < own_words_) return source_.recording.strings[id];
   if (id >= sites_) return source_.locations[id - sites_].label;
   const uint32_t word = id - own_words_;
-  return word == kSiteWord       ? kSiteName
-         : word == kResultsWord  ? "results"
-         : word == kResultWord   ? "result"
-         : word == kBatchWord    ? "batch"
-         : word == kSamplingWord ? kSamplingCategory
-         : word == kSourceWord   ? kSourceName
-                                 : kExtraNames[word];
+  // By OwnWord.
+  constexpr auto kOwnWords = std::to_array<std::string_view>(
+      {kSiteName, "results", "result", "batch", kSamplingCategory, kSourceName});
+  return word < kSiteWord ? kExtraNames[word] : kOwnWords[word - kSiteWord];
 }
 
 // Threads are tracks under their unique ids, so the others lie above those.

@@ -24,11 +24,6 @@ namespace {
 using enum format::FieldKind;
 
 constexpr std::string_view kNoJson = "{}";
-// The tables that grow with the recording, in the order of RowWriter's members.
-// names: format
-constexpr std::array kLargeTables{"event",           "arg",        "region", "sample", "pmc_event",
-                                  "kernel_dispatch", "memory_copy"};
-using RootPages = std::array<uint32_t, kLargeTables.size()>;
 
 // A version 7 UUID: the job's start in milliseconds, then random bits.
 std::string make_guid(int64_t unix_ns) {
@@ -42,18 +37,8 @@ std::string make_guid(int64_t unix_ns) {
 class RowWriter {
  public:
   RowWriter(const Source& source, RocpdCatalogue& ids, std::string guid, const File& file,
-            const RootPages& roots)
-      : source_(source),
-        ids_(ids),
-        guid_(std::move(guid)),
-        pages_(file),
-        events_(pages_, roots[0]),
-        arguments_(pages_, roots[1]),
-        regions_(pages_, roots[2]),
-        samples_(pages_, roots[3]),
-        counter_values_(pages_, roots[4]),
-        kernels_(pages_, roots[5]),
-        copies_(pages_, roots[6]) {}
+            const RocpdDatabase& database)
+      : source_(source), ids_(ids), database_(database), guid_(std::move(guid)), pages_(file) {}
 
   void add_process(const trace::Process& process, bool anchored) {
     process_ = &process;
@@ -258,16 +243,18 @@ class RowWriter {
 
   const Source& source_;
   RocpdCatalogue& ids_;
+  const RocpdDatabase& database_;
   const int64_t volume_category_ = ids_.string("comm_data");
   const std::string guid_;
   SqlitePages pages_;
-  SqliteTable events_;
-  SqliteTable arguments_;
-  SqliteTable regions_;
-  SqliteTable samples_;
-  SqliteTable counter_values_;
-  SqliteTable kernels_;
-  SqliteTable copies_;
+  // The tables that grow with the recording.
+  SqliteTable events_{pages_, database_.root_page("event")};
+  SqliteTable arguments_{pages_, database_.root_page("arg")};
+  SqliteTable regions_{pages_, database_.root_page("region")};
+  SqliteTable samples_{pages_, database_.root_page("sample")};
+  SqliteTable counter_values_{pages_, database_.root_page("pmc_event")};
+  SqliteTable kernels_{pages_, database_.root_page("kernel_dispatch")};
+  SqliteTable copies_{pages_, database_.root_page("memory_copy")};  // names: format
   int64_t last_dispatch_ = 0;
   const trace::Process* process_ = nullptr;
   int64_t node_ = 0;
@@ -284,12 +271,10 @@ void write_rocpd(const Source& source, const fs::path& path, bool anchored) {
   }
   const std::string guid = make_guid(source.recording.origin_unix_ns);
   RocpdDatabase database(out.file(), path, guid);
-  RootPages roots{};
-  for (size_t i = 0; i < roots.size(); ++i) roots[i] = database.root_page(kLargeTables[i]);
   database.close();
 
   RocpdCatalogue ids(source.recording);
-  RowWriter writer(source, ids, guid, out.file(), roots);
+  RowWriter writer(source, ids, guid, out.file(), database);
   for (const trace::Process& process : source.processes) writer.add_process(process, anchored);
   writer.finish();
 

@@ -119,6 +119,8 @@ RocpdDatabase::RocpdDatabase(const File& file, fs::path shown_as, std::string gu
     for (const std::string& column : split(table.columns, " ")) columns.push_back(column_definition(column));
     run(fmt::format("CREATE TABLE {} ({})", full_name(table.name), join(columns, ", ")));
     run(fmt::format("CREATE VIEW rocpd_{} AS SELECT * FROM {}", table.name, full_name(table.name)));
+    root_pages_[table.name] = static_cast<uint32_t>(
+        run("SELECT rootpage FROM sqlite_master WHERE name = ?", {full_name(table.name)}));
   }
   for (const char* view : kViews) run(view);
   insert("metadata", "tag, value", {"schema_version", "3"});
@@ -173,10 +175,6 @@ void RocpdDatabase::insert(std::string_view table, std::string_view columns,
                            const std::vector<Value>& values) {
   const std::vector<std::string> marks(values.size(), "?");
   run(fmt::format("INSERT INTO {} ({}) VALUES ({})", full_name(table), columns, join(marks, ", ")), values);
-}
-
-uint32_t RocpdDatabase::root_page(std::string_view table) {
-  return static_cast<uint32_t>(run("SELECT rootpage FROM sqlite_master WHERE name = ?", {full_name(table)}));
 }
 
 void RocpdDatabase::close() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -21,7 +22,7 @@ class RocpdDatabase {
 
   // `table` is without "rocpd_" and the suffix; `columns` are separated by commas.
   void insert(std::string_view table, std::string_view columns, const std::vector<Value>& values);
-  [[nodiscard]] uint32_t root_page(std::string_view table);
+  [[nodiscard]] uint32_t root_page(std::string_view table) const { return root_pages_.at(table); }
   void close();
   // After close, once the large tables have been filled.
   void reopen();
@@ -38,6 +39,7 @@ class RocpdDatabase {
   fs::path shown_as_;
   std::string guid_;
   std::string suffix_;
+  std::map<std::string_view, uint32_t> root_pages_;
 };
 
 }  // namespace strait::exports
