@@ -99,27 +99,26 @@ inline constexpr std::array kReadLater{kBytesRead, kEnded, kOrigin};
 inline constexpr std::array kCreated{Field{"created", K::kCommunicator}};
 }  // namespace field
 
-inline constexpr EventType kReceivedNow =
-    make_event_type(1, "received", kLayer, kMeaning, field::kReceivedNow);
-inline constexpr EventType kReceivedToo =
-    make_event_type(2, "received", kLayer, kMeaning, field::kReceivedToo);
-inline constexpr EventType kReceivedLater =
-    make_event_type(3, "received", kLayer, kMeaning, field::kReceivedLater);
-inline constexpr EventType kFound = make_event_type(4, "found", kLayer, kMeaning, field::kFound);
-inline constexpr EventType kMatched = make_event_type(5, "matched", kLayer, kMeaning, field::kMatched);
-inline constexpr EventType kCompleted = make_event_type(6, "completed", kLayer, kMeaning, field::kEndedOnly);
-inline constexpr EventType kCancelled = make_event_type(7, "cancelled", kLayer, kMeaning, field::kCancelled);
-inline constexpr EventType kStartedSend = make_event_type(8, "started", kLayer, kMeaning, field::kSend);
-inline constexpr EventType kStartedReceive =
-    make_event_type(9, "started", kLayer, kMeaning, field::kPostReceive);
-inline constexpr EventType kStartedCollective =
-    make_event_type(10, "started", kLayer, kMeaning, field::kStartedCollective);
-inline constexpr EventType kReadNow = make_event_type(11, "read", kLayer, kMeaning, field::kReadNow);
-inline constexpr EventType kReadLater = make_event_type(12, "read", kLayer, kMeaning, field::kReadLater);
-inline constexpr EventType kCreated = make_event_type(13, "created", kLayer, kMeaning, field::kCreated);
+constexpr EventType note(uint16_t id, std::string_view name, std::span<const Field> fields) {
+  return make_event_type(id, name, kLayer, kMeaning, fields);
+}
+
+inline constexpr EventType kReceivedNow = note(1, "received", field::kReceivedNow);
+inline constexpr EventType kReceivedToo = note(2, "received", field::kReceivedToo);
+inline constexpr EventType kReceivedLater = note(3, "received", field::kReceivedLater);
+inline constexpr EventType kFound = note(4, "found", field::kFound);
+inline constexpr EventType kMatched = note(5, "matched", field::kMatched);
+inline constexpr EventType kCompleted = note(6, "completed", field::kEndedOnly);
+inline constexpr EventType kCancelled = note(7, "cancelled", field::kCancelled);
+inline constexpr EventType kStartedSend = note(8, "started", field::kSend);
+inline constexpr EventType kStartedReceive = note(9, "started", field::kPostReceive);
+inline constexpr EventType kStartedCollective = note(10, "started", field::kStartedCollective);
+inline constexpr EventType kReadNow = note(11, "read", field::kReadNow);
+inline constexpr EventType kReadLater = note(12, "read", field::kReadLater);
+inline constexpr EventType kCreated = note(13, "created", field::kCreated);
 inline constexpr EventType kFilteredCall =
     make_event_type(14, "filtered call", kLayer, kMeaning, {}, kHiddenEventType);
-inline constexpr EventType kFreed = make_event_type(15, "freed", kLayer, kMeaning, field::kFreed);
+inline constexpr EventType kFreed = note(15, "freed", field::kFreed);
 inline constexpr uint16_t kFirstFunctionEventType = 32;
 
 }  // namespace strait::format::mpi

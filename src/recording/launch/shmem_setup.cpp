@@ -1,10 +1,10 @@
-#include <fmt/core.h>
 #include <fnmatch.h>
 
 #include <algorithm>
 
 #include "base/text.h"
 #include "recording/format/shmem_functions.h"
+#include "recording/launch/function_filter.h"
 #include "recording/launch/layers.h"
 
 namespace strait::launch {
@@ -32,7 +32,8 @@ std::vector<std::string> names_of(const shmem::Function& function) {
 }
 
 // A word is a category, or a pattern for names, which may leave out shmem_.
-bool matches(const std::string& word, const shmem::Function& function) {
+bool matches(const std::string& word, size_t index) {
+  const shmem::Function function = shmem::function_at(index);
   if (word == "all" || word == shmem::kCategoryNames[static_cast<size_t>(function.row.category)]) return true;
   const std::string pattern = without_prefix(word);
   return std::ranges::any_of(names_of(function), [&](const std::string& name) {
@@ -40,40 +41,26 @@ bool matches(const std::string& word, const shmem::Function& function) {
   });
 }
 
-std::string hint_for(const std::string& word) {
+std::vector<std::string> all_names() {
   std::vector<std::string> names(shmem::kCategoryNames.begin(), shmem::kCategoryNames.end());
   for (size_t i = 0; i < shmem::kFunctionCount; ++i) names.emplace_back(shmem::function_at(i).name().data());
-  const std::string hint = suggestion(word, names);
-  return !hint.empty() ? hint : suggestion(std::string(kPrefix) + word, names);
+  return names;
 }
 
-// Sets the mark of each function that the list names.
-void mark(const settings::Settings& settings, Key list, char value, std::string& marks,
-          std::vector<std::string>& warnings) {
-  for (const std::string& word : settings.list(list)) {
-    const std::string lower = to_lower(word);
-    bool known = false;
-    for (size_t i = 0; i < marks.size(); ++i) {
-      if (!matches(lower, shmem::function_at(i))) continue;
-      marks[i] = value;
-      known = true;
-    }
-    if (known) continue;
-    warnings.push_back(fmt::format("{}: '{}' names no traced OpenSHMEM function or category.{}",
-                                   settings.name(list), word, hint_for(word)));
-  }
-}
+constexpr FunctionFilter kFilter{Key::kShmemPermitList,
+                                 Key::kShmemRejectList,
+                                 matches,
+                                 "OpenSHMEM function or category",
+                                 "shmem_",
+                                 all_names};
 
 std::string skipped_functions(const settings::Settings& settings, std::vector<std::string>& warnings) {
-  const bool permits_defaults = settings.list(Key::kShmemPermitList).empty();
-  if (permits_defaults && settings.list(Key::kShmemRejectList).empty()) return "";
+  if (settings.list(kFilter.permitted).empty() && settings.list(kFilter.rejected).empty()) return "";
   std::string skipped;
   for (size_t i = 0; i < shmem::kFunctionCount; ++i) {
-    skipped += permits_defaults && is_traced_by_default(shmem::function_at(i).row.category) ? '0' : '1';
+    skipped += is_traced_by_default(shmem::function_at(i).row.category) ? '0' : '1';
   }
-  mark(settings, Key::kShmemPermitList, '0', skipped, warnings);
-  mark(settings, Key::kShmemRejectList, '1', skipped, warnings);
-  return skipped;
+  return kFilter.apply(skipped, settings, warnings);
 }
 
 bool set_up(const settings::Settings& settings, LayerSetup& setup) {
