@@ -13,26 +13,12 @@
 #include "reading/analysis/no_core.h"
 #include "reading/analysis/samples.h"
 #include "reading/analysis/storage.h"
+#include "reading/analysis/totals.h"
 #include "reading/analysis/transport.h"
 #include "reading/parallel/team.h"
 #include "reading/trace/call.h"
 
 namespace strait::analysis {
-
-struct Totals {
-  uint64_t count = 0;   // of those that returned
-  int64_t time_ns = 0;  // of open calls too; a call inside another of the same function adds none
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;
-
-  Totals& operator+=(const Totals& other) {
-    count += other.count;
-    time_ns += other.time_ns;
-    bytes_sent += other.bytes_sent;
-    bytes_received += other.bytes_received;
-    return *this;
-  }
-};
 
 enum class FunctionKind : uint8_t { kCall, kRegion, kGpuWork };
 

@@ -32,7 +32,7 @@ class OperationSums final : public Consumer {
 
   void add(const trace::Call& call) override {
     const TransportKey own{caller_of(call), call.function->name};
-    if (call.returned()) found_.operations[own] += {call.count, call.time_ns()};
+    if (call.returned()) found_[own] += {call.count, call.time_ns()};
     call.for_each_transfer([&](const trace::Event& event) {
       if (!event.function->has_volume) return;
       TransportKey key = own;
@@ -43,30 +43,19 @@ class OperationSums final : public Consumer {
         key = {can_be_caller(poster) ? poster->name : trace::kEmptyWord, receive->name};
       }
       const format::Volume volume = event.volume();
-      found_.operations[key] += {0, 0, volume.sent, volume.received};
+      found_[key] += {0, 0, volume.sent, volume.received};
     });
   }
 
-  void merge(const Results& results) override { results.rank.transport += found_; }
+  void merge(const Results& results) override {
+    for (const auto& [key, sums] : found_) results.rank.transport[key] += sums;
+  }
 
  private:
   Transport found_;
 };
 
 }  // namespace
-
-TransportSums& TransportSums::operator+=(const TransportSums& other) {
-  count += other.count;
-  time_ns += other.time_ns;
-  bytes_sent += other.bytes_sent;
-  bytes_received += other.bytes_received;
-  return *this;
-}
-
-Transport& Transport::operator+=(const Transport& other) {
-  for (const auto& [key, sums] : other.operations) operations[key] += sums;
-  return *this;
-}
 
 std::unique_ptr<Consumer> sum_transport(Pass& pass) { return std::make_unique<OperationSums>(pass); }
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 
+#include "reading/analysis/totals.h"
 #include "reading/trace/call.h"
 
 namespace strait::analysis {
@@ -14,19 +15,7 @@ struct TransportKey {
   auto operator<=>(const TransportKey&) const = default;
 };
 
-struct TransportSums {
-  uint64_t count = 0;
-  int64_t time_ns = 0;
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;  // by the receives that the caller posted, wherever they completed
-
-  TransportSums& operator+=(const TransportSums& other);
-};
-
-struct Transport {
-  std::map<TransportKey, TransportSums> operations;
-
-  Transport& operator+=(const Transport& other);
-};
+// The bytes received are those of the receives that the caller posted, wherever they completed.
+using Transport = std::map<TransportKey, Totals>;
 
 }  // namespace strait::analysis

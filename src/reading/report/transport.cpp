@@ -9,23 +9,25 @@
 namespace strait::report {
 namespace {
 
+using analysis::Totals;
 using analysis::TransportKey;
-using analysis::TransportSums;
-using Row = std::pair<TransportKey, TransportSums>;
+using Row = std::pair<TransportKey, Totals>;
 
 constexpr size_t kMostRows = 16;
 
 // Over all ranks. The rows of a caller stay together, and those that moved the most come first.
 std::vector<Row> rows_of(const analysis::Profile& profile) {
   analysis::Transport all;
-  for (const analysis::RankProfile& rank : profile.ranks) all += rank.transport;
-  const auto bytes = [](const TransportSums& sums) { return sums.bytes_sent + sums.bytes_received; };
+  for (const analysis::RankProfile& rank : profile.ranks) {
+    for (const auto& [key, sums] : rank.transport) all[key] += sums;
+  }
+  const auto bytes = [](const Totals& sums) { return sums.bytes_sent + sums.bytes_received; };
   std::map<trace::StringId, uint64_t> caller_bytes;
-  for (const auto& [key, sums] : all.operations) caller_bytes[key.caller] += bytes(sums);
+  for (const auto& [key, sums] : all) caller_bytes[key.caller] += bytes(sums);
   const auto order = [&](const Row& row) {
     return std::tuple(caller_bytes[row.first.caller], row.first.caller, bytes(row.second), row.second.count);
   };
-  std::vector<Row> rows(all.operations.begin(), all.operations.end());
+  std::vector<Row> rows(all.begin(), all.end());
   std::stable_sort(rows.begin(), rows.end(), [&](const Row& a, const Row& b) { return order(a) > order(b); });
   return rows;
 }
@@ -46,7 +48,7 @@ std::string render_transport(const Subject& subject) {
   Table table("<<>");
   table.add({"", "", "calls", "per call", "time", "sent", "received"});
   const auto add_row = [&](const std::string& caller, const std::string& operation, uint64_t caller_calls,
-                           const TransportSums& sums) {
+                           const Totals& sums) {
     const std::string each =
         caller_calls != 0
             ? fmt::format("{:.2f}", static_cast<double>(sums.count) / static_cast<double>(caller_calls))
@@ -57,13 +59,11 @@ std::string render_transport(const Subject& subject) {
   const std::vector<std::string>& names = subject.recording.strings;
   add_rows_and_rest(
       rows, kMostRows,
-      [&](const TransportKey& key, const TransportSums& sums) {
+      [&](const TransportKey& key, const Totals& sums) {
         add_row(key.caller != trace::kEmptyWord ? names[key.caller] : "no traced call", names[key.operation],
                 calls[key.caller], sums);
       },
-      [&](size_t count, const TransportSums& sums) {
-        add_row(fmt::format("{} others", count), "", 0, sums);
-      });
+      [&](size_t count, const Totals& sums) { add_row(fmt::format("{} others", count), "", 0, sums); });
   return section_title(is_whole ? "What the calls became in UCX (its time is part of theirs)"
                                 : "What the calls became in UCX, until the size cap was reached") +
          table.render();
@@ -73,7 +73,7 @@ void list_transport(json::Writer& out, const Subject& subject, const analysis::R
   const auto name = [&](trace::StringId id) {
     return json::value_or_null(id != trace::kEmptyWord, subject.recording.strings[id]);
   };
-  for (const auto& [key, sums] : rank.transport.operations) {
+  for (const auto& [key, sums] : rank.transport) {
     out.item({{"rank", rank.rank},
               {"caller", name(key.caller)},
               {"name", name(key.operation)},

@@ -42,13 +42,11 @@ constexpr Fields request_if_any(const Function& f, Fields fields) {
 }
 
 constexpr Fields collective_fields(const Function& f) {
+  const bool is_barrier = f.event_type.meaning.is(Operation::kBarrier);
   if (f.persistent) {
-    return Fields(field::kPrepareCollective)
-        .first(f.rule == Rule::kBarrier ? 2
-               : f.has(Param::kRoot)    ? 4
-                                        : 3);
+    return Fields(field::kPrepareCollective).first(is_barrier ? 2 : f.has(Param::kRoot) ? 4 : 3);
   }
-  if (f.rule == Rule::kBarrier) return request_if_any(f, field::kBarrier);
+  if (is_barrier) return request_if_any(f, field::kBarrier);
   return request_if_any(f, f.has(Param::kRoot) ? Fields(field::kRootedCollective) : field::kCollective);
 }
 

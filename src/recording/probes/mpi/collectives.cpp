@@ -7,7 +7,7 @@
 namespace strait::mpi {
 namespace {
 
-using format::mpi::Rule;
+using format::Operation;
 
 // The send or the receive arguments: one count or one for each block, and likewise the types.
 class Side {
@@ -66,31 +66,33 @@ class Accounting {
 
   [[nodiscard]] Bytes bytes() const {
     const int peers = comm_.peers->size;
-    switch (call_.function.rule) {
-      case Rule::kBroadcast:
+    switch (call_.function.event_type.meaning.operation) {
+      case Operation::kBroadcast:
         return {is_root_ ? out_.block(0) : 0, !is_root_ && has_block_ ? out_.block(0) : 0};
-      case Rule::kReduce: return {has_block_ ? out_.block(0) : 0, is_root_ ? out_.block(0) : 0};
-      case Rule::kGather: return {has_block_ ? own_block(out_, in_) : 0, is_root_ ? in_.blocks(peers) : 0};
-      case Rule::kScatter: return {is_root_ ? out_.blocks(peers) : 0, has_block_ ? own_block(in_, out_) : 0};
-      case Rule::kAllGather: return {own_block(out_, in_), in_.blocks(peers)};
-      case Rule::kAllToAll: return {(in_place() ? in_ : out_).blocks(peers), in_.blocks(peers)};
-      case Rule::kAllReduce: return {out_.block(0), out_.block(0)};
-      case Rule::kExclusiveScan: return {out_.block(0), comm_.rank > 0 ? out_.block(0) : 0};
-      case Rule::kReduceScatter: return {out_.blocks(comm_.local->size), out_.block(comm_.rank)};
-      case Rule::kNeighbourGather: {
-        // All the destinations get the same block.
+      case Operation::kReduce: return {has_block_ ? out_.block(0) : 0, is_root_ ? out_.block(0) : 0};
+      case Operation::kGather:
+        return {has_block_ ? own_block(out_, in_) : 0, is_root_ ? in_.blocks(peers) : 0};
+      case Operation::kScatter:
+        return {is_root_ ? out_.blocks(peers) : 0, has_block_ ? own_block(in_, out_) : 0};
+      case Operation::kAllGather: return {own_block(out_, in_), in_.blocks(peers)};
+      case Operation::kAllToAll: return {(in_place() ? in_ : out_).blocks(peers), in_.blocks(peers)};
+      case Operation::kScan:
+      case Operation::kAllReduce: return {out_.block(0), out_.block(0)};
+      case Operation::kExclusiveScan: return {out_.block(0), comm_.rank > 0 ? out_.block(0) : 0};
+      case Operation::kReduceScatter: return {out_.blocks(comm_.local->size), out_.block(comm_.rank)};
+      case Operation::kOtherCollective: {
         const Bytes each = among_neighbours();
+        if (call_.function.rule != format::mpi::Rule::kOneBlock) return each;
         return {each.sent != 0 ? out_.block(0) : 0, each.received};
       }
-      case Rule::kNeighbourAllToAll: return among_neighbours();
       default: return {};
     }
   }
 
   [[nodiscard]] int64_t type_name() const {
     if (!is_root_ && !has_block_) return 0;
-    if (call_.function.rule == Rule::kScatter) return (is_root_ ? out_ : in_).type_name();
-    const bool only_receives = call_.function.rule == Rule::kGather && !has_block_;
+    if (call_.function.event_type.meaning.is(Operation::kScatter)) return (is_root_ ? out_ : in_).type_name();
+    const bool only_receives = call_.function.event_type.meaning.is(Operation::kGather) && !has_block_;
     return (only_receives || in_place() ? in_ : out_).type_name();
   }
 

@@ -19,7 +19,7 @@ int access_window(Call& call) {
     const Datatype type = call.datatype(call.has(Param::kReceiveType) ? Param::kReceiveType : Param::kType);
     // With MPI_NO_OP the origin's arguments are ignored.
     const bool sends = !call.has(Param::kOperation) || call.handle(Param::kOperation) != abi.no_op;
-    const int operands = call.function.rule == format::mpi::Rule::kCompareAndSwap ? 2 : 1;
+    const int operands = call.function.event_type.meaning.is(format::Operation::kCompareAndSwap) ? 2 : 1;
     const int64_t sent = sends ? operands * bytes(call.datatype(), Param::kCount) : 0;
     result = call.run({window.id, target, type.name, sent, bytes(type, Param::kReceiveCount), id});
   } else {
