@@ -144,8 +144,8 @@ void describe_worker(Append* append) {
   for (; count < ancestors.size() && ancestors[count - 1] != launcher && ancestors[count - 1] > 1; ++count) {
     ancestors[count] = parent_of(static_cast<pid_t>(ancestors[count - 1]));
   }
-  append(format::Definition::kAncestors, std::span(ancestors).first(count), {});
-  if (claim) append(format::Definition::kRankClaim, numbers_of(*claim), {});
+  append(format::Definition::kAncestors, std::span(ancestors).first(count));
+  if (claim) append(format::Definition::kRankClaim, numbers_of(*claim));
   described_worker = claim ? claim->worker : 0;
   described = getpid();
   if (ancestors[0] != launcher) leave_link(name_of(format::kRunningPrefix, {getpid()}));

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 #include <span>
-#include <string_view>
 
 #include "recording/format/layout.h"
 
@@ -16,8 +15,7 @@ namespace strait::record {
 bool is_worker_outside(const char* ranks_variable);
 
 // For a log that is being opened, and so cannot be written through define().
-using Append = void(format::Definition kind, std::span<const int64_t> numbers,
-                    std::span<const std::string_view> texts);
+using Append = void(format::Definition kind, std::span<const int64_t> numbers);
 void describe_worker(Append* append);
 
 // The process is about to join a communicator that is not derived from another.
