@@ -141,6 +141,11 @@ constexpr auto kRows = std::to_array<Row>({
   {kJobId, "JOB_ID", T::kText, "", "ranks",
    "Any text that the ranks of one job share and other jobs do not, for launchers that Strait does not know.",
    "job-id"},
+  {kHangTimeout, "HANG_TIMEOUT", T::kSeconds, "300", "ranks",
+   "Print where every rank is, once ranks have waited this long for others. 0 is never.", "hang-timeout"},
+  {kOnHang, "ON_HANG", T::kChoice, "report", "ranks",
+   "What to do when ranks wait and none is working: report, or abort, which also ends the job with status 124.",
+   "on-hang", '\0', "report abort"},
 
   {kUseRtc, "USE_RTC", T::kBool, "true", "cache",
    "Trace run-time compiles and the kernel cache's hits, unless USE_ROCM is off."},

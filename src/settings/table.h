@@ -68,6 +68,8 @@ enum class Key : uint8_t {
   kRankFilterLogs,
   kRankFilterId,
   kJobId,
+  kHangTimeout,
+  kOnHang,
   kUseRtc,
   kCacheDir,
   kCacheSharedDir,

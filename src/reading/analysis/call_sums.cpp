@@ -75,7 +75,10 @@ class CallSums final : public Consumer {
       if (flow.messages != 0) profile.traffic.push_back(flow);
     }
 
-    if (rank.process == nullptr || process_.must_finish) rank.process = &process_;
+    const auto standing = [](const trace::Process& p) {
+      return std::tuple(p.must_finish, p.is_worker, p.launch);
+    };
+    if (rank.process == nullptr || standing(process_) > standing(*rank.process)) rank.process = &process_;
     rank.start_ns = std::min(rank.start_ns, process_.start_ns);
     rank.end_ns = std::max(rank.end_ns, process_.end_after(last_ns_));
     if (process_.must_finish) rank.in_jobs_ns += process_.end_after(last_ns_) - process_.start_ns;

@@ -27,18 +27,28 @@ std::string describe_runs(const Runs& runs) {
   return (runs.size() == 1 && runs[0].first == runs[0].second ? "rank " : "ranks ") + join(texts, ",");
 }
 
-void check_launch(int64_t slot, const trace::Launch& launch, int64_t logs, std::vector<Problem>& problems) {
+void check_signal(int64_t rank, const format::RankEnd& end, std::vector<Problem>& problems) {
+  if (end.was_hung) {
+    problems.push_back({rank, "ended by Strait, because the job hung and --on-hang is abort"});
+  } else if (end.signal != 0) {
+    problems.push_back({rank, "ended by " + signal_name(end.signal)});
+  }
+}
+
+void check_launch(int64_t rank, const trace::Launch& launch, int64_t logs, std::vector<Problem>& problems) {
   if (!launch.end) {
-    problems.push_back({slot, "no end was recorded: still running, or killed together with its launcher"});
+    problems.push_back({rank, "no end was recorded: still running, or killed together with its launcher"});
     if (launch.spool_elsewhere && launch.start) {
       problems.push_back(
-          {slot, fmt::format("calls since the last copy may still be on {}; run `strait collect` there",
+          {rank, fmt::format("calls since the last copy may still be on {}; run `strait collect` there",
                              launch.start->host)});
     }
     return;
   }
-  if (launch.end->signal != 0) problems.push_back({slot, "ended by " + signal_name(launch.end->signal)});
-  if (logs < launch.end->logs) problems.push_back({slot, "a log is missing or could not be written"});
+  if (!launch.has_workers) check_signal(rank, *launch.end, problems);
+  if (logs + launch.logs_left_out < launch.end->logs) {
+    problems.push_back({rank, "a log is missing or could not be written"});
+  }
 }
 
 // A launcher packs the log of every process that has ended, and leaves the others where they are.
@@ -55,8 +65,10 @@ void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
   Runs expected{{0, profile.world_size - 1}};
   std::set<int64_t> present;
   for (const auto& [slot, launch] : recording.launches) {
-    present.insert(slot);
-    if (launch.start && !launch.start->recorded.empty()) expected = launch.start->recorded;
+    if (!launch.has_workers) present.insert(slot);
+    if (!launch.start) continue;
+    const Runs& recorded = launch.has_workers ? launch.start->recorded_workers : launch.start->recorded;
+    if (!recorded.empty()) expected = recorded;
   }
   for (const trace::Process& process : recording.processes) present.insert(process.rank);
   // In runs, since one damaged number can make millions absent.
@@ -102,12 +114,21 @@ std::string describe_ranks_first(const std::set<int64_t>& ranks) {
 std::string describe_failure(const trace::Recording& recording) {
   std::set<int64_t> failed;
   int status = 0;
-  for (const auto& [slot, launch] : recording.launches) {
-    if (!launch.end || launch.end->exit_code == 0) continue;
-    if (status == 0) status = launch.end->exit_code;
-    if (launch.end->exit_code == status) failed.insert(slot);
+  const auto add = [&](int64_t rank, const format::RankEnd* end) {
+    if (end == nullptr || end->exit_code == 0) return;
+    if (status == 0) status = end->exit_code;
+    if (end->exit_code == status) failed.insert(rank);
+  };
+  for (const trace::Process& process : recording.processes) {
+    if (process.child_end >= 0) add(process.rank, recording.end_of(process));
   }
-  return failed.empty() ? "" : fmt::format("{} exited with status {}.", describe_ranks_first(failed), status);
+  for (const auto& [slot, launch] : recording.launches) {
+    if (!launch.has_workers && launch.end) add(slot, &*launch.end);
+  }
+  if (!failed.empty()) return fmt::format("{} exited with status {}.", describe_ranks_first(failed), status);
+  for (const auto& [slot, launch] : recording.launches) add(slot, launch.end ? &*launch.end : nullptr);
+  return failed.empty() ? ""
+                        : fmt::format("The command that started the ranks exited with status {}.", status);
 }
 
 std::string signal_name(int signal) {
@@ -135,7 +156,7 @@ std::string signal_name(int signal) {
 int64_t world_size_of(const trace::Recording& recording) {
   int64_t size = 0;
   for (const auto& [slot, launch] : recording.launches) {
-    size = std::max({size, slot + 1, launch.start ? launch.start->job_size : 0});
+    if (!launch.has_workers) size = std::max({size, slot + 1, launch.start ? launch.start->job_size : 0});
   }
   for (const trace::Process& process : recording.processes) {
     size = std::max({size, process.rank + 1, process.world_size});
@@ -158,12 +179,19 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
     if (end != nullptr && outlived_launcher(process, *end)) {
       problems.push_back({process.rank, fmt::format("a process of {} was still running when the rank ended",
                                                     process.program())});
+    } else if (process.must_finish && process.is_worker && end != nullptr && end->exit_code != 0) {
+      problems.push_back({process.rank, fmt::format("exited with status {}", end->exit_code)});
     } else if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {
       problems.push_back({process.rank, fmt::format("exited with status {} before {} was finalised",
                                                     end->exit_code, process.standard)});
     }
+    if (end != nullptr && (process.is_worker || process.must_finish))
+      check_signal(process.rank, *end, problems);
   }
-  for (const auto& [slot, launch] : recording.launches) check_launch(slot, launch, logs[slot], problems);
+  for (const auto& [slot, launch] : recording.launches) {
+    if (launch.ranks.empty()) check_launch(launch.has_workers ? -1 : slot, launch, logs[slot], problems);
+    for (const int64_t rank : launch.ranks) check_launch(rank, launch, logs[slot], problems);
+  }
   std::set<int64_t> explained;
   for (const Problem& problem : problems) explained.insert(problem.rank);
   for (const RankProfile& rank : profile.ranks) {
@@ -178,6 +206,7 @@ std::vector<std::string> describe_problems(const Profile& profile) { return desc
 
 std::vector<std::string> describe_notices(const trace::Recording& recording) {
   std::vector<Problem> notices;
+  for (const std::string& text : recording.notices) notices.push_back({-1, text});
   for (const trace::Process& process : recording.processes) {
     for (const std::string& text : process.notices) notices.push_back({process.rank, text});
   }

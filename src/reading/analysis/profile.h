@@ -46,6 +46,15 @@ struct Whereabouts {
   trace::Call call;  // without its notes and ancestors
 };
 
+// Where the main thread of a rank's unfinished process was last sampled.
+struct LastSample {
+  const trace::Process* process;
+  uint32_t stack;
+  bool is_asleep;
+  int64_t since_ns;  // every sample from then on had this stack
+  int64_t end_ns;
+};
+
 struct OpenRequest {
   const trace::Process* process;
   const trace::Function* started_by;
@@ -64,6 +73,7 @@ struct RankProfile {
   int64_t traced_ns = 0;   // inside outermost calls, which a named range is not, summed over threads
   uint64_t threads = 0;
   std::vector<Whereabouts> whereabouts;
+  std::vector<LastSample> last_samples;
   std::vector<OpenRequest> open_requests;  // of the processes that have whereabouts, oldest first
   GpuProfile gpu;
   Collectives collectives;

@@ -113,7 +113,8 @@ class Renderer {
       jobs = std::max(jobs, process.launch + 1);
     }
     if (jobs > 1) {
-      line(fmt::format("The command ran {} {} jobs, which are added up by rank.", jobs, standard_));
+      line(fmt::format("The command ran {} {}{}jobs, which are added up by rank.", jobs, standard_,
+                       standard_.empty() ? "" : " "));
     }
     if (profile_.totalled != 0) {
       line(fmt::format(

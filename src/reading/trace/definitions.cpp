@@ -189,6 +189,11 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       process.standard = entry.text(2).empty() ? std::string(old_meanings::standard_of(process.library))
                                                : valid_utf8(entry.text(2));
       break;
+    case Definition::kAncestors: process.ancestors.assign(entry.numbers.begin(), entry.numbers.end()); break;
+    case Definition::kRankClaim:
+      if (id < 0 || id >= entry.number(1) || entry.number(1) > kMaxRanks) break;
+      process.claims.push_back({id, entry.number(1), format::RankSource(entry.number(2)), word(3), word(4)});
+      break;
     case Definition::kFinished: process.finished = true; break;
     case Definition::kClock:
       clock.pairs.push_back({word(0), word(1)});

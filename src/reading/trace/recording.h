@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,7 @@
 #include "recording/format/event_type.h"
 #include "recording/format/file_stamp.h"
 #include "recording/format/manifest.h"
+#include "recording/format/workers.h"
 
 namespace strait::trace {
 
@@ -154,10 +156,11 @@ struct Timebase {
 
 struct Process {
   int64_t slot = 0;
-  int64_t rank = 0;        // in its MPI job, or else the slot
-  int64_t world_size = 0;  // 0 unless it joined an MPI job
-  uint32_t launch = 0;     // which of the MPI jobs that a script started one after another
-  bool must_finish = false;
+  int64_t rank = 0;          // in its job, or that of the worker that started it, or else the slot
+  int64_t world_size = 0;    // 0 unless it is a rank of a job
+  uint32_t launch = 0;       // which of the jobs, or of one job's restarts, that the command ran
+  bool must_finish = false;  // it stands for its rank in a job of MPI, OpenSHMEM, NCCL or RCCL
+  bool is_worker = false;    // workers.h has given it its rank, and no call marks its joining or its leaving
   bool finished = false;
   bool exited = false;  // in order; older logs do not say
   bool measured_usage = false;
@@ -165,6 +168,9 @@ struct Process {
   uint32_t pid = 0;
   uint32_t parent_pid = 0;
   int32_t unique_pid = 0;
+  int32_t child_end = -1;           // where in RankEnd::children its worker's end is
+  std::vector<uint32_t> ancestors;  // their ids, from the parent to the launcher; older logs do not say
+  std::vector<format::RankClaim> claims;
   std::string host;
   std::string boot_id;
   std::string kernel;
@@ -229,6 +235,10 @@ struct Launch {
   std::optional<format::RankEnd> end;
   bool spool_elsewhere =
       false;  // its live logs were on a host, or in a folder, that cannot be seen from here
+  // Its program has started workers, as torchrun does, so its slot is no rank.
+  bool has_workers = false;
+  std::set<int64_t> ranks;    // of those workers
+  int64_t logs_left_out = 0;  // of the processes that are no rank's
 };
 
 struct Recording {
@@ -238,6 +248,7 @@ struct Recording {
   std::map<int64_t, Launch> launches;  // by slot
   std::vector<Process> processes;      // by rank, then by start
   std::vector<std::string> problems;   // files that could not be used
+  std::vector<std::string> notices;    // warnings about no rank in particular
 
   std::vector<std::string> strings{"", "none", "any", "unknown", "host", "block_x", "block_y", "block_z"};
   std::deque<Function> functions;
@@ -256,7 +267,7 @@ struct Recording {
   [[nodiscard]] format::Meaning meaning_of(StringId name) const;       // searches all the traced calls
 
   [[nodiscard]] uint64_t event_bytes() const;
-  // What the launcher of the process's rank saw at the end.
+  // How the process's rank ended, as its launcher or the worker's parent saw it.
   [[nodiscard]] const format::RankEnd* end_of(const Process& process) const;
 };
 

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <map>
 
-#include "reading/trace/process_ends.h"
 #include "reading/trace/time_range.h"
 
 namespace strait::trace {
@@ -91,7 +90,6 @@ void calibrate(Recording& recording, std::span<const ClockReadings> clocks) {
     }
   }
   bound_times(recording);
-  extend_to_ends_of_ranks(recording);
 }
 
 std::vector<uint32_t> number_hosts(const Recording& recording) {

@@ -194,6 +194,9 @@ enum class Definition : uint8_t {
   kMixedStack = 22,  // id, native stack or 0, innermost script frame
   // Takes its id from the sites'. The stack's innermost frame is where the traced call returns to.
   kContext = 23,  // id, stack, the id of a name that the call has or 0
+  // These two say which rank a process is, if no library of its job does. See workers.h.
+  kAncestors = 30,  // the ids of the parent, of its parent, and so on up to the launcher
+  kRankClaim = 31,  // rank, size, RankSource, job, worker
 };
 
 enum class ClockKind : uint8_t { kSystem = 0, kTsc = 1 };

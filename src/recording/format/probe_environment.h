@@ -13,6 +13,14 @@ inline constexpr const char* kMeasureUsage = "_STRAIT_MEASURE_USAGE";  // 1: CPU
 inline constexpr const char* kQuiet = "_STRAIT_QUIET";                 // 1: errors only
 inline constexpr const char* kSkippedMpi = "_STRAIT_SKIPPED_MPI";  // per function of the table, 1 to skip it
 
+// For the workers of a launcher such as torchrun. See workers.h.
+inline constexpr const char* kLauncher = "_STRAIT_LAUNCHER";                 // the id of Strait's process
+inline constexpr const char* kInheritedWorker = "_STRAIT_INHERITED_WORKER";  // RankClaim::worker of that
+inline constexpr const char* kRecordedWorkers = "_STRAIT_RECORDED_WORKERS";  // "0-3,8"; empty for all
+inline constexpr const char* kPrintingWorkers = "_STRAIT_PRINTING_WORKERS";  // the same
+inline constexpr const char* kRankVariable =
+    "_STRAIT_RANK_VARIABLE";  // names what those two go by, if not RANK
+
 // Calls are recorded between these two readings of CLOCK_BOOTTIME. 0 leaves that side open.
 inline constexpr const char* kWindowStartNs = "_STRAIT_WINDOW_START_NS";
 inline constexpr const char* kWindowEndNs = "_STRAIT_WINDOW_END_NS";

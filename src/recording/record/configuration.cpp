@@ -9,6 +9,7 @@
 #include "recording/format/probe_environment.h"
 #include "recording/record/clock.h"
 #include "recording/record/system.h"
+#include "recording/record/worker.h"
 
 namespace strait::record {
 namespace {
@@ -29,7 +30,8 @@ void load() {
   current.window_start_ns = number_in(environment::kWindowStartNs);
   current.window_end_ns = number_in(environment::kWindowEndNs);
   current.measure_usage = number_in(environment::kMeasureUsage) != 0;
-  current.quiet = number_in(environment::kQuiet) != 0;
+  current.quiet = number_in(environment::kQuiet) != 0 || is_worker_outside(environment::kPrintingWorkers);
+  if (is_worker_outside(environment::kRecordedWorkers)) current.log_folder[0] = '\0';
   if (struct stat status{}; fstat(STDERR_FILENO, &status) == 0) {
     current.standard_error = {status.st_dev, status.st_ino};
   }

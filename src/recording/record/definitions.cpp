@@ -22,6 +22,7 @@
 #include "recording/record/stacks.h"
 #include "recording/record/totals.h"
 #include "recording/record/word_map.h"
+#include "recording/record/worker.h"
 
 namespace strait::record {
 namespace {
@@ -208,6 +209,7 @@ bool open_process_log() {
     if (opened) describe_process();
     opened = opened && writer.chunk != nullptr && reserve_totals();
     if (opened) describe_window();
+    if (opened) describe_worker([](auto kind, auto numbers) { append(kind, numbers, {}); });
     state = opened ? State::kOpen : State::kOff;
   }
   return state == State::kOpen;

@@ -2,6 +2,7 @@
 
 #include "recording/format/checksum.h"
 #include "recording/probes/ccl/communicators.h"
+#include "recording/record/worker.h"
 
 namespace strait::ccl {
 namespace {
@@ -37,6 +38,7 @@ int trace_init_rank(const Call& call, const Handle* made, const UniqueId* ids, i
   Communicator communicator = define_communicator(call, hash_of({key, static_cast<uint64_t>(size)}));
   communicator.rank = rank;
   communicator.size = size;
+  record::note_membership(communicator.identity, rank, size);
   const int result = run_on(call, communicator);
   if (!is_failure(result) && made != nullptr) remember(*made, communicator);
   return result;
@@ -75,9 +77,11 @@ int trace_shrink(const Call& call, Handle parent, const int* excluded, int exclu
 
 // The new ranks have no parent, and most old ones no id, so the size is all that they know alike. Readers see
 // where that gives two communicators one identity.
-int trace_grow(const Call& call, Handle parent, int size, const Handle* made) {
+int trace_grow(const Call& call, Handle parent, int size, int new_rank, const Handle* made) {
   const uint64_t identity = hash_of({call.function, static_cast<uint64_t>(size)});
-  return derive(call, find(parent), define_communicator(call, identity), made);
+  const Communicator from = find(parent);
+  record::note_membership(identity, parent != nullptr ? from.rank : new_rank, size);
+  return derive(call, from, define_communicator(call, identity), made);
 }
 
 int trace_finalize(const Call& call, Handle handle) { return run_on(call, find(handle)); }

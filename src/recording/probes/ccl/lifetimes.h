@@ -12,7 +12,7 @@ int trace_init_all(const Call& call, const Handle* made, int size);
 int trace_split(const Call& call, Handle parent, int color, const Handle* made);
 int trace_shrink(const Call& call, Handle parent, const int* excluded, int excluded_count,
                  const Handle* made);
-int trace_grow(const Call& call, Handle parent, int size, const Handle* made);
+int trace_grow(const Call& call, Handle parent, int size, int new_rank, const Handle* made);
 int trace_finalize(const Call& call, Handle handle);
 int trace_destroy(const Call& call, Handle handle);
 

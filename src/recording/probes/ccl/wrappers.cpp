@@ -120,7 +120,7 @@ STRAIT_CCL(ncclCommShrink,
 STRAIT_CCL(ncclCommGrow,
     (Handle comm, int size, const UniqueId* id, int rank, Handle* made, void* config),
     (comm, size, id, rank, made, config),
-    trace_grow(call, comm, size, made))
+    trace_grow(call, comm, size, rank, made))
 STRAIT_CCL(ncclCommFinalize, (Handle comm), (comm), trace_finalize(call, comm))
 STRAIT_CCL(ncclCommDestroy, (Handle comm), (comm), trace_destroy(call, comm))
 STRAIT_CCL(ncclCommAbort, (Handle comm), (comm), trace_destroy(call, comm))
