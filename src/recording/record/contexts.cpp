@@ -59,7 +59,7 @@ struct Contexts::Workshop {
   size_t used_blocks;
   std::span<std::byte> room;  // in the last of those
   Unwinder unwinder;
-  std::array<StackWord, kMostWords + 1> words;
+  std::array<StackWord, kMostWords> words;
 };
 
 void Contexts::release() {
@@ -70,13 +70,13 @@ void Contexts::release() {
   munmap(workshop_, sizeof *workshop_);
 }
 
-uintptr_t Contexts::search(const StackWord* word, uintptr_t frame, uintptr_t plain_site,
+uintptr_t Contexts::search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state,
                            IsVendors* is_vendors) {
-  if (!is_current()) return learn(frame, plain_site, is_vendors);
+  const Key root{frame, plain_site, state};
   for (;;) {
     const Path* path =
-        find(word != nullptr ? Key{reinterpret_cast<uintptr_t>(word), *word->at} : Key{frame, plain_site});
-    if (path == nullptr) return learn(frame, plain_site, is_vendors);
+        find(word != nullptr ? Key{reinterpret_cast<uintptr_t>(word), *word->at, state} : root);
+    if (path == nullptr) return learn(root, is_vendors);
     word = first_difference(*path);
     if (word->at == &end_) return word->value;
   }
@@ -113,7 +113,7 @@ bool Contexts::make_room(uint32_t generation) {
   return true;
 }
 
-void Contexts::add_path(Key key, std::span<const StackWord> words, uintptr_t site) {
+void Contexts::add_path(const Key& key, std::span<const StackWord> words, uintptr_t site) {
   const Path*& bucket = buckets_[bucket_of(key)];
   auto* path = new (workshop_->room.data()) Path{key, bucket};
   *std::ranges::copy(words, reinterpret_cast<StackWord*>(path + 1)).out = {&end_, site};
@@ -123,51 +123,46 @@ void Contexts::add_path(Key key, std::span<const StackWord> words, uintptr_t sit
 }
 
 // The words that the tree has already are left out.
-void Contexts::add_to_tree(Key root, std::span<const StackWord> words, uintptr_t site) {
-  Key key = root;
+void Contexts::add_to_tree(Key key, std::span<const StackWord> words, uintptr_t site) {
   for (const Path* path = find(key); path != nullptr; path = find(key)) {
     const StackWord* word = path->words();
     for (; !words.empty() && words[0] == *word; ++word) words = words.subspan(1);
     if (word->at == &end_) return;
-    key = {reinterpret_cast<uintptr_t>(word), *word->at};
-    // An unwind that ends early has not the word at which it ended.
-    if (!words.empty() && words[0].at == word->at) words = words.subspan(1);
+    key = {reinterpret_cast<uintptr_t>(word), *word->at, key.state};
+    // An unwind leaves out the word at which it ended.
+    if (!words.empty()) words = words.subspan(1);
   }
   add_path(key, words, site);
 }
 
-uintptr_t Contexts::learn(uintptr_t frame, uintptr_t plain_site, IsVendors* is_vendors) {
+[[gnu::noinline]] uintptr_t Contexts::learn(const Key& root, IsVendors* is_vendors) {
+  const uintptr_t plain_site = root.value;
   if (!start_learning(plain_site)) return plain_site;
   const Undisturbed undisturbed;
-  const auto script_frame = static_cast<uint32_t>(script_frame_);
   list_loaded_code();
-  const uint32_t generation = code_generation;
-  const Unwinder::Exact walk =
-      workshop_->unwinder.walk_exactly(frame, std::span(workshop_->words).first<kMostWords>());
+  const Unwinder::Exact walk = workshop_->unwinder.walk_exactly(root.from, workshop_->words);
 
   const uintptr_t return_address = original_return_address(plain_site);
   Frames frames(is_vendors != nullptr ? std::ranges::find_if_not(walk.frames, is_vendors)
                                       : std::ranges::find(walk.frames, return_address),
                 walk.frames.end());
   if (frames.empty() && is_vendors == nullptr) frames = {&return_address, 1};
-  const uintptr_t site = define_site(plain_site, frames, script_frame);
+  const uintptr_t site = define_site(plain_site, frames, root.state.script_frame());
 
   // So a signal handler never disturbs the search that it interrupted.
-  if (walk.is_repeatable && site != kNoSite && make_room(generation)) {
-    workshop_->words[walk.words] = {&script_frame_, script_frame};
-    add_to_tree({frame, plain_site}, std::span(workshop_->words).first(walk.words + 1), site);
+  if (walk.is_repeatable && site != kNoSite && make_room(root.state.generation())) {
+    add_to_tree(root, std::span(workshop_->words).first(walk.words), site);
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   is_learning_ = false;
   return site;
 }
 
-uintptr_t Contexts::learn_script(uintptr_t name, uint32_t script_frame) {
-  if (!start_learning(name)) return name;
+uintptr_t Contexts::learn_script(Key key) {
+  if (!start_learning(key.value)) return key.value;
   const Undisturbed undisturbed;
-  const uint32_t generation = code_generation;
-  const uintptr_t site = define_site(name, {}, script_frame);
-  if (site != kNoSite && make_room(generation)) add_path({name, script_frame}, {}, site);
+  const uintptr_t site = define_site(key.value, {}, key.state.script_frame());
+  if (site != kNoSite && make_room(key.state.generation())) add_path(key, {}, site);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   is_learning_ = false;
   return site;

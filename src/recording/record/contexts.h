@@ -30,38 +30,45 @@ class Contexts {
   // and the context begins outside the vendor's code.
   [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, IsVendors* is_vendors = nullptr) {
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-    script_frame_ = python::current_stack();
-    const Path* path = buckets_[bucket_of({frame, plain_site})];
+    const Key root{frame, plain_site, current_state()};
+    const Path* path = buckets_[bucket_of(root)];
     const StackWord* word = nullptr;
-    if (path != nullptr && path->key == Key{frame, plain_site} && is_current()) [[likely]] {
+    if (path != nullptr && has_key(*path, root)) [[likely]] {
       word = first_difference(*path);
       if (word->at == &end_) [[likely]] {
         return word->value;
       }
     }
-    const uintptr_t found = search(word, frame, plain_site, is_vendors);
+    const uintptr_t found = search(word, frame, plain_site, root.state, is_vendors);
     asm volatile("");  // a tail call would give up the frame
     return found;
   }
 
   // For a result of name_site. Its context is the Python stack alone.
   [[gnu::always_inline]] uintptr_t script_site(uintptr_t name) {
-    const uint32_t script_frame = python::current_stack();
-    if (script_frame == 0) return name;
-    const Path* path = is_current() ? find({name, script_frame}) : nullptr;
-    return path != nullptr ? path->words()->value : learn_script(name, script_frame);
+    const Key key{0, name, current_state()};
+    if (key.state.script_frame() == 0) return name;
+    const Path* path = find(key);
+    return path != nullptr ? path->words()->value : learn_script(key);
   }
 
   // When the thread has ended.
   void release();
 
  private:
+  // What decides a context besides the native stack.
+  struct State {
+    uint64_t bits;
+
+    [[nodiscard]] uint32_t generation() const { return static_cast<uint32_t>(bits); }
+    [[nodiscard]] uint32_t script_frame() const { return static_cast<uint32_t>(bits >> 32U); }
+  };
+
   // A frame and a plain site for the first path of a tree. For a branch, the word that differs and its value.
   struct Key {
     uintptr_t from;
     uintptr_t value;
-
-    bool operator==(const Key&) const = default;
+    State state;
   };
 
   // Its words follow it. The last never matches: it points at end_, and its value is the site.
@@ -76,37 +83,51 @@ class Contexts {
 
   static constexpr unsigned kBucketBits = 12;
 
-  static constexpr size_t bucket_of(Key key) { return mix_bits(key.from ^ key.value) >> (64 - kBucketBits); }
+  [[gnu::always_inline]] static State current_state() {
+    const uint64_t script_frame = python::current_stack();
+    return {script_frame << 32U | code_generation.load(std::memory_order_relaxed)};
+  }
 
+  static constexpr size_t bucket_of(const Key& key) {
+    return mix_bits(key.from ^ key.value ^ key.state.bits) >> (64 - kBucketBits);
+  }
+
+  [[gnu::always_inline]] static bool has_key(const Path& path, const Key& key) {
+    return ((path.key.from ^ key.from) | (path.key.value ^ key.value) |
+            (path.key.state.bits ^ key.state.bits)) == 0;
+  }
+
+  // Four at a time, so that few jumps are taken.
   [[gnu::always_inline]] static const StackWord* first_difference(const Path& path) {
-    const StackWord* word = path.words();
-    while (*word->at == word->value) ++word;
-    return word;
+    for (const StackWord* word = path.words();; word += 4) {
+#pragma GCC unroll 4
+      for (size_t i = 0; i < 4; ++i) {
+        if (*word[i].at != word[i].value) [[unlikely]] {
+          return word + i;
+        }
+      }
+    }
   }
 
-  [[nodiscard, gnu::always_inline]] bool is_current() const {
-    return generation_ == code_generation.load(std::memory_order_relaxed);
-  }
-
-  [[nodiscard, gnu::always_inline]] const Path* find(Key key) const {
+  [[nodiscard, gnu::always_inline]] const Path* find(const Key& key) const {
     const Path* path = buckets_[bucket_of(key)];
-    while (path != nullptr && path->key != key) path = path->next;
+    while (path != nullptr && !has_key(*path, key)) path = path->next;
     return path;
   }
 
   // Goes on from a word that differs, or without one from the start.
-  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, IsVendors* is_vendors);
-  uintptr_t learn(uintptr_t frame, uintptr_t plain_site, IsVendors* is_vendors);
-  uintptr_t learn_script(uintptr_t name, uint32_t script_frame);
+  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state,
+                   IsVendors* is_vendors);
+  uintptr_t learn(const Key& root, IsVendors* is_vendors);
+  uintptr_t learn_script(Key key);
   bool start_learning(uintptr_t plain_site);
   bool make_room(uint32_t generation);
-  void add_path(Key key, std::span<const StackWord> words, uintptr_t site);
-  void add_to_tree(Key root, std::span<const StackWord> words, uintptr_t site);
+  void add_path(const Key& key, std::span<const StackWord> words, uintptr_t site);
+  void add_to_tree(Key key, std::span<const StackWord> words, uintptr_t site);
 
-  uintptr_t end_;           // always 0, which no site is
-  uintptr_t script_frame_;  // of the call at hand, so that it can be compared like a word of the stack
-  uint32_t generation_;
-  bool is_learning_;  // a signal handler must then leave the paths alone
+  uintptr_t end_;        // always 0, which no site is
+  uint32_t generation_;  // of the code, for all the paths
+  bool is_learning_;     // a signal handler must then leave the paths alone
   Workshop* workshop_;
   std::array<const Path*, size_t{1} << kBucketBits> buckets_;
 };

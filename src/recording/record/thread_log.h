@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "recording/format/event_type.h"
 #include "recording/format/varint.h"
@@ -266,7 +267,9 @@ class ThreadLog {
       slot.values[i] = values[i];
       mask |= 1U << i;
     }
-    if (may_omit && mask == 0) return out;
+    if (may_omit && mask == 0) [[likely]] {
+      return out;
+    }
     const unsigned padded = (mask * 2 + 1) << second_byte;
     out[0] = static_cast<uint8_t>(padded);
     if (second_byte != 0) out[1] = static_cast<uint8_t>(padded >> 8U);
@@ -295,9 +298,10 @@ class ThreadLog {
 
   // A thread that moves to a core whose counter is slightly behind must not go back in time.
   [[gnu::always_inline]] uint64_t advance_to(uint64_t ticks) {
-    const uint64_t delta = ticks > last_ticks_ ? ticks - last_ticks_ : 0;
-    last_ticks_ += delta;
-    return delta;
+    if (ticks < last_ticks_) [[unlikely]] {
+      return 0;
+    }
+    return ticks - std::exchange(last_ticks_, ticks);
   }
 
   [[gnu::always_inline]] void commit(uint8_t* end) {

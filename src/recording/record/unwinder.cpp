@@ -74,15 +74,22 @@ class Unwinder::Walk {
     registers[kRbp] = frame;
     size_t count = 0;
     // The words that led to no frame are left out. They may lie beyond the end of a coroutine's stack.
-    size_t deciding_words = 0;
+    std::array<size_t, 3> words_to{};  // the last frame, and the two before it
+    bool is_whole = false;
     for (bool goes_on = leave(kFramePointerRule); goes_on && count < kMostFrames;) {
       const UnwindRule rule = unwinder_.rule_at(registers[kPc] - 1);
       if (rule.kind == Kind::kUnknown && module_start(registers[kPc]) == 0) break;
       if (rule.kind != Kind::kSignal) unwinder_.frames_[count++] = registers[kPc];
-      deciding_words = relied_words_;
-      if (rule.kind == Kind::kUnknown || rule.kind == Kind::kOutermost) break;
+      words_to = {relied_words_, words_to[0], words_to[1]};
+      is_whole = rule.kind == Kind::kOutermost;
+      if (rule.kind == Kind::kUnknown || is_whole) break;
       goes_on = rule.kind == Kind::kSignal ? leave_signal() : leave(rule);
     }
+    // The C library starts a thread with two frames that stay for its life.
+    const bool ends_in_libc = is_whole && count > 2 &&
+                              module_start(unwinder_.frames_[count - 2]) ==
+                                  module_start(reinterpret_cast<uintptr_t>(&process_vm_readv));
+    const size_t deciding_words = words_to[ends_in_libc ? 2 : 0];
     const bool has_all_words = deciding_words <= words.size();
     return {{unwinder_.frames_.data(), count}, deciding_words, signals_ == 0 && has_all_words};
   }

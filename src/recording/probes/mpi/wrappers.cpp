@@ -37,7 +37,13 @@ using format::mpi::kFunctions;
   }
 }
 
-// Only the actions that programs call in their innermost loops are compiled into each wrapper.
+// What programs call in their innermost loops.
+constexpr bool is_hot(Action action) {
+  return action == Action::kSend || action == Action::kReceive || action == Action::kSendReceive ||
+         action == Action::kComplete;
+}
+
+// Only those actions are compiled into each wrapper.
 template <Action kAction>
 [[gnu::always_inline]] inline int act_as(Call& call) {
   if constexpr (kAction == Action::kSend) {
@@ -112,10 +118,9 @@ int change_type(const Function& function, void* real, const Arguments& arguments
   return result;
 }
 
-// The common case, compiled for one function: a traced call from outside MPI. It serves both of the
-// function's names, and the program's arguments come first so that they stay in their registers.
+// The common case, compiled for one function: a traced call from outside MPI.
 template <size_t kIndex, class... Words>
-[[gnu::noinline]] int intercept(Words... words, Entry entry, void* return_address) {
+[[gnu::always_inline]] inline int intercept(Entry entry, void* return_address, Words... words) {
   const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   void* real = load_pointer(routes[kIndex].traced[static_cast<size_t>(entry)]);
   record::ThreadLog* log = record::ThreadLog::existing();
@@ -130,9 +135,22 @@ template <size_t kIndex, class... Words>
   return result;
 }
 
+// It serves both of a function's names. The program's arguments come first so that they stay in their
+// registers.
 template <size_t kIndex, class... Words>
-[[gnu::always_inline]] inline int enter(Entry entry, void* return_address, Words... words) {
-  return intercept<kIndex, Words...>(words..., entry, return_address);
+[[gnu::noinline]] int intercept_either(Words... words, Entry entry, void* return_address) {
+  return intercept<kIndex>(entry, return_address, words...);
+}
+
+// A frame less is worth a second copy of the code in the functions of innermost loops.
+template <size_t kIndex, Entry kEntry, class... Words>
+[[gnu::always_inline]] inline int enter(void* return_address, Words... words) {
+  if constexpr (kEntry == Entry::kMpi && is_hot(kFunctions[kIndex].action) && !kFunctions[kIndex].large &&
+                !kFunctions[kIndex].persistent) {
+    return intercept<kIndex>(kEntry, return_address, words...);
+  } else {
+    return intercept_either<kIndex, Words...>(words..., kEntry, return_address);
+  }
 }
 
 }  // namespace
@@ -140,10 +158,10 @@ template <size_t kIndex, class... Words>
 
 using strait::mpi::Word;
 
-#define STRAIT_EXPORT(index, name, entry, parameters, ...)                                    \
-  extern "C" [[gnu::visibility("default")]] int name parameters {                             \
-    return strait::mpi::enter<index>(strait::mpi::Entry::entry,                               \
-                                     __builtin_return_address(0) __VA_OPT__(, ) __VA_ARGS__); \
+#define STRAIT_EXPORT(index, name, entry, parameters, ...)                                                 \
+  extern "C" [[gnu::visibility("default")]] int name parameters {                                          \
+    return strait::mpi::enter<index, strait::mpi::Entry::entry>(__builtin_return_address(0) __VA_OPT__(, ) \
+                                                                    __VA_ARGS__);                          \
   }
 #define STRAIT_C_FUNCTION(index, name, ...) \
   STRAIT_EXPORT(index, name, kMpi, __VA_ARGS__) STRAIT_EXPORT(index, P##name, kPmpi, __VA_ARGS__)
