@@ -14,16 +14,12 @@
 #include "recording/python/python.h"
 #include "recording/record/definitions.h"
 #include "recording/record/messages.h"
-#include "recording/record/module_definition.h"
 
 namespace strait::python {
 namespace {
 
 using interpose::Library;
 using interpose::SymbolTables;
-
-// Apart from the modules of sites and of stacks, which count from 1 and from -1.
-constexpr int64_t kModuleId = INT32_MIN;
 
 interpose::Segment extent;
 interpose::Segment evaluator;
@@ -57,7 +53,16 @@ bool has_usual_objects(const Interpreter& found) {
   return load(found.code_type + kTypeObjectBytes) == found.layout->code.bytes;
 }
 
+// Strait hears of it through a function of libc's that it replaces, but not under RTLD_DEEPBIND.
+bool announces_unloading(const SymbolTables& symbols) {
+  const uintptr_t* slot = symbols.slot_of(interpose::kBindingWitness);
+  if (slot == nullptr) return false;
+  const Library bound = interpose::library_at(reinterpret_cast<const void*>(*slot));
+  return SymbolTables(bound).definition_of("gnu_get_libc_version") == nullptr;
+}
+
 void decline(const char* kind, const char* version) {
+  if (unknown_build[0] != '\0') return;
   std::snprintf(unknown_build.data(), unknown_build.size(), "%s%.*s", kind,
                 static_cast<int>(std::strcspn(version, " ")), version);
   owes_note = true;
@@ -86,8 +91,7 @@ void adopt(const Library& library, const SymbolTables& symbols, void* evaluate, 
       symbol == nullptr) {
     return decline("an unusual build of Python ", version);
   }
-  // Such a library is unloaded without a word to Strait.
-  if (interpose::binds_deeply(evaluate)) interpose::pin_library_at(evaluate);
+  if (library.path[0] != '\0' && !announces_unloading(symbols)) interpose::pin_library_at(evaluate);
   note_starting_folder();
   const CodeLock lock;
   extent = library.extent();
@@ -127,11 +131,10 @@ void leave_library(const void* address) {
 }
 
 void define_interpreter() {
-  const record::Module module = record::find_module(evaluator.start);
-  record::define_module(kModuleId, module, record::stamp_module(module, evaluator.start));
+  const record::DefinedModule module = record::module_at(evaluator.start);
   const auto start = static_cast<int64_t>(evaluator.start - module.base);
   record::define(format::Definition::kInterpreter,
-                 {kModuleId, start, start + static_cast<int64_t>(evaluator.bytes)});
+                 {module.id, start, start + static_cast<int64_t>(evaluator.bytes)});
 }
 
 void note_unknown_build() {
