@@ -7,6 +7,7 @@ strait_library(analysis
   findings/gpu_gaps.cpp findings/gpu_idle.cpp findings/gpu_waits.cpp findings/host_timeline.cpp
   findings/places.cpp findings/repeated_compile.cpp findings/small_messages.cpp findings/storage_fallback.cpp
   USES strait_trace strait_parallel)
+add_subdirectory(causes)
 add_subdirectory(endpoints)
 add_subdirectory(waits)
 

@@ -42,14 +42,14 @@ void start_passes(const waits::Job& job, const parallel::Team& team, ProcessPass
   }
 }
 
-Swept sweep_jobs(const trace::Recording& recording, bool finds_links, const Console& console,
-                 const parallel::Team& team) {
+Swept sweep_jobs(const trace::Recording& recording, std::span<const trace::Location> locations,
+                 bool finds_links, const Console& console, const parallel::Team& team) {
   Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
   Swept swept;
   for (const waits::Job& job : waits::list_jobs(recording)) {
     start_passes(job, team, swept.passes);
     std::optional<waits::Blamer> blamer;
-    if (team.leads()) blamer.emplace(job, swept.blame);
+    if (team.leads()) blamer.emplace(job, locations, swept.blame);
     waits::SweepResult result =
         waits::run({job, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
                     blamer ? &*blamer : nullptr, &swept.passes});
@@ -255,10 +255,10 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   waits::prefer_huge_pages(
       std::max(recording.processes.size() / team.size * kRankBytes, is_long ? kWindowBytes : 0));
   Alignment alignment = draft_alignment(recording, console, team);
-  Swept swept = sweep_jobs(recording, alignment.is_draft, console, team);
+  Swept swept = sweep_jobs(recording, locations, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
     swept.passes.clear();
-    swept = sweep_jobs(recording, false, console, team);
+    swept = sweep_jobs(recording, locations, false, console, team);
   }
   Examination result;
   std::vector<Tally> tallies;

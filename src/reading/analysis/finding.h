@@ -77,12 +77,13 @@ inline int64_t scaled(int64_t amount, int64_t part, int64_t whole) {
   return whole > 0 ? static_cast<int64_t>(__int128_t{amount} * part / whole) : 0;
 }
 
-// Whether a cost is worth a change, out of this much time.
-inline bool is_notable(int64_t cost_ns, int64_t total_ns) {
+// The least cost that is worth a change, out of this much time.
+inline int64_t least_notable_ns(int64_t total_ns) {
   constexpr int64_t kLeastPercent = 3;
   constexpr int64_t kLeastCostNs = 5'000'000;
-  return cost_ns >= std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
+  return std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
 }
+inline bool is_notable(int64_t cost_ns, int64_t total_ns) { return cost_ns >= least_notable_ns(total_ns); }
 
 // The few largest, in order.
 template <class Key>

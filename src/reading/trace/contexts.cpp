@@ -10,12 +10,6 @@
 namespace strait::trace {
 namespace {
 
-// A function without a symbol is named after its module.
-bool has_name(const Frame& frame) {
-  return !frame.function.starts_with(frame.module + "+0x") && frame.function != '[' + frame.module + ']' &&
-         frame.function != kUnknownCode;
-}
-
 bool is_same_place(const Frame* a, const Frame* b) {
   return a == b || (a->line != 0 && a->line == b->line && a->file == b->file && a->function == b->function);
 }
@@ -88,6 +82,12 @@ size_t find_users_frame(std::span<const Frame* const> frames) {
   }
   if (end == 0) end = innermost([](const Frame& frame) { return frame.owner == Owner::kLibrary; });
   return (end != 0 ? end : frames.size()) - 1;
+}
+
+// A function without a symbol is named after its module.
+bool has_name(const Frame& frame) {
+  return !frame.function.starts_with(frame.module + "+0x") && frame.function != '[' + frame.module + ']' &&
+         frame.function != kUnknownCode;
 }
 
 std::string place_of(const Frame& frame) {

@@ -23,6 +23,7 @@ std::vector<const Frame*> context_of(const Recording& recording, std::span<const
 // `frames` is outermost first, and not empty.
 size_t find_users_frame(std::span<const Frame* const> frames);
 
+bool has_name(const Frame& frame);
 // "halo.c:88", or without a line "app+0x1a2b".
 std::string place_of(const Frame& frame);
 // "halo.c:88 (exchange)", or as much of that as is known.

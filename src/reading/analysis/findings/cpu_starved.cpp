@@ -146,6 +146,7 @@ std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
     finding.evidence.push_back(
         fmt::format("Ranks lack cores in {} too.", format_count(notable - kMostGroups, "other place")));
   }
+  finding.cause = Cause{.kind = Cause::Kind::kNoCore, .excess_ns = lost_ns};
   return {finding};
 }
 

@@ -43,6 +43,7 @@ RankReader::RankReader(const Job& job, int32_t member, Purpose purpose, Progress
       blocking_{.member = member},
       summary_{.rank = process_.rank},
       stream_(process_),
+      observer_(process_, member),
       gpu_(job.members.size() > 1 && endpoints::calls_gpu_collectives(process_)
                ? std::make_unique<GpuReader>(job, member, purpose)
                : nullptr) {}
@@ -259,9 +260,10 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
       break;
     }
     if (pass != nullptr) pass->add(*call);
+    const bool is_observed = purpose_ == Purpose::kWaits && observer_.add(*call, batch.observations);
     if (!call->function->meaning.is_between_ranks()) {
       if (call->is_time_without_core()) note_no_core(*call);
-      if (gpu_ && add_to_gpu(*call)) --left;
+      if ((gpu_ && add_to_gpu(*call)) || is_observed) --left;
       continue;
     }
     if (call->state == CallState::kOpen) [[unlikely]] {

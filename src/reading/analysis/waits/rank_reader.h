@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "reading/analysis/causes/observer.h"
 #include "reading/analysis/endpoints/stream.h"
 #include "reading/analysis/waits/gpu_summary.h"
 #include "reading/analysis/waits/job.h"
@@ -28,6 +29,7 @@ struct Batch {
   std::vector<Endpoint> receives;  // likewise
   std::vector<Endpoint> arrivals;
   std::vector<Wait> waits;
+  std::vector<causes::Observation> observations;
 };
 
 // What is known of a member once its log has been read.
@@ -53,8 +55,8 @@ class RankReader {
   RankReader(RankReader&&) noexcept;
   ~RankReader();
 
-  // Appends to the batch. Only calls between ranks count, so a process that makes few is read in one go. The
-  // sums, if any, are fed every call, and finished at the end of the log.
+  // Appends to the batch. Only calls between ranks and observations count, so a process with few is read in
+  // one go. The sums, if any, are fed every call, and finished at the end of the log.
   void read(size_t calls, Batch& batch, ProcessPass* pass);
   void prefetch() const;
 
@@ -122,6 +124,7 @@ class RankReader {
   std::map<uint32_t, NoCoreTime> no_core_by_thread_;
   RankSummary summary_;
   endpoints::Stream stream_;
+  causes::Observer observer_;
   std::unique_ptr<GpuReader> gpu_;  // null without NCCL or RCCL
   int64_t no_core_spells_ = 0;
   std::map<uint64_t, Effort> efforts_;  // by communicator, at its last collective of everyone

@@ -151,6 +151,8 @@ class Sweeper {
     add_waits(batch.waits);
     for (std::vector<Endpoint>* ends : {&batch.sends, &batch.receives, &batch.arrivals}) ends->clear();
     batch.waits.clear();
+    observations_.insert(observations_.end(), batch.observations.begin(), batch.observations.end());
+    batch.observations.clear();
   }
 
   void exchange() {
@@ -216,13 +218,21 @@ class Sweeper {
   void gather_waits() {
     if (sweep_.purpose != Purpose::kWaits) return;
     std::string own;
-    if (!team_.leads()) parallel::Wire(own).block(for_leader_);
+    if (!team_.leads()) {
+      parallel::Wire(own).block(for_leader_);
+      parallel::Wire(own).block(observations_);
+    }
     for_leader_.clear();
     for (const std::string& parcel : team_.gather(std::move(own))) {
+      if (parcel.empty()) continue;
       std::vector<Wait> theirs;
-      if (!parcel.empty()) parallel::Wire(std::string_view(parcel)).block(theirs);
+      parallel::Wire wire{std::string_view(parcel)};
+      wire.block(theirs);
+      wire.block(observations_);
       add_waits(theirs);
     }
+    if (sweep_.blamer != nullptr) sweep_.blamer->observe(observations_);
+    observations_.clear();
   }
 
   SweepResult result() {
@@ -253,6 +263,7 @@ class Sweeper {
   std::vector<Endpoint> arrivals_;
   OpenCollectives collectives_;
   std::vector<Wait> for_leader_;
+  std::vector<causes::Observation> observations_;
   Status status_{.reached_ns = 0};
   size_t calls_ = 0;  // of this round
   bool any_closing_ = false;
