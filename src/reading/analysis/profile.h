@@ -13,26 +13,12 @@
 #include "reading/analysis/no_core.h"
 #include "reading/analysis/samples.h"
 #include "reading/analysis/storage.h"
+#include "reading/analysis/totals.h"
 #include "reading/analysis/transport.h"
 #include "reading/parallel/team.h"
 #include "reading/trace/call.h"
 
 namespace strait::analysis {
-
-struct Totals {
-  uint64_t count = 0;   // of those that returned
-  int64_t time_ns = 0;  // of open calls too; a call inside another of the same function adds none
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;
-
-  Totals& operator+=(const Totals& other) {
-    count += other.count;
-    time_ns += other.time_ns;
-    bytes_sent += other.bytes_sent;
-    bytes_received += other.bytes_received;
-    return *this;
-  }
-};
 
 enum class FunctionKind : uint8_t { kCall, kRegion, kGpuWork };
 
@@ -60,6 +46,15 @@ struct Whereabouts {
   trace::Call call;  // without its notes and ancestors
 };
 
+// Where the main thread of a rank's unfinished process was last sampled.
+struct LastSample {
+  const trace::Process* process;
+  uint32_t stack;
+  bool is_asleep;
+  int64_t since_ns;  // every sample from then on had this stack
+  int64_t end_ns;
+};
+
 struct OpenRequest {
   const trace::Process* process;
   const trace::Function* started_by;
@@ -78,6 +73,7 @@ struct RankProfile {
   int64_t traced_ns = 0;   // inside outermost calls, which a named range is not, summed over threads
   uint64_t threads = 0;
   std::vector<Whereabouts> whereabouts;
+  std::vector<LastSample> last_samples;
   std::vector<OpenRequest> open_requests;  // of the processes that have whereabouts, oldest first
   GpuProfile gpu;
   Collectives collectives;
