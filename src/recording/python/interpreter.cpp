@@ -23,7 +23,9 @@ using interpose::Library;
 using interpose::SymbolTables;
 
 interpose::Segment extent;
+// These outlast the library, as samples of it may.
 interpose::Segment evaluator;
+interpose::Segment cold_evaluator;
 std::array<char, 128> unknown_build;
 std::atomic<bool> owes_note = false;
 
@@ -97,6 +99,7 @@ void adopt(const Library& library, const SymbolTables& symbols, void* evaluate, 
   const CodeLock lock;
   extent = library.extent();
   evaluator = {reinterpret_cast<uintptr_t>(evaluate), symbol->st_size};
+  cold_evaluator = find_cold_part(evaluator);
   interpreter = found;
   watch_code_objects();
   is_loaded = true;
@@ -133,7 +136,7 @@ void leave_library(const void* address) {
 
 void define_interpreter() {
   const record::DefinedModule module = record::module_at(evaluator.start);
-  for (const interpose::Segment part : {find_cold_part(evaluator), evaluator}) {
+  for (const interpose::Segment part : {cold_evaluator, evaluator}) {
     if (part.bytes == 0) continue;
     const auto start = static_cast<int64_t>(part.start - module.base);
     record::define(format::Definition::kInterpreter,

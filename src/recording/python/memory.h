@@ -1,4 +1,4 @@
-// Reads through pointers that may be stale or garbage, without a fault. It may change errno.
+// Reads through pointers that may be stale or garbage, without a fault.
 #pragma once
 
 #include <sys/types.h>

@@ -1,4 +1,4 @@
-"""usage: cases.py LIBRARY CASE. Prints, as JSON, each stack's id beside the frames that Python reports."""
+"""usage: cases.py LIBRARY CASE... Prints each stack's id beside the frames that Python reports."""
 
 import ctypes
 import functools
@@ -24,7 +24,7 @@ def frames_from(frame):
     return tuple(frames)
 
 
-def check(*_):
+def check():
     for ask in (without_gil.current_stack, with_gil.current_stack, without_gil.own_stack):
         seen.add((ask(), frames_from(sys._getframe())))
 

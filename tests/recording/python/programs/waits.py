@@ -1,4 +1,4 @@
-"""Two threads wait, some frames deep, until the input ends."""
+"""Two threads wait until the input ends."""
 
 import concurrent.futures
 import os
