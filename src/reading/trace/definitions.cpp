@@ -226,7 +226,11 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
                         stacks_.site({own_script_functions_[entry.number(2)], word(3) % INT32_MAX}),
                         entry.number(4) != 0});
       break;
-    case Definition::kInterpreter: own_interpreter_ = {own_modules_[id], word(1), word(2)}; break;
+    case Definition::kInterpreter:
+      own_interpreter_.module = own_modules_[id];
+      if (own_interpreter_.parts.size() < Interpreter::kMostParts)
+        own_interpreter_.parts.emplace(word(1), word(2));
+      break;
     case Definition::kMixedStack:
       store(process.stacks, id,
             stacks_.splice(process.stack(word(1)), own_interpreter_, own_script_frames_,

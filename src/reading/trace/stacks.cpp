@@ -53,7 +53,9 @@ uint32_t StackTable::splice(uint32_t native, const Interpreter& interpreter,
   };
   const auto evaluates = [&](uint32_t site) {
     const uint64_t address = recording_.sites[site].address;
-    return is_interpreters(site) && address > interpreter.start && address <= interpreter.end;
+    return is_interpreters(site) && std::ranges::any_of(interpreter.parts, [&](const auto& part) {
+             return address > part.first && address <= part.second;
+           });
   };
   // A program that has the interpreter linked in shares that module, and keeps its frames.
   const bool is_only_interpreter =

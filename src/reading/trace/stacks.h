@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
@@ -12,9 +13,10 @@ namespace strait::trace {
 
 // Where a process evaluates interpreted code. The addresses are those of the module's file.
 struct Interpreter {
+  static constexpr size_t kMostParts = 8;
+
   uint32_t module = 0;
-  uint64_t start = 0;
-  uint64_t end = 0;
+  std::set<std::pair<uint64_t, uint64_t>> parts;  // starts and ends, since a compiler may split the function
 };
 
 // The innermost frame of an interpreted stack.
