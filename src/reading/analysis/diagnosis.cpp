@@ -45,15 +45,15 @@ void start_passes(const waits::Job& job, const PassPlan& plan, const parallel::T
   }
 }
 
-Swept sweep_jobs(const trace::Recording& recording, const PassPlan& plan, bool finds_links,
-                 const Console& console, const parallel::Team& team) {
+Swept sweep_jobs(const trace::Recording& recording, std::span<const trace::Location> locations,
+                 const PassPlan& plan, bool finds_links, const Console& console, const parallel::Team& team) {
   Progress progress(console, "finding the causes", recording.event_bytes() / team.size);
   Swept swept;
   for (waits::Job& job : waits::list_jobs(recording)) {
     job.window = plan.window;
     start_passes(job, plan, team, swept.passes);
     std::optional<waits::Blamer> blamer;
-    if (team.leads()) blamer.emplace(job, swept.blame);
+    if (team.leads()) blamer.emplace(job, locations, swept.blame);
     waits::SweepResult result =
         waits::run({job, waits::Purpose::kWaits, team, &progress, finds_links ? &swept.links : nullptr,
                     blamer ? &*blamer : nullptr, &swept.passes});
@@ -305,10 +305,10 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   Alignment alignment = draft_alignment(recording, console, team);
   StepSearch search(recording, locations, focus, team);
   const PassPlan plan{focus.window, true, &search};
-  Swept swept = sweep_jobs(recording, plan, alignment.is_draft, console, team);
+  Swept swept = sweep_jobs(recording, locations, plan, alignment.is_draft, console, team);
   if (alignment.is_draft && !confirm_alignment(recording, std::move(swept.links), team, alignment)) {
     swept.passes.clear();
-    swept = sweep_jobs(recording, plan, false, console, team);
+    swept = sweep_jobs(recording, locations, plan, false, console, team);
   }
   Examination result;
   std::vector<Tally> tallies;
