@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 namespace strait::analysis::steps {
 namespace {
@@ -123,9 +124,10 @@ bool is_periodic_event(const Cycle& outer, const Cycle& inner, std::span<const d
       })) {
     return false;
   }
-  // Messages that are posted in a burst are no steps, and nor is one phase of a step.
+  // A burst of posted messages or of writes is no steps, and nor is one phase of a step.
   const bool is_in_one_call = inner.visits->outer_count >= outer.count();
   if (inner.visits->function->at.has(format::FieldKind::kRequest) ||
+      inner.visits->function->is(format::Topic::kFile) ||
       inner.usual_ns < outer.usual_ns / 20 * (is_in_one_call ? 12 : 5)) {
     return false;
   }
@@ -133,17 +135,20 @@ bool is_periodic_event(const Cycle& outer, const Cycle& inner, std::span<const d
          period >= 4 * outer.count();
 }
 
-enum class Relation : uint8_t { kNone, kInterrupts, kUnclear };
+// How sure it is that a level only interrupts a cycle.
+enum class Relation : uint8_t { kNone, kUnclear, kPeriodic, kSurrounded };
 
 Relation relate(const Level& level, const Cycle& inner, bool was_cut_short) {
   const std::vector<double> counts = visits_per_turn(level.back(), inner);
   if (are_many_empty(counts)) return Relation::kNone;
-  if (is_periodic_event(level.back(), inner, counts)) return Relation::kInterrupts;
+
   // An inner loop cannot both start before its outer loop's calls and end after them, unless it is cut short.
   const bool surrounds = std::ranges::all_of(level, [&](const Cycle& cycle) {
     return inner.first().end_ns <= cycle.first().since_ns && inner.last().calls > cycle.last().calls;
   });
-  return !surrounds ? Relation::kNone : was_cut_short ? Relation::kUnclear : Relation::kInterrupts;
+  if (surrounds && !was_cut_short) return Relation::kSurrounded;
+  if (is_periodic_event(level.back(), inner, counts)) return Relation::kPeriodic;
+  return surrounds ? Relation::kUnclear : Relation::kNone;
 }
 
 // A loop's condition is tested once more than its body runs. A run that is cut short looks the same.
@@ -159,43 +164,51 @@ Levels::const_iterator every_step(const Levels& levels, Levels::const_iterator l
   const int64_t count = level->first;
   auto most = level;
   for (auto other = level; other != levels.end() && other->first < 2 * count; ++other) {
-    const auto is_beside = [&](const Cycle& cycle) { return cycle.visits->outer_count < count; };
+    const auto is_beside = [&](const Cycle& cycle) { return 2 * cycle.visits->outer_count < count; };
     if (std::ranges::any_of(other->second, is_beside)) most = other;
   }
   const auto body = levels.find(most->first - 1);
   return body != levels.end() && is_condition_of(most->second, body->second) ? body : most;
 }
 
-// Of the cycles that the level interrupts, the rarest that takes about as much time as any. The level's own
-// count if there is none, and 0 if that cannot be told.
+// The count of the outermost cycle that the level interrupts, and of several the one that takes the most
+// time. It is the level's own count if there is none, and 0 if that cannot be told.
 int64_t find_interrupted(const Levels& levels, const Level& level, bool was_cut_short) {
-  std::vector<Cycle> interrupted;
-  bool is_unclear = false;
-  int64_t most_ns = 0;
+  Relation surest = Relation::kNone;
+  std::map<int64_t, int64_t> times_ns;  // by count
   for (auto other = levels.lower_bound(2 * level.back().count()); other != levels.end(); ++other) {
     for (const Cycle& inner : other->second) {
       const Relation relation = relate(level, inner, was_cut_short);
-      is_unclear |= relation == Relation::kUnclear;
-      if (relation != Relation::kInterrupts) continue;
-      interrupted.push_back(inner);
-      most_ns = std::max(most_ns, inner.usual_ns);
+      if (relation > surest) times_ns.clear();
+      surest = std::max(surest, relation);
+      if (relation != surest || times_ns.contains(inner.visits->outer_count)) continue;
+      times_ns[inner.count()] = std::max(times_ns[inner.count()], inner.usual_ns);
     }
   }
-  for (const Cycle& inner : interrupted) {
-    if (inner.usual_ns >= most_ns - most_ns / 4) return inner.count();
+  if (surest <= Relation::kUnclear) return surest == Relation::kNone ? level.back().count() : 0;
+  const int64_t most_ns = std::ranges::max(std::views::values(times_ns));
+  return std::ranges::find_if(times_ns, [&](const auto& each) { return each.second >= most_ns / 2; })->first;
+}
+
+// Goes from the level to ever more frequent ones. The end if it cannot be told which is the step.
+Levels::const_iterator descend(const Levels& levels, Levels::const_iterator level, bool was_cut_short) {
+  while (level != levels.end()) {
+    const auto whole = every_step(levels, level);
+    // A lone node may be one stretch of work, which several kinds of rarer calls have broken up.
+    const bool is_sure = whole->first > level->first && whole->second.size() > 1;
+    int64_t count = is_sure ? whole->first : find_interrupted(levels, level->second, was_cut_short);
+    if (count == level->first) count = whole->first;
+    if (count != 0 && count <= level->first) return levels.find(count);
+    level = levels.find(count);
   }
-  return is_unclear ? 0 : level.back().count();
+  return level;
 }
 
 const Level* find_step(const Levels& levels, bool was_cut_short) {
-  // A few visits of a lone node are one stretch of work, which odd calls have broken up.
-  auto level = std::ranges::find_if(
-      levels, [](const auto& each) { return each.first >= kFewestSteps || each.second.size() > 1; });
-  while (level != levels.end()) {
-    int64_t count = find_interrupted(levels, level->second, was_cut_short);
-    if (count == level->first) count = every_step(levels, level)->first;
-    if (count != 0 && count <= level->first) return count >= kFewestSteps ? &levels.at(count) : nullptr;
-    level = levels.find(count);
+  for (auto start = levels.begin(); start != levels.end(); ++start) {
+    const auto level = descend(levels, start, was_cut_short);
+    if (level != levels.end() && level->first >= kFewestSteps) return &level->second;
+    if (level == levels.end() || level->second.size() > 1) break;
   }
   return nullptr;
 }
