@@ -58,6 +58,7 @@ LOOPS = {
     "irregular reneighbouring": (varying(9, lambda n: "25" * n + "345") + "25", None),
     "epochs": (("23" * 47 + "4" * 5) * 3, 141),
     "two epochs": (("23" * 47 + "4" * 9) * 2 + "23" * 6, 100),
+    "a first step that is done again": ("123" + "23" + "123" * 9, 10),
     "two odd calls": ("2" * 7 + "8" + "2" * 19 + "9" + "2" * 4, 30),
     "a call that the first step lacks": ("24" + "234" * 19, 20),
     "a call in the condition": ("23" * 20 + "2", 20),

@@ -98,10 +98,11 @@ Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
   for (const Cycle& cycle : cycles) {
     const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
     if (shared_ns < longest.usual_ns / 2) continue;
-    // Such as the batches of an evaluation, which comes once the loop is under way.
-    const bool is_interlude = visits_by(longest, cycle.first().calls) >= kFewestSteps &&
-                              are_many_empty(visits_per_turn(cycle, longest));
-    if (!is_interlude) levels[cycle.count()].push_back(cycle);
+    // Bursts are no turns: the lines of an input script, or an evaluation once the loop is under way.
+    const bool is_lesser =
+        cycle.usual_ns < longest.usual_ns / 20 || visits_by(longest, cycle.first().calls) >= kFewestSteps;
+    if (!is_lesser || !are_many_empty(visits_per_turn(cycle, longest)))
+      levels[cycle.count()].push_back(cycle);
   }
   for (auto& [count, level] : levels) {
     std::ranges::stable_sort(level, {}, [](const Cycle& cycle) { return cycle.last().calls; });
@@ -213,11 +214,24 @@ const Level* find_step(const Levels& levels, bool was_cut_short) {
   return nullptr;
 }
 
-Steps steps_of(const Visits& visits, int64_t start_ns) {
+// A solver may do its first step over again, and then the calls at the head of its loop lack only the second
+// turn.
+bool repeats_first_turn(const Levels& levels, const Cycle& step) {
+  const auto heads = levels.find(step.count() - 1);
+  return heads != levels.end() && std::ranges::any_of(heads->second, [&](const Cycle& head) {
+           return head.first().calls < step.first().calls && head.second().calls > step.second().calls &&
+                  visits_by(step, head.last().calls) >= static_cast<double>(step.count() - 1);
+         });
+}
+
+// The first step takes in that many more visits.
+Steps steps_of(const Visits& visits, int64_t start_ns, int64_t repeats) {
   std::map<int64_t, int64_t> ends_ns{{-1, start_ns}};
   for (const std::vector<Visit>* known : {&visits.kept, &visits.longest}) {
-    for (const Visit& visit : *known)
-      ends_ns.insert({{visit.number - 1, visit.since_ns}, {visit.number, visit.end_ns}});
+    for (const Visit& visit : *known) {
+      const int64_t step = visit.number - repeats;
+      if (step >= 0) ends_ns.insert({{step - 1, visit.since_ns}, {step, visit.end_ns}});
+    }
   }
   Steps steps{.function = visits.function->name, .site = visits.site};
   for (const auto& [step, end_ns] : ends_ns) steps.ends.push_back({step, end_ns});
@@ -251,7 +265,7 @@ std::optional<Steps> find_main_loop(std::span<const Visits> nodes, const trace::
   const bool is_minor = end_ns - start_ns < (calls.end_ns - calls.start_ns) / 10 ||
                         end_ns - step.first().end_ns < (calls.end_ns - end_ns) / 2;
   if (has_rival || is_minor) return {};
-  return steps_of(*step.visits, start_ns);
+  return steps_of(*step.visits, start_ns, repeats_first_turn(levels, step) ? 1 : 0);
 }
 
 }  // namespace strait::analysis::steps

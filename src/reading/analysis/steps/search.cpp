@@ -208,7 +208,8 @@ std::optional<Steps> StepSearch::conclude(const Focus& part) {
   for (Steps& steps : votes) {
     const auto agrees = [&](const Steps& other) { return std::abs(other.count() - steps.count()) <= leeway; };
     if (2 * std::ranges::count_if(votes, agrees) <= std::ssize(votes)) continue;
-    const trace::Window window = part.steps ? steps.times_of(part.steps->first, part.steps->last) : part.window;
+    const trace::Window window =
+        part.steps ? steps.times_of(part.steps->first, part.steps->last) : part.window;
     return summarise(std::move(steps), window);
   }
   return {};
