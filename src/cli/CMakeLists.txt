@@ -1,5 +1,5 @@
 add_executable(strait
-  arguments.cpp avail.cpp cache.cpp collect.cpp diff.cpp doctor.cpp export.cpp instrument.cpp kernel.cpp
+  arguments.cpp avail.cpp cache.cpp collect.cpp diff.cpp doctor.cpp export.cpp focus.cpp instrument.cpp kernel.cpp
   kernel_analyze.cpp kernel_profile.cpp library.cpp library_select.cpp library_tensile.cpp main.cpp report.cpp run.cpp
   settings.cpp)
 target_link_libraries(strait PRIVATE strait_job strait_kernel_profile strait_kernel_views strait_library_query

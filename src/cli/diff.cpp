@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/arguments.h"
+#include "cli/focus.h"
 #include "reading/outputs/outputs.h"
 
 namespace strait::cli {
@@ -38,11 +39,14 @@ int diff(Words words) {
       "Shows what became faster or slower between two recordings.",
       {{"threshold", 't', "PERCENT", "exit with 3 if the run's time grew by more than this"},
        {"function", '\0', "NAME", "apply the threshold to this function, range or kernel instead"},
+       kFromOption,
+       kToOption,
+       kStepsOption,
        {"json", '\0', "", "print every figure as JSON"}});
   const std::optional<double> threshold_pct = read_threshold(arguments);
   const std::vector<std::string>& named = arguments.operands(2, 2);
-  const report::Comparison comparison =
-      outputs::compare_recordings({named[0], named[1], threshold_pct, arguments.given("function")});
+  const report::Comparison comparison = outputs::compare_recordings(
+      {named[0], named[1], threshold_pct, arguments.given("function"), read_focus(arguments)});
   print(arguments.has("json") ? report::render_diff_json(comparison) : report::render_diff_text(comparison));
   return comparison.judgement && comparison.judgement->regressed() ? kRegressed : 0;
 }

@@ -1,12 +1,9 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "base/error.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/arguments.h"
+#include "cli/focus.h"
 #include "reading/outputs/outputs.h"
 #include "settings/outputs.h"
 
@@ -35,24 +32,6 @@ settings::Settings read_choices(const Arguments& arguments) {
   return chosen;
 }
 
-int64_t read_time_ns(const Arguments& arguments, std::string_view flag, int64_t absent) {
-  if (!arguments.has(flag)) return absent;
-  const std::optional<double> time_ns = parse_duration_ns(arguments.value(flag));
-  if (time_ns && *time_ns < 0x1p62) return std::llround(*time_ns);
-  throw UsageError(
-      fmt::format("--{}: '{}' is not a time since the start of the run, such as 2.5, 300ms or 4min.", flag,
-                  arguments.value(flag)));
-}
-
-trace::Window read_window(const Arguments& arguments) {
-  const trace::Window window{read_time_ns(arguments, "from", INT64_MIN),
-                             read_time_ns(arguments, "to", INT64_MAX)};
-  if (window.end_ns <= std::max<int64_t>(window.start_ns, 0)) {
-    throw UsageError("--to must be later than --from, and than 0.");
-  }
-  return window;
-}
-
 settings::RankList read_ranks(const Arguments& arguments) {
   if (arguments.has("ranks") && trim(arguments.value("ranks")).empty()) {
     throw UsageError("--ranks needs a list, such as 0-3,8.");
@@ -76,13 +55,14 @@ int export_recording(Words words) {
        {"output", 'o', "PATH", "the file, or a folder for it; the default is DIR"},
        {"force", '\0', "", "replace a file that is no earlier export in this format"},
        {"ranks", '\0', "LIST", "only these ranks, such as 0-3,8"},
-       {"from", '\0', "TIME", "only from this time since the start of the run: 2.5 (seconds), 300ms, 4min"},
-       {"to", '\0', "TIME", "only until this time"},
+       kFromOption,
+       kToOption,
+       kStepsOption,
        {"flat", '\0', "", "a profile by function instead of a call tree"},
        {"components", '\0', "LIST", "of wall_clock, cpu_clock and peak_rss; the default is those measured"}});
   const settings::Settings chosen = read_choices(arguments);
   outputs::export_recording({.format = read_format(arguments),
-                             .window = read_window(arguments),
+                             .focus = read_focus(arguments),
                              .ranks = read_ranks(arguments),
                              .recording = arguments.operands(1, 1)[0],
                              .output = arguments.value("output"),

@@ -9,6 +9,7 @@ strait_library(analysis
   USES strait_trace strait_parallel)
 add_subdirectory(causes)
 add_subdirectory(endpoints)
+add_subdirectory(steps)
 add_subdirectory(waits)
 
 # These run for every call. Vectorising would reload in pairs what was just stored as words, which stalls.

@@ -53,7 +53,7 @@ class CallSums final : public Consumer {
     damaged_chunks_ = ending.damaged_chunks;
     for (const format::TotalsCell& cell : ending.totals) add_cell(cell);
     flow_numbers_ = {};
-    pass_.run_ns = std::max<int64_t>(process_.end_after(last_ns_) - process_.start_ns - set_up_ns_, 1);
+    pass_.run_ns = std::max<int64_t>(end_ns() - start_ns() - set_up_ns_, 1);
   }
 
   void merge(const Results& results) override {
@@ -79,9 +79,9 @@ class CallSums final : public Consumer {
       return std::tuple(p.must_finish, p.is_worker, p.launch);
     };
     if (rank.process == nullptr || standing(process_) > standing(*rank.process)) rank.process = &process_;
-    rank.start_ns = std::min(rank.start_ns, process_.start_ns);
-    rank.end_ns = std::max(rank.end_ns, process_.end_after(last_ns_));
-    if (process_.must_finish) rank.in_jobs_ns += process_.end_after(last_ns_) - process_.start_ns;
+    rank.start_ns = std::min(rank.start_ns, start_ns());
+    rank.end_ns = std::max(rank.end_ns, end_ns());
+    if (process_.must_finish) rank.in_jobs_ns += end_ns() - start_ns();
     rank.traced_ns += traced_ns_;
     rank.threads += std::count(has_calls_.begin(), has_calls_.end(), true);
     profile.records += records_;
@@ -112,6 +112,9 @@ class CallSums final : public Consumer {
     uint64_t sent = 0;
     uint64_t received = 0;
   };
+
+  [[nodiscard]] int64_t start_ns() const { return pass_.window.clamp(process_.start_ns); }
+  [[nodiscard]] int64_t end_ns() const { return pass_.window.clamp(process_.end_after(last_ns_)); }
 
   [[gnu::always_inline]] void add_flow(trace::StringId layer, bool outward, int64_t rank, uint64_t messages,
                                        uint64_t bytes) {

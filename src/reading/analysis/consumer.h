@@ -19,6 +19,7 @@ namespace strait::analysis {
 struct Pass {
   const trace::Recording& recording;
   const trace::Process& process;
+  trace::Window window;  // the calls have been cut down to it
   // A finding has taken the time of the call that is being added, so a later one must not charge it again.
   bool call_is_charged = false;
   int64_t run_ns = 0;  // see Tally::run_ns; known once all have finished

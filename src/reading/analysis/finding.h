@@ -54,11 +54,14 @@ struct Finding {
   std::optional<Occasion> worst;
 };
 
+struct Steps;
+
 // What findings are worked out from.
 struct Evidence {
   const trace::Recording& recording;
   const Profile& profile;
   std::span<const trace::Location> locations;
+  const Steps* steps = nullptr;  // null if none were found
 };
 
 // Time that a rank spent in the calls at one site, and that a finding about a late rank already charges.

@@ -7,6 +7,7 @@
 
 #include "reading/analysis/counter_track.h"
 #include "reading/parallel/for_each.h"
+#include "reading/trace/clipper.h"
 #include "reading/trace/each_call.h"
 #include "recording/format/varint.h"
 
@@ -71,7 +72,10 @@ class ProcessOverview {
       : evidence_(evidence), grid_(grid), overview_(overview), row_(row) {}
 
   void add(const trace::Process& process, Progress* progress) {
-    trace::for_each_call(process, progress, [&](const Call& call) { add_call(call); });
+    trace::Clipper clipper(evidence_.profile.window);
+    trace::for_each_call(process, progress, [&](const Call& call) {
+      if (const Call* part = clipper.clip(call)) add_call(*part);
+    });
     add_frames();
     const size_t last_slice = slice_at(grid_, process.end_after(0));
     for (const auto& [function, track] : tracks_) track.finish(slice_at(grid_, process.start_ns), last_slice);

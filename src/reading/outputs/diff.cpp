@@ -3,16 +3,18 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/outputs/focus.h"
 #include "reading/outputs/open.h"
 #include "reading/outputs/outputs.h"
 
 namespace strait::outputs {
 namespace {
 
-analysis::RunTotals read_run(const std::string& named) {
+analysis::RunTotals read_run(const std::string& named, const analysis::Focus& focus) {
   const trace::Recording recording = open_named_recording(named);
+  const trace::Window window = locate_focus(recording, focus).window;
   Progress progress(Console(), "reading " + display_path(recording.folder), recording.event_bytes());
-  return analysis::total_run(recording, analysis::make_profile(recording, &progress));
+  return analysis::total_run(recording, analysis::make_profile(recording, &progress, {}, window));
 }
 
 // A job that was killed early, or that gave up, would pass for a fast one.
@@ -48,7 +50,8 @@ analysis::Change change_of(const report::Comparison& comparison, const std::stri
 
 report::Comparison compare_recordings(const DiffRequest& request) {
   const std::optional<double>& threshold_pct = request.threshold_pct;
-  report::Comparison comparison{read_run(request.before), read_run(request.after), {}, {}};
+  report::Comparison comparison{
+      read_run(request.before, request.focus), read_run(request.after, request.focus), {}, {}};
   comparison.functions = analysis::compare_functions(comparison.before, comparison.after);
   for (const std::string& problem : reasons_to_doubt(comparison)) {
     if (threshold_pct) throw Error(problem + ". It can be compared, but not with --threshold.");

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "reading/analysis/problems.h"
 #include "reading/export/folded.h"
+#include "reading/outputs/focus.h"
 #include "reading/outputs/open.h"
 #include "reading/outputs/outputs.h"
 #include "reading/trace/stored_locations.h"
@@ -66,7 +67,7 @@ std::string time_in_name(int64_t time_ns) {
 }
 
 // So that a part replaces neither the whole nor another part. `ranks` is empty for all.
-fs::path name_of_part(const fs::path& whole, const std::string& ranks, const trace::Window& window) {
+fs::path name_of_part(const fs::path& whole, const std::string& ranks, const analysis::Focus& focus) {
   constexpr size_t kLongestList = 64;
   std::string name = whole.stem();
   if (ranks.size() > kLongestList) {
@@ -74,8 +75,12 @@ fs::path name_of_part(const fs::path& whole, const std::string& ranks, const tra
   } else if (!ranks.empty()) {
     name += "-ranks-" + ranks;
   }
-  if (window.start_ns != INT64_MIN) name += "-from-" + time_in_name(window.start_ns);
-  if (window.end_ns != INT64_MAX) name += "-to-" + time_in_name(window.end_ns);
+  if (const auto& [window, steps] = focus; steps) {
+    name += fmt::format("-steps-{}-{}", steps->first, steps->last);
+  } else {
+    if (window.start_ns != INT64_MIN) name += "-from-" + time_in_name(window.start_ns);
+    if (window.end_ns != INT64_MAX) name += "-to-" + time_in_name(window.end_ns);
+  }
   return name + whole.extension().string();
 }
 
@@ -98,8 +103,9 @@ fs::path destination(const std::string& named, const trace::Recording& recording
 
 void export_recording(const ExportRequest& request, const settings::Settings& chosen) {
   const Format& format = *request.format;
-  const trace::Window& window = request.window;
   const trace::Recording recording = open_named_recording(request.recording);
+  const analysis::Focus focus = locate_steps(recording, request.focus);
+  const trace::Window& window = focus.window;
   if (format.content == Content::kSamples && !analysis::has_samples(recording)) {
     throw Error("the recording has no sampled call stacks. Record with `strait run --sample`.");
   }
@@ -110,7 +116,7 @@ void export_recording(const ExportRequest& request, const settings::Settings& ch
   const std::vector<trace::Process> processes = select_processes(recording, request.ranks);
   const std::string some_ranks = processes.size() < recording.processes.size() ? request.ranks.text() : "";
   const fs::path path =
-      destination(request.output, recording, format, name_of_part(format.file, some_ranks, window));
+      destination(request.output, recording, format, name_of_part(format.file, some_ranks, focus));
   if (!format.is_archive()) check_replaceable(path, format.kind, request.options.forces);
   const std::vector<trace::Location> locations = trace::symbolise(recording);
   {

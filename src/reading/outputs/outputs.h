@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "reading/analysis/steps/steps.h"
 #include "reading/outputs/formats.h"
 #include "reading/report/diff.h"
 #include "settings/rank_filter.h"
@@ -19,6 +20,7 @@ struct ReportRequest {
   std::optional<std::string> page;
   bool forces = false;  // the page replaces any file
   bool diagnoses = true;
+  analysis::Focus focus;
   bool may_use_mpi = true;
   std::optional<std::string> mpi_library;
   std::vector<std::string>
@@ -30,7 +32,7 @@ void report_recording(const ReportRequest& request);
 
 struct ExportRequest {
   const Format* format;
-  trace::Window window;
+  analysis::Focus focus;
   settings::RankList ranks;
   std::string recording;
   std::string output;  // a file or a folder; empty for the recording's
@@ -45,6 +47,7 @@ struct DiffRequest {
   std::string after;
   std::optional<double> threshold_pct;
   std::optional<std::string> function;  // that the threshold applies to, instead of the run
+  analysis::Focus focus;
 };
 
 report::Comparison compare_recordings(const DiffRequest& request);

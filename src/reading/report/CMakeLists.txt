@@ -1,5 +1,5 @@
 strait_library(report
-  collectives.cpp diff.cpp findings.cpp gpus.cpp json.cpp samples.cpp sections.cpp storage.cpp table.cpp
+  collectives.cpp diff.cpp findings.cpp gpus.cpp json.cpp samples.cpp sections.cpp steps.cpp storage.cpp table.cpp
   terminal.cpp text.cpp traffic.cpp transport.cpp whereabouts.cpp
   html/devices.cpp html/flame.cpp html/html.cpp html/page.cpp html/plot.cpp html/ranks.cpp html/timeline.cpp
   USES strait_analysis)

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "reading/report/sections.h"
+#include "reading/report/steps.h"
 
 namespace strait::report {
 namespace {
@@ -54,10 +55,12 @@ std::string render_figures(const Diagnosis& diagnosis) {
   if (diagnosis.ranks.size() < 2) return "";
   std::string text;
   if (const auto& efficiency = diagnosis.efficiency) {
-    text +=
-        fmt::format("  Parallel efficiency {:.1f}%: load balance {:.1f}%, communication {:.1f}%{}\n",
-                    100 * efficiency->parallel, 100 * efficiency->load_balance,
-                    100 * efficiency->communication, diagnosis.hang.lines.empty() ? "" : ", before the hang");
+    text += fmt::format("  Parallel efficiency {:.1f}%: load balance {:.1f}%, communication {:.1f}%{}\n",
+                        100 * efficiency->parallel, 100 * efficiency->load_balance,
+                        100 * efficiency->communication,
+                        !diagnosis.hang.lines.empty()  ? ", before the hang"
+                        : diagnosis.is_of_steady_steps ? ", in the steady steps"
+                                                       : "");
   }
   if (const int64_t length_ns = diagnosis.critical_path.length_ns) {
     std::vector<RankTimes> most(std::min(diagnosis.ranks.size(), kMostCriticalRanks));
@@ -125,6 +128,7 @@ std::string render_findings(const Subject& subject) {
         "  The job was making progress where the recording ends: no rank had waited much longer than "
         "usual.\n";
   }
+  for (const std::string& line : describe_steps(subject)) body += wrapped("  ", line);
   body += render_figures(diagnosis);
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);
   return body.empty() ? text : text + section_title("Findings") + body;

@@ -5,6 +5,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
+#include "reading/report/steps.h"
 #include "reading/trace/arguments.h"
 #include "reading/trace/stored_locations.h"
 
@@ -132,6 +133,7 @@ void write_report(Writer& out, const Subject& subject) {
                {"records", profile.records},
                {"end_ns", profile.end_ns}});
   write_diagnosis(out, subject);
+  write_steps(out, subject);
   out.member_lines({{"command", json::lines(subject.recording.job.command)},
                     {"problems", json::lines(analysis::describe_problems(profile))},
                     {"warnings", json::lines(warnings)},

@@ -8,6 +8,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
+#include "reading/report/steps.h"
 #include "reading/report/table.h"
 #include "reading/trace/stored_locations.h"
 
@@ -108,6 +109,7 @@ class Renderer {
     line(fmt::format("{}{} on {}, {}, {}", recorded, format_count(world, "rank"),
                      format_count(hosts.size(), "host"), format_duration(profile_.end_ns - start_ns),
                      format_count(profile_.calls, "call")));
+    if (!profile_.window.is_whole()) line(describe_window(subject_));
     uint32_t jobs = 0;
     for (const trace::Process& process : subject_.recording.processes) {
       jobs = std::max(jobs, process.launch + 1);

@@ -1,5 +1,5 @@
 strait_library(trace
-  chunk_loader.cpp contexts.cpp definitions.cpp frames.cpp members.cpp module_file.cpp names.cpp
+  chunk_loader.cpp clipper.cpp contexts.cpp definitions.cpp frames.cpp members.cpp module_file.cpp names.cpp
   old_meanings.cpp owners.cpp process_ends.cpp process_reader.cpp recording.cpp stacks.cpp
   stored_locations.cpp symbols.cpp thread_reader.cpp timebase.cpp worker_groups.cpp workers.cpp
   USES strait_base strait_format_files PkgConfig::dw ${IBERTY_LIBRARY})

@@ -22,7 +22,8 @@ int64_t part_of(int64_t value, int64_t part, int64_t whole) {
 
 }  // namespace
 
-Blamer::Blamer(const Job& job, std::span<const trace::Location> locations, Blame& blame) : blame_(blame) {
+Blamer::Blamer(const Job& job, std::span<const trace::Location> locations, Blame& blame)
+    : blame_(blame), window_(job.window), paths_(job.window) {
   for (const trace::Process* process : job.processes) members_.push_back({process->rank});
   if (!blame.ledger) blame.ledger = std::make_unique<causes::Ledger>(*job.recording, locations);
   blame.ledger->start_job(job.processes);
@@ -115,7 +116,14 @@ void Blamer::look_for_cause(const Wait& wait, int64_t cost_ns) {
                       .stretch = wait.stretch});
 }
 
-void Blamer::charge(const Wait& wait, const Share& share, bool is_direct) {
+// Of an amount that is spread over that time.
+inline int64_t Blamer::in_window(int64_t time_ns, int64_t start_ns, int64_t end_ns) const {
+  return part_of(time_ns, window_.clamp(end_ns) - window_.clamp(start_ns), end_ns - start_ns);
+}
+
+void Blamer::charge(const Wait& wait, Share share, bool is_direct) {
+  if (wait.until_ns <= window_.start_ns || wait.start_ns >= window_.end_ns) return;
+  share.time_ns = in_window(share.time_ns, wait.start_ns, wait.until_ns);
   Origin& origin = blame_.origins[share.origin];
   if (!wait.charged) {
     origin.uncharged_ns += share.time_ns;
@@ -188,7 +196,7 @@ void Blamer::settle_wait(const Wait& wait, const Wait* less_work) {
     past.second_ns = part_of(time_ns, second.time_ns, shares_[0].time_ns + second.time_ns);
     past.origins = {shares_[0].origin, second.origin};
     past.path = paths_.extend(path_at(members_[wait.cause].history, wait.until_ns), rank, wait.until_ns);
-    members_[wait.member].waited_ns += time_ns;
+    members_[wait.member].waited_ns += in_window(time_ns, wait.start_ns, wait.until_ns);
   }
   history.insert(place, past);
   if (history.size() == kMostPastWaits) condense(history);
@@ -205,7 +213,7 @@ void Blamer::settle_hold_ups(const Wait* no_core, const Wait* stall, int64_t wai
       stall != nullptr && rest_ns - no_core_ns > length_ns(stall) ? rest_ns - no_core_ns : 0;
   WaitHistory& history = members_[call.member].history;
   if (no_core_ns + stalled_ns <= 0 || (!history.empty() && history.back().until_ns > call.end_ns)) return;
-  members_[call.member].no_core_ns += no_core_ns;
+  members_[call.member].no_core_ns += in_window(no_core_ns, call.end_ns - no_core_ns, call.end_ns);
   history.push_back({.until_ns = call.end_ns,
                      .time_ns = no_core_ns + stalled_ns,
                      .second_ns = no_core_ns != 0 ? stalled_ns : 0,

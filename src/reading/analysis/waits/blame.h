@@ -88,9 +88,11 @@ class Blamer {
   void add_shares(const PastWait& past, int64_t time_ns, int64_t sign);
   uint32_t origin_of(const Wait& wait);
   void look_for_cause(const Wait& wait, int64_t cost_ns);
-  void charge(const Wait& wait, const Share& share, bool is_direct);
+  [[nodiscard]] int64_t in_window(int64_t time_ns, int64_t start_ns, int64_t end_ns) const;
+  void charge(const Wait& wait, Share share, bool is_direct);
 
   Blame& blame_;
+  trace::Window window_;
   std::vector<Member> members_;
   WaitQueue pending_;
   std::vector<Share> shares_;  // of the wait in hand; a direct one comes last

@@ -123,9 +123,12 @@ void GpuReader::add_host_call(int64_t start_ns, int64_t end_ns) {
 
 void GpuReader::add_communication(const GpuOperation& operation) {
   if (std::exchange(has_new_host_calls_, false)) host_calls_.sort();
-  const int64_t until_ns = whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
-  whole_->communication_ns += host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
+  const int64_t until_ns =
+      whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
+  whole_->communication_ns +=
+      host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
   whole_->end_ns = std::max(whole_->end_ns, until_ns);
+  whole_->note_history();
   end_ns_ = std::max(end_ns_, until_ns);
 }
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "reading/trace/recording.h"
+#include "reading/trace/window.h"
 
 namespace strait::analysis::waits {
 
@@ -19,6 +19,7 @@ struct Job {
   bool has_finished = true;                      // every member has
   // Of each communicator of NCCL or RCCL, how many members the logs define.
   std::unordered_map<uint64_t, int32_t> definitions;
+  trace::Window window;  // all is matched, and only the waits in here are charged
 
   [[nodiscard]] int32_t nobody() const { return static_cast<int32_t>(processes.size()); }
   [[nodiscard]] int32_t member(int64_t rank) const {

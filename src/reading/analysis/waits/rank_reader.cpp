@@ -41,7 +41,7 @@ RankReader::RankReader(const Job& job, int32_t member, Purpose purpose, Progress
       purpose_(purpose),
       reader_(std::make_unique<trace::ProcessReader>(process_, progress, trace::NoCoreSpans::kDelivered)),
       blocking_{.member = member},
-      summary_{.rank = process_.rank},
+      summary_{.rank = process_.rank, .history = start_history(job.processes.size(), job.window)},
       stream_(process_),
       observer_(process_, member),
       gpu_(job.members.size() > 1 && endpoints::calls_gpu_collectives(process_)
@@ -271,6 +271,7 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
     } else {
       add_call(*call);
     }
+    summary_.note_history();
     --left;
   }
   if (gpu_) reached_ns_ = gpu_->reached_ns();

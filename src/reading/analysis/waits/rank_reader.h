@@ -7,6 +7,7 @@
 
 #include "reading/analysis/causes/observer.h"
 #include "reading/analysis/endpoints/stream.h"
+#include "reading/analysis/steps/time_split.h"
 #include "reading/analysis/waits/gpu_summary.h"
 #include "reading/analysis/waits/job.h"
 #include "reading/analysis/waits/wait.h"
@@ -41,12 +42,15 @@ struct RankSummary {
   int64_t no_core_ns = 0;        // outside those
   trace::StringId left_by = trace::kEmptyWord;  // the function, if it got that far
   bool has_gap = false;
+  SplitHistory history;  // of the times above
   // Only if it did not finish: its latest collective by communicator, the longest of its recent calls that
   // returned, and when its last call began if that did not. The last two include the polls before a call.
   std::map<uint64_t, int64_t> sequences;
   std::map<CallSite, int64_t> longest_ns;
   int64_t waiting_since_ns = INT64_MAX;
   GpuSummary gpu;
+
+  void note_history() { history.add({end_ns, communication_ns, no_core_ns}); }
 };
 
 class RankReader {
