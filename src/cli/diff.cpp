@@ -35,20 +35,31 @@ std::optional<double> read_threshold(const Arguments& arguments) {
 int diff(Words words) {
   const Arguments arguments(
       words,
-      "strait diff BEFORE AFTER [--threshold PERCENT] [--json]\n\n"
-      "Shows what became faster or slower between two recordings.",
+      "strait diff BEFORE AFTER [--threshold PERCENT] [--json] [--html FILE]\n"
+      "       strait diff RUN RUN RUN... [--weak]\n\n"
+      "Shows what became faster or slower between two recordings. Of three or more, it shows how the program\n"
+      "scales, and which functions do not.",
       {{"threshold", 't', "PERCENT", "exit with 3 if the run's time grew by more than this"},
        {"function", '\0', "NAME", "apply the threshold to this function, range or kernel instead"},
        kFromOption,
        kToOption,
        kStepsOption,
-       {"json", '\0', "", "print every figure as JSON"}});
-  const std::optional<double> threshold_pct = read_threshold(arguments);
-  const std::vector<std::string>& named = arguments.operands(2, 2);
-  const report::Comparison comparison = outputs::compare_recordings(
-      {named[0], named[1], threshold_pct, arguments.given("function"), read_focus(arguments)});
-  print(arguments.has("json") ? report::render_diff_json(comparison) : report::render_diff_text(comparison));
-  return comparison.judgement && comparison.judgement->regressed() ? kRegressed : 0;
+       {"weak", '\0', "", "the problem grows with the number of ranks, so the time should stay the same"},
+       {"json", '\0', "", "print every figure as JSON"},
+       {"html", '\0', "FILE", "also write the comparison as one page that works offline"},
+       {"force", '\0', "", "let the page replace a file that is no earlier report"}});
+  const outputs::DiffRequest request{.recordings = arguments.operands(2, SIZE_MAX),
+                                     .focus = read_focus(arguments),
+                                     .as_json = arguments.has("json"),
+                                     .page = arguments.given("html"),
+                                     .forces = arguments.has("force"),
+                                     .threshold_pct = read_threshold(arguments),
+                                     .function = arguments.given("function"),
+                                     .is_weak = arguments.has("weak")};
+  if (request.threshold_pct && (request.recordings.size() > 2 || request.is_weak)) {
+    throw UsageError("--threshold applies to two runs, before and after, and not to a study of scaling.");
+  }
+  return outputs::compare_recordings(request) ? kRegressed : 0;
 }
 
 }  // namespace strait::cli

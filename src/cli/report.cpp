@@ -1,4 +1,6 @@
 #include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "cli/arguments.h"
 #include "cli/focus.h"
 #include "reading/outputs/outputs.h"
@@ -18,16 +20,19 @@ int report(Words words) {
        kFromOption,
        kToOption,
        kStepsOption,
+       {"top", '\0', "N", "show every table, with this many functions, call sites and ranges"},
        {"no-findings", '\0', "", "only add up time and traffic, which is much faster"},
        {"mpi-library", '\0', "FILE", "share the work through this MPI library, whatever the launcher"},
        {"no-mpi", '\0', "", "work alone, even under mpirun"}});
   if (arguments.has("mpi-library") && arguments.has("no-mpi")) {
     throw UsageError("--mpi-library and --no-mpi contradict each other.");
   }
+  const std::optional<int64_t> top = parse_integer(arguments.given("top").value_or("0"));
+  if (!top || *top < 0) throw UsageError("--top: '" + arguments.value("top") + "' is not a number of rows.");
   outputs::report_recording({.recording = arguments.operands(1, 1)[0],
                              .as_json = arguments.has("json"),
                              .page = arguments.given("html"),
-                             .forces = arguments.has("force"),
+                             .forces = arguments.has("force"), .top = *top,
                              .diagnoses = !arguments.has("no-findings"),
                              .focus = read_focus(arguments),
                              .may_use_mpi = !arguments.has("no-mpi"),

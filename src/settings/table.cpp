@@ -46,6 +46,9 @@ constexpr auto kRows = std::to_array<Row>({
   {kExportLimit, "EXPORT_LIMIT", T::kSize, "32M", "output",
    "For a recording larger than this, print the commands that convert it instead of holding the job's nodes. "
    "0 is no limit.", "export-limit"},
+  {kSummaryRows, "SUMMARY_ROWS", T::kInteger, "0", "output",
+   "The summary has every table, with this many functions, call sites and ranges. At 0 it has a few of each, and that "
+   "of a healthy run fits one screen.", "top"},
 
   {kUseMpi, "USE_MPIP", T::kBool, "true", "mpi", "Trace MPI."},
   {kMpiPermitList, "MPIP_PERMIT_LIST", T::kList, "", "mpi",

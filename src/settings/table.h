@@ -28,6 +28,7 @@ enum class Key : uint8_t {
   kTimeOutput,
   kTimeFormat,
   kExportLimit,
+  kSummaryRows,
   kUseMpi,
   kMpiPermitList,
   kMpiRejectList,

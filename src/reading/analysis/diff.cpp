@@ -1,14 +1,41 @@
 #include "reading/analysis/diff.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/sampled_work.h"
 
 namespace strait::analysis {
+namespace {
 
-RunTotals total_run(const trace::Recording& recording, const Profile& profile) {
-  RunTotals run{.folder = display_path(recording.folder), .ranks = profile.ranks.size()};
+void add_samples(const trace::Recording& recording, std::span<const trace::Location> locations,
+                 const Profile& profile, RunTotals& run) {
+  Samples samples;
+  for (const RankProfile& rank : profile.ranks) samples += rank.samples;
+  const SampledWork work = sum_sampled_work(recording, locations, samples);
+  if (work.whole.count == 0) return;
+  run.period_ns = std::max<int64_t>(work.whole.time_ns / static_cast<int64_t>(work.whole.count), 1);
+  run.samples_sleep = samples.real_time;
+  const auto ranks = static_cast<int64_t>(run.ranks);
+  for (const SampledFunction& function : sampled_functions(recording, locations, samples)) {
+    const std::string file = fs::path(function.file).filename();
+    run.sampled[function.name] = {.total_ns = function.total.time_ns / ranks,
+                                  .place = file.empty() ? "" : fmt::format("{}:{}", file, function.line)};
+  }
+  for (const WorkFunction& function : work.functions) {
+    if (function.state != WorkFunction::State::kInCall) run.sampled[function.name].self_ns += function.time_ns / ranks;
+  }
+  for (const WorkLibrary& library : work.libraries) run.libraries[library.name].self_ns = library.time_ns() / ranks;
+}
+
+}  // namespace
+
+RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations, const Profile& profile) {
+  RunTotals run{.folder = display_path(recording.folder), .ranks = profile.ranks.size(), .world_size = std::max<uint64_t>(profile.world_size, profile.ranks.size())};
   if (profile.ranks.empty()) {
     throw Error(run.folder + " has no recorded call, so there is nothing to compare.");
   }
@@ -26,6 +53,7 @@ RunTotals total_run(const trace::Recording& recording, const Profile& profile) {
     run.functions[{recording.strings[key.name], recording.strings[key.layer], key.kind}] = totals;
   }
   run.no_core_ns /= ranks;
+  add_samples(recording, locations, profile, run);
   run.problems = describe_problems(profile);
   for (const auto& [slot, launch] : recording.launches) {
     if (run.exit_code == 0 && launch.end) run.exit_code = launch.end->exit_code;
@@ -34,6 +62,11 @@ RunTotals total_run(const trace::Recording& recording, const Profile& profile) {
 }
 
 bool RunTotals::was_starved() const { return is_starvation(no_core_ns, run_ns); }
+
+// Three standard deviations of a count of samples, since a program has hundreds of functions.
+double RunTotals::sampling_error_ns(int64_t time_ns) const {
+  return 3 * std::sqrt(static_cast<double>(std::max<int64_t>(time_ns, 0)) * static_cast<double>(period_ns) / static_cast<double>(ranks));
+}
 
 std::optional<double> Change::growth_pct() const {
   if (before_ns <= 0) return std::nullopt;
@@ -54,6 +87,24 @@ std::vector<FunctionChange> compare_functions(const RunTotals& before, const Run
   for (const auto& [key, totals] : both) changes.push_back({key, totals.first, totals.second});
   std::ranges::stable_sort(changes, std::greater(),
                            [](const FunctionChange& c) { return c.time().growth_ns(); });
+  return changes;
+}
+
+std::vector<SampledChange> compare_samples(const RunTotals& before, const RunTotals& after,
+                                           std::map<std::string, RunTotals::Sampled> RunTotals::*table) {
+  if (!have_like_samples(before, after)) return {};
+  std::map<std::string, std::pair<RunTotals::Sampled, RunTotals::Sampled>> both;
+  for (const auto& [name, times] : before.*table) both[name].first = times;
+  for (const auto& [name, times] : after.*table) both[name].second = times;
+  std::vector<SampledChange> changes;
+  changes.reserve(both.size());
+  for (const auto& [name, times] : both) {
+    const auto& [was, is] = times;
+    const double error_ns = std::hypot(before.sampling_error_ns(was.self_ns), after.sampling_error_ns(is.self_ns));
+    changes.push_back({name, is.place.empty() ? was.place : is.place, {was.self_ns, is.self_ns}, {was.total_ns, is.total_ns},
+                       std::abs(static_cast<double>(is.self_ns - was.self_ns)) > error_ns});
+  }
+  std::ranges::stable_sort(changes, std::greater(), [](const SampledChange& c) { return c.self.growth_ns(); });
   return changes;
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "reading/analysis/profile.h"
+#include "reading/analysis/steps/steps.h"
 
 namespace strait::analysis {
 
@@ -19,20 +20,38 @@ struct RunTotals {
     auto operator<=>(const Key&) const = default;
   };
 
+  struct Sampled {
+    int64_t self_ns = 0;   // outside traced calls
+    int64_t total_ns = 0;  // with all that it calls
+    std::string place;     // of its hottest line
+  };
+
   std::string folder;
   uint64_t ranks = 0;  // that were recorded
+  uint64_t world_size = 0;
   int64_t run_ns = 0;
   int64_t outside_ns = 0;           // of traced calls
   int64_t no_core_ns = 0;           // the part of that in which a rank waited for a core
   std::map<Key, Totals> functions;  // counts and bytes are sums
+  std::map<std::string, Sampled> sampled;
+  std::map<std::string, Sampled> libraries;  // with their self time alone
+  int64_t period_ns = 0;                     // for which a sample stands; 0 without samples
+  bool samples_sleep = false;
+  std::optional<Steps> steps;
   std::vector<std::string> problems;
   int64_t exit_code = 0;  // of the first rank that failed
 
   [[nodiscard]] bool was_starved() const;
+  // How far chance may have moved a sampled time.
+  [[nodiscard]] double sampling_error_ns(int64_t time_ns) const;
 };
 
+inline bool have_like_samples(const RunTotals& a, const RunTotals& b) {
+  return a.period_ns != 0 && b.period_ns != 0 && a.samples_sleep == b.samples_sleep;
+}
+
 // Throws Error if no rank was recorded.
-RunTotals total_run(const trace::Recording& recording, const Profile& profile);
+RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations, const Profile& profile);
 
 struct Change {
   int64_t before_ns = 0;
@@ -54,5 +73,17 @@ struct FunctionChange {
 
 // Of every function, range and kernel of either run, from the one that grew most to the one that shrank most.
 std::vector<FunctionChange> compare_functions(const RunTotals& before, const RunTotals& after);
+
+struct SampledChange {
+  std::string name;
+  std::string place;
+  Change self;
+  Change total;
+  bool is_beyond_chance = false;  // that of the self time
+};
+
+// Of RunTotals::sampled or RunTotals::libraries, in the same order. Nothing unless the samples are alike.
+std::vector<SampledChange> compare_samples(const RunTotals& before, const RunTotals& after,
+                                           std::map<std::string, RunTotals::Sampled> RunTotals::*table);
 
 }  // namespace strait::analysis

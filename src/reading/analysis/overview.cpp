@@ -8,6 +8,7 @@
 #include "reading/analysis/counter_track.h"
 #include "reading/parallel/for_each.h"
 #include "reading/trace/clipper.h"
+#include "reading/trace/contexts.h"
 #include "reading/trace/each_call.h"
 #include "recording/format/varint.h"
 
@@ -175,6 +176,14 @@ class ProcessOverview {
     track->second.add(slice_at(grid_, sample.end_ns), sample.get(kSample));
   }
 
+  // Outermost first.
+  [[nodiscard]] std::vector<const trace::Frame*> callers_at(uint32_t site) const {
+    std::vector<const trace::Frame*> frames = trace::users_context_of(evidence_.recording, evidence_.locations, site);
+    frames.pop_back();
+    frames.resize(std::min(frames.size(), kDeepestFrame));
+    return frames;
+  }
+
   // An outermost call hangs under the line that made it.
   void add_frames() {
     int64_t total_ns = 0;
@@ -191,7 +200,11 @@ class ProcessOverview {
         overview_.calls[path] += {node.time_ns, occupation};
       };
       if (node.is_outermost_call && node.site != 0) {
-        add_frame(evidence_.locations[node.site].label, Occupation::kOwnCode);
+        // Instrumented functions and ranges above the call say the same as its callers would.
+        for (const trace::Frame* caller : path.empty() ? callers_at(node.site) : std::vector<const trace::Frame*>()) {
+          add_frame(caller->function, Occupation::kOwnCode);
+        }
+        add_frame(trace::label_of(evidence_.locations[node.site].frames.back()), Occupation::kOwnCode);
       }
       add_frame(evidence_.recording.strings[node.function->name], node.occupation);
       overview_.calls[path].open_calls += node.open_calls;

@@ -1,6 +1,7 @@
 #include "reading/outputs/open.h"
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "base/units.h"
 #include "reading/analysis/waits/clocks.h"
 #include "recording/format/manifest.h"
@@ -32,6 +33,15 @@ void refuse_inside_recording(const fs::path& output, const fs::path& folder) {
   if (!inside.empty() && *inside.begin() != "..") {
     throw UsageError(output.string() + " is inside the recording. Name a place outside it.");
   }
+}
+
+void check_page_path(const fs::path& page, bool forces, const fs::path& folder) {
+  if (page.empty()) throw UsageError("--html needs the name of a file.");
+  refuse_inside_recording(page, folder);
+  const auto is_page = [](const fs::path& file) {
+    return starts_like(file, "<!DOCTYPE html>.*<body><header><div><p><b>Strait</b> (report|comparison)</p>");
+  };
+  check_replaceable(page, {"a report", is_page}, forces);
 }
 
 }  // namespace strait::outputs

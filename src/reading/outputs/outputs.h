@@ -9,7 +9,6 @@
 
 #include "reading/analysis/steps/steps.h"
 #include "reading/outputs/formats.h"
-#include "reading/report/diff.h"
 #include "settings/rank_filter.h"
 
 namespace strait::outputs {
@@ -19,6 +18,7 @@ struct ReportRequest {
   bool as_json = false;
   std::optional<std::string> page;
   bool forces = false;  // the page replaces any file
+  int64_t top = 0;  // see report::Length
   bool diagnoses = true;
   analysis::Focus focus;
   bool may_use_mpi = true;
@@ -43,13 +43,17 @@ struct ExportRequest {
 void export_recording(const ExportRequest& request, const settings::Settings& chosen);
 
 struct DiffRequest {
-  std::string before;
-  std::string after;
+  std::vector<std::string> recordings;  // before and after, or three or more for a study of scaling
+  analysis::Focus focus;
+  bool as_json = false;
+  std::optional<std::string> page;
+  bool forces = false;
   std::optional<double> threshold_pct;
   std::optional<std::string> function;  // that the threshold applies to, instead of the run
-  analysis::Focus focus;
+  bool is_weak = false;
 };
 
-report::Comparison compare_recordings(const DiffRequest& request);
+// Returns whether the threshold was exceeded.
+bool compare_recordings(const DiffRequest& request);
 
 }  // namespace strait::outputs

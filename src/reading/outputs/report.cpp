@@ -16,17 +16,6 @@
 namespace strait::outputs {
 namespace {
 
-bool is_page(const fs::path& file) {
-  return starts_like(file, "<!DOCTYPE html>.*<body><header><div><p><b>Strait</b> report</p>");
-}
-
-void check_page_path(const ReportRequest& request, const fs::path& folder) {
-  const fs::path page = request.page.value_or("");
-  if (page.empty()) throw UsageError("--html needs the name of a file.");
-  refuse_inside_recording(page, folder);
-  check_replaceable(page, {"a report", is_page}, request.forces);
-}
-
 analysis::Examination add_up(const trace::Recording& recording, const trace::Window& window,
                              const Console& console, const parallel::Team& team) {
   Progress progress(console, "reading the recording", recording.event_bytes() / team.size);
@@ -46,7 +35,7 @@ void write_report(const ReportRequest& request, trace::Recording& recording, con
   const report::Subject subject{recording, profile, locations, request.diagnoses ? &diagnosis : nullptr};
   if (request.as_json) report::write_json(subject, stdout);
   print(request.as_json || is_standard_output(request.page.value_or("")) ? ""
-                                                                         : report::render_terminal(subject));
+                                                                         : report::render_terminal(subject, report::Length::of_top(request.top)));
   if (request.page) {
     report::write_html(subject, *request.page);
     console.info(0, "wrote " + display_path(*request.page));
@@ -62,7 +51,7 @@ void report_in_team(const ReportRequest& request, const parallel::Team& given) {
   // Ranks that were given different things to do each do their own.
   const parallel::Team team = all_agree(given, shell_command(request.words)) ? given : parallel::Team{};
   const fs::path folder = locate_named_recording(request.recording, {.silenced = !team.leads()});
-  if (request.page) check_page_path(request, folder);
+  if (request.page) check_page_path(*request.page, request.forces, folder);
   trace::Recording recording = trace::open_recording(folder);
   if (all_agree(team, std::to_string(analysis::fingerprint(recording)))) {
     write_report(request, recording, team);

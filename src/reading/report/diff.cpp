@@ -17,6 +17,7 @@ namespace {
 using analysis::Change;
 using analysis::FunctionChange;
 using analysis::RunTotals;
+using analysis::SampledChange;
 using analysis::Totals;
 
 constexpr size_t kMostRows = 10;
@@ -64,15 +65,37 @@ std::string render_side(std::vector<FunctionChange> changes, int sign, int64_t l
          table.render() + and_more(changes.size(), kMostRows);
 }
 
+std::string render_sampled(std::string_view what, std::vector<SampledChange> changes, int64_t least_ns) {
+  const auto size = [](const SampledChange& change) { return std::abs(change.self.growth_ns()); };
+  std::erase_if(changes, [&](const SampledChange& change) { return !change.is_beyond_chance || size(change) <= least_ns; });
+  if (changes.empty()) return "";
+  std::ranges::stable_sort(changes, std::greater(), size);
+  Table table(">>>><");
+  table.add({"change", "", "before", "after"});
+  for (const SampledChange& change : std::span(changes).first(std::min(changes.size(), kMostRows))) {
+    table.add({signed_duration(change.self.growth_ns()), change.self.after_ns == 0 ? "gone" : signed_percent(change.self),
+               format_duration(change.self.before_ns), format_duration(change.self.after_ns),
+               shortened(change.name, kLongestName), shortened(change.place, kLongestName)});
+  }
+  return section_title(fmt::format("{} (mean self time of a rank)", what)) + table.render() + and_more(changes.size(), kMostRows);
+}
+
 auto json_of(const RunTotals& run) {
-  return json::object([&run](json::Writer& out) {
-    out.members({{"folder", run.folder},
-                 {"ranks", run.ranks},
-                 {"complete", run.problems.empty()},
-                 {"run_ns", run.run_ns},
-                 {"outside_ns", run.outside_ns},
-                 {"no_core_ns", run.no_core_ns}});
-  });
+  return json::object([&run](json::Writer& out) { write_totals(out, run); });
+}
+
+template <bool kIsFunction>
+void write_sampled(json::Writer& list, const SampledChange& change) {
+  list.item(json::object([&](json::Writer& out) {
+    out.members({{"name", change.name},
+                 {"before_ns", change.self.before_ns},
+                 {"after_ns", change.self.after_ns},
+                 {"change_ns", change.self.growth_ns()},
+                 {"change_pct", change.self.growth_pct()},
+                 {"beyond_chance", change.is_beyond_chance}});
+    if (!kIsFunction) return;
+    out.members({{"place", change.place}, {"before_total_ns", change.total.before_ns}, {"after_total_ns", change.total.after_ns}});
+  }));
 }
 
 auto json_of(const Totals& t) {
@@ -97,23 +120,43 @@ void write_function(json::Writer& out, const FunctionChange& f) {
 
 }  // namespace
 
-std::string render_diff_text(const Comparison& comparison) {
-  const auto& [before, after, functions, judgement] = comparison;
+std::string label_of(const RunTotals& run) { return run.folder + (run.problems.empty() ? "" : " (incomplete)"); }
+
+void write_totals(json::Writer& out, const RunTotals& run) {
+  out.members({{"folder", run.folder},
+               {"ranks", run.ranks},
+               {"complete", run.problems.empty()},
+               {"run_ns", run.run_ns},
+               {"outside_ns", run.outside_ns},
+               {"no_core_ns", run.no_core_ns},
+               {"step_ns", run.steps ? std::optional(run.steps->median_ns) : std::nullopt}});
+}
+
+std::string render_text(const Comparison& comparison) {
+  const auto& [before, after, functions, sampled, libraries, judgement] = comparison;
   Table runs("<>><");
   for (const auto& [label, run] : {std::pair{"before", &before}, {"after", &after}}) {
     runs.add({label, format_duration(run->run_ns), format_count(run->ranks, "rank"),
-              run->folder + (run->problems.empty() ? "" : " (incomplete)")});
+              label_of(*run)});
   }
   const Change whole{before.run_ns, after.run_ns};
   std::string text = fmt::format("Run time: {} ({})\n{}", signed_duration(whole.growth_ns()),
                                  signed_percent(whole), runs.render());
+  if (before.steps && after.steps) {
+    const Change step{before.steps->median_ns, after.steps->median_ns};
+    text += fmt::format("A steady step: {} ({}), from {} to {}\n", signed_duration(step.growth_ns()), signed_percent(step),
+                        format_duration(step.before_ns), format_duration(step.after_ns));
+  }
   std::vector<FunctionChange> changes = functions;
   changes.push_back({{"outside traced calls", "", analysis::FunctionKind::kCall},
                      {.time_ns = before.outside_ns},
                      {.time_ns = after.outside_ns}});
   const int64_t least_ns = std::min(before.run_ns, after.run_ns) / kSmallestShare;
-  const std::string sides = render_side(changes, 1, least_ns) + render_side(changes, -1, least_ns);
+  const std::string sides = render_side(changes, 1, least_ns) + render_side(changes, -1, least_ns) + render_sampled("Sampled functions", sampled, least_ns) + render_sampled("Libraries", libraries, least_ns);
   text += sides.empty() ? "\nNothing changed by more than 0.1% of the run's time.\n" : sides;
+  if (before.period_ns + after.period_ns != 0 && !analysis::have_like_samples(before, after)) {
+    text += "\nSampled functions are not compared, because the runs were not sampled in the same way.\n";
+  }
   if (!judgement) return text;
   return text + fmt::format("\n{}: {} is {}, and the threshold is {:g}%.\n",
                             judgement->regressed() ? "Regression" : "No regression",
@@ -121,8 +164,8 @@ std::string render_diff_text(const Comparison& comparison) {
                             signed_percent(judgement->change), judgement->threshold_pct);
 }
 
-std::string render_diff_json(const Comparison& comparison) {
-  const auto& [before, after, functions, judgement] = comparison;
+std::string render_json(const Comparison& comparison) {
+  const auto& [before, after, functions, sampled, libraries, judgement] = comparison;
   const Change whole{before.run_ns, after.run_ns};
   const auto threshold = json::object([&](json::Writer& out) {
     out.members({{"function", judgement->function},
@@ -137,7 +180,7 @@ std::string render_diff_json(const Comparison& comparison) {
                       {"change_ns", whole.growth_ns()},
                       {"change_pct", whole.growth_pct()},
                       {"threshold", json::value_or_null(judgement.has_value(), threshold)},
-                      {"functions", json::lines(functions, write_function)}});
+                      {"functions", json::lines(functions, write_function)}, {"samples", json::lines(sampled, write_sampled<true>)}, {"libraries", json::lines(libraries, write_sampled<false>)}});
   });
   return json::text(document) + '\n';
 }

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "base/json.h"
 #include "reading/analysis/diff.h"
+#include "reading/analysis/scaling.h"
 
 namespace strait::report {
 
@@ -21,11 +23,21 @@ struct Comparison {
   analysis::RunTotals before;
   analysis::RunTotals after;
   std::vector<analysis::FunctionChange> functions;
+  std::vector<analysis::SampledChange> sampled;
+  std::vector<analysis::SampledChange> libraries;
   std::optional<Judgement> judgement;
 };
 
-std::string render_diff_text(const Comparison& comparison);
+std::string render_text(const Comparison& comparison);
 // docs/sharing.md lists the keys.
-std::string render_diff_json(const Comparison& comparison);
+std::string render_json(const Comparison& comparison);
+
+std::string render_text(const analysis::Scaling& scaling);
+std::string render_json(const analysis::Scaling& scaling);
+
+// What the views share.
+std::string title_of(const analysis::Scaling& scaling);
+std::string label_of(const analysis::RunTotals& run);
+void write_totals(json::Writer& out, const analysis::RunTotals& run);
 
 }  // namespace strait::report

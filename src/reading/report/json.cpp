@@ -2,11 +2,13 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "base/lookup.h"
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
 #include "reading/report/steps.h"
 #include "reading/trace/arguments.h"
+#include "reading/trace/contexts.h"
 #include "reading/trace/stored_locations.h"
 
 namespace strait::report {
@@ -17,6 +19,14 @@ using json::Writer;
 
 void write_place(Writer& out, const trace::Location& at) {
   out.members({{"site", at.label}, {"function", at.function}, {"file", at.file}, {"line", at.line}});
+}
+
+// A large job has thousands of sites on each rank, so this is shorter than a finding's stack.
+void write_callers(Writer& out, const Subject& subject, uint32_t site) {
+  const std::vector<const trace::Frame*> frames = trace::users_context_of(subject.recording, subject.locations, site);
+  out.members({{"callers", json::list([&](Writer& list) {
+                  for (size_t left = frames.size(); left > 1; --left) list.item(trace::label_of(*frames[left - 2]));
+                })}});
 }
 
 void write_arguments(Writer& out, const Subject& subject, const trace::Process& process,
@@ -65,6 +75,9 @@ void list_calls(Writer& out, const Subject& subject, const RankProfile& rank) {
                     {"bytes_sent", t.bytes_sent},
                     {"bytes_received", t.bytes_received}});
       if (gpu_ns) call.members({{"host_ns", t.time_ns}});
+      if (key.layer == subject.recording.layer_of(format::Operation::kFunction)) {
+        call.members({{"self_ns", find_or_zero(rank.self_ns, key.name)}});
+      }
     }));
   }
 }
@@ -75,6 +88,7 @@ void list_sites(Writer& out, const Subject& subject, const RankProfile& rank) {
       site.members({{"rank", rank.rank}, {"name", subject.recording.strings[key.first]}});
       write_place(site, subject.locations[key.second]);
       site.members({{"count", t.count}, {"time_ns", t.time_ns}});
+      write_callers(site, subject, key.second);
     }));
   }
 }

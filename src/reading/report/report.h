@@ -23,8 +23,17 @@ struct Subject {
   const analysis::Diagnosis* diagnosis = nullptr;  // null for the plain summary
 };
 
+struct Length {
+  // Every table is there. Otherwise those of a healthy run are cut down to one screen.
+  bool is_whole = false;
+  size_t top = 0;  // the rows of the tables of functions, call sites and ranges; 0 for their usual number
+
+  static Length of_top(int64_t top) { return {top > 0, top > 0 ? static_cast<size_t>(top) : 0}; }
+  [[nodiscard]] size_t rows_or(size_t usual) const { return top != 0 ? top : usual; }
+};
+
 // Plain ASCII apart from the program's own names. Its length does not grow with the number of ranks.
-std::string render_terminal(const Subject& subject);
+std::string render_terminal(const Subject& subject, Length length = {});
 
 // docs/outputs.md lists the keys.
 void write_json(const Subject& subject, std::FILE* out);

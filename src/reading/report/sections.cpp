@@ -10,7 +10,7 @@ namespace strait::report {
 std::string section_title(std::string_view title) { return fmt::format("\n{}\n", title); }
 
 std::string site_label(const Subject& subject, uint32_t site) {
-  return shortened(subject.locations[site].label, 60);
+  return shortened(subject.locations[site].label, 72);
 }
 
 std::string percent(int64_t part, int64_t whole) {

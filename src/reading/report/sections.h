@@ -40,7 +40,10 @@ void list_storage(json::Writer& out, const Subject& subject, const analysis::Ran
 std::string render_transport(const Subject& subject);
 void list_transport(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
-std::string render_samples(const Subject& subject);
+// Instrumented functions, and named ranges.
+std::string render_regions(const Subject& subject, Length length);
+
+std::string render_samples(const Subject& subject, Length length);
 void list_samples(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 // What the sections of the terminal view and of the page share.

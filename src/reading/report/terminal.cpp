@@ -22,27 +22,10 @@ using analysis::Totals;
 constexpr size_t kMostFunctions = 10;
 constexpr size_t kMostSites = 5;
 constexpr size_t kMostRanks = 8;
-constexpr size_t kMostRanges = 6;
+constexpr size_t kFewFunctions = 4;
+constexpr size_t kFewSites = 3;
+constexpr std::ptrdiff_t kScreenLines = 40;
 constexpr size_t kMostLines = 12;
-
-std::string render_regions(const Subject& subject, bool functions, const char* what) {
-  const trace::StringId function_layer = subject.recording.layer_of(format::Operation::kFunction);
-  auto regions = functions_of(subject.profile, FunctionKind::kRegion);
-  std::erase_if(regions,
-                [&](const auto& region) { return (region.first.layer == function_layer) != functions; });
-  auto sorted = costliest_first(regions);
-  if (sorted.empty()) return "";
-  const std::string title = sorted.size() > kMostRanges
-                                ? fmt::format("{} (the longest of {})", what, format_count(sorted.size()))
-                                : what;
-  sorted.resize(std::min(sorted.size(), kMostRanges));
-  Table table(">><");
-  for (const auto& [key, totals] : sorted) {
-    table.add({format_duration(totals.time_ns), format_count(totals.count, functions ? "call" : "time"),
-               shortened(subject.recording.strings[key.name], kLongestName)});
-  }
-  return section_title(title) + table.render();
-}
 
 class Renderer {
  public:
@@ -62,30 +45,53 @@ class Renderer {
         !standard_.empty() && called.size() == 1 && format::Meaning{*called.begin()}.is_between_ranks();
   }
 
-  std::string render() {
+  std::string render(Length length) {
     heading();
     text_ += render_findings(subject_);
     list("The recording is incomplete", analysis::describe_problems(profile_), 300);
     list("Warnings during the run", analysis::describe_notices(subject_.recording), 400);
     list("Lines are missing", trace::describe_lost_locations(subject_.recording, subject_.locations), 400);
     text_ += render_whereabouts(subject_, traced());
-    if (profile_.calls != 0 || traced_ns_ != 0) {
-      functions();
-      sites();
-      ranks();
-      traffic();
+    std::vector<Section> tables = render_tables(length, length.rows_or(kMostFunctions), length.rows_or(kMostSites));
+    const auto whole = [&] {
+      std::string text = text_;
+      for (const Section& table : tables) text += table.text;
+      return text;
+    };
+    const bool is_healthy = subject_.diagnosis != nullptr && subject_.diagnosis->healthy;
+    if (length.is_whole || !is_healthy || std::ranges::count(whole(), '\n') <= kScreenLines) return whole();
+
+    tables = render_tables(length, kFewFunctions, kFewSites);
+    tables.push_back({fmt::format("\nEvery table, and more rows: strait report {} --top 10\n",
+                                  printable(shell_word(display_path(subject_.recording.folder))))});
+    for (int level = std::ranges::max(tables, {}, &Section::dispensability).dispensability; level > 0 && std::ranges::count(whole(), '\n') > kScreenLines; --level) {
+      std::erase_if(tables, [&](const Section& table) { return table.dispensability == level; });
     }
-    text_ += render_transport(subject_) + render_samples(subject_);
-    text_ += render_regions(subject_, true, "Functions, with what they call");
-    text_ += render_regions(subject_, false, "Named ranges");
-    text_ += render_gpus(subject_) + render_collectives(subject_) + render_storage(subject_);
-    return text_;
+    return whole();
   }
 
  private:
+  struct Section {
+    std::string text;
+    int dispensability = 0;  // the highest gives up its room first, and 0 never does
+  };
+
+  [[nodiscard]] std::vector<Section> render_tables(Length length, size_t most_functions, size_t most_sites) const {
+    std::vector<Section> tables;
+    if (profile_.calls != 0 || traced_ns_ != 0) {
+      tables = {{functions(most_functions), 2}, {sites(most_sites), 5}, {ranks(), 7}, {traffic(), 6}};
+    }
+    tables.insert(tables.end(), {{render_transport(subject_)},
+                                 {render_samples(subject_, length), 3},
+                                 {render_regions(subject_, length), 1},
+                                 {render_gpus(subject_)},
+                                 {render_collectives(subject_), 4},
+                                 {render_storage(subject_)}});
+    return tables;
+  }
+
   [[nodiscard]] const std::string& name(trace::StringId id) const { return subject_.recording.strings[id]; }
   void line(std::string_view text) { text_ += printable(text) + '\n'; }
-  void section(std::string_view title) { text_ += section_title(title); }
   [[nodiscard]] std::string_view traced() const { return calls_only_standard_ ? standard_ : "traced calls"; }
 
   void heading() {
@@ -131,13 +137,12 @@ class Renderer {
 
   void list(std::string_view title, const std::vector<std::string>& lines, int width) {
     if (lines.empty()) return;
-    section(title);
+    text_ += section_title(title);
     for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) line("  " + shortened(lines[i], width));
     text_ += and_more(lines.size(), kMostLines);
   }
 
-  void functions() {
-    section(fmt::format("Where the time went ({} over all ranks)", format_duration(total_ns_)));
+  [[nodiscard]] std::string functions(size_t most) const {
     Table table("<>");
     table.add({"", "time", "share", "calls", "sent", "received"});
     table.add({fmt::format("outside {}", traced()), format_duration(total_ns_ - traced_ns_),
@@ -147,13 +152,13 @@ class Renderer {
                  bytes_or_blank(t.bytes_sent), bytes_or_blank(t.bytes_received)});
     };
     add_rows_and_rest(
-        costliest_first(functions_of(profile_, FunctionKind::kCall)), kMostFunctions,
+        costliest_first(functions_of(profile_, FunctionKind::kCall)), most,
         [&](const analysis::FunctionKey& key, const Totals& t) { add_row(name(key.name), t); },
         [&](size_t count, const Totals& t) { add_row(fmt::format("{} others", count), t); });
-    text_ += table.render();
+    return section_title(fmt::format("Where the time went ({} over all ranks)", format_duration(total_ns_))) + table.render();
   }
 
-  void sites() {
+  [[nodiscard]] std::string sites(size_t most) const {
     // By label, since the compiler may have made several calls of one line.
     std::map<std::pair<trace::StringId, std::string>, Totals> all;
     for (const RankProfile& rank : profile_.ranks) {
@@ -161,20 +166,19 @@ class Renderer {
         all[{key.first, site_label(subject_, key.second)}] += totals;
       }
     }
-    if (all.empty()) return;
-    section("Costliest call sites");
+    if (all.empty()) return "";
     Table table("<>>><");
     auto sorted = costliest_first(all);
-    sorted.resize(std::min(sorted.size(), kMostSites));
+    sorted.resize(std::min(sorted.size(), most));
     for (const auto& [key, totals] : sorted) {
       table.add({name(key.first), format_duration(totals.time_ns), percent(totals.time_ns, total_ns_),
                  format_count(totals.count), key.second});
     }
-    text_ += table.render();
+    return section_title("Costliest call sites") + table.render();
   }
 
-  void ranks() {
-    if (profile_.ranks.size() < 2) return;
+  [[nodiscard]] std::string ranks() const {
+    if (profile_.ranks.size() < 2) return "";
     using Row = std::pair<const RankProfile*, int64_t>;
     std::vector<Row> shown;
     shown.reserve(profile_.ranks.size());
@@ -182,7 +186,7 @@ class Renderer {
       shown.emplace_back(&rank, rank.traced_ns);
     }
     const bool all = !keep_extremes(shown, kMostRanks, &Row::second);
-    section(
+    const std::string title = section_title(
         fmt::format("Time in {}{}", traced(), all ? " by rank" : ": the ranks with the least and the most"));
     Table table("<>><");
     for (const auto& [rank, in_calls_ns] : shown) {
@@ -194,14 +198,14 @@ class Renderer {
                  percent(in_calls_ns, whole_ns),
                  std::string(filled, '#') + std::string(kBarWidth - filled, '.')});
     }
-    text_ += table.render();
+    return title + table.render();
   }
 
-  void traffic() {
+  [[nodiscard]] std::string traffic() const {
     if (profile_.traffic.empty() && profile_.world_size > 1 && calls_only_standard_) {
-      section("Who talked to whom: no send or one-sided access was recorded");
+      return section_title("Who talked to whom: no send or one-sided access was recorded");
     }
-    text_ += render_traffic(subject_);
+    return render_traffic(subject_);
   }
 
   const Subject& subject_;
@@ -216,6 +220,6 @@ class Renderer {
 
 }  // namespace
 
-std::string render_terminal(const Subject& subject) { return Renderer(subject).render(); }
+std::string render_terminal(const Subject& subject, Length length) { return Renderer(subject).render(length); }
 
 }  // namespace strait::report

@@ -14,7 +14,7 @@ bool is_same_place(const Frame* a, const Frame* b) {
   return a == b || (a->line != 0 && a->line == b->line && a->file == b->file && a->function == b->function);
 }
 
-// The user's frames of one context, innermost first.
+// The user's frames above a context's own, innermost first.
 struct Callers {
   uint32_t site;
   std::vector<const Frame*> frames;
@@ -90,6 +90,15 @@ bool has_name(const Frame& frame) {
          frame.function != kUnknownCode;
 }
 
+std::vector<const Frame*> users_context_of(const Recording& recording, std::span<const Location> locations,
+                                           uint32_t site) {
+  std::vector<const Frame*> frames = context_of(recording, locations, site);
+  if (frames.empty()) return frames;
+  frames.resize(find_users_frame(frames) + 1);
+  std::erase_if(frames, [owner = frames.back()->owner](const Frame* frame) { return frame->owner != owner; });
+  return frames;
+}
+
 std::string place_of(const Frame& frame) {
   return frame.file.empty() ? fmt::format("{}+{:#x}", frame.module, frame.address)
                             : fmt::format("{}:{}", fs::path(frame.file).filename().string(), frame.line);
@@ -103,15 +112,11 @@ void locate_contexts(const Recording& recording, std::vector<Location>& location
   std::map<std::string, std::vector<Callers>> by_label;
   for (uint32_t site = 1; site < recording.sites.size(); ++site) {
     if (recording.sites[site].stack == 0) continue;
-    const std::vector<const Frame*> frames = context_of(recording, locations, site);
-    const size_t at = find_users_frame(frames);
-    const Frame& frame = *frames[at];
+    std::vector<const Frame*> frames = users_context_of(recording, locations, site);
+    const Frame& frame = *frames.back();
     locations[site] = {
         has_name(frame) ? frame.function : "", frame.file, frame.line, label_of(frame), {frame}};
-    Callers& callers = by_label[locations[site].label].emplace_back(Callers{site});
-    for (size_t outer = at; outer-- > 0;) {
-      if (frames[outer]->owner == frame.owner) callers.frames.push_back(frames[outer]);
-    }
+    by_label[locations[site].label].push_back({site, {frames.rbegin() + 1, frames.rend()}});
   }
   for (const auto& [label, contexts] : by_label) name_callers(contexts, locations);
 }

@@ -24,6 +24,10 @@ std::vector<const Frame*> context_of(const Recording& recording, std::span<const
 size_t find_users_frame(std::span<const Frame* const> frames);
 
 bool has_name(const Frame& frame);
+// The user's frame of a site, after those of its callers that have the same owner.
+std::vector<const Frame*> users_context_of(const Recording& recording, std::span<const Location> locations,
+                                           uint32_t site);
+
 // "halo.c:88", or without a line "app+0x1a2b".
 std::string place_of(const Frame& frame);
 // "halo.c:88 (exchange)", or as much of that as is known.

@@ -20,7 +20,6 @@ using namespace html;
 constexpr size_t kOpenFindings = 5;
 constexpr size_t kMostFindings = 20;
 constexpr size_t kMostFunctions = 12;
-constexpr size_t kMostSummaryLines = 300;
 
 Heading heading_of(const Run& run) {
   const analysis::Profile& profile = run.profile;
@@ -58,7 +57,7 @@ Card card_of(const Run& run, const analysis::Finding& finding, int64_t total_ns)
             .tags = {finding.id},
             .title = finding.summary,
             .lines = finding.evidence,
-            .advice = finding.advice};
+            .advice = finding.advice, .markup = draw_code(run, finding)};
   if (finding.rank >= 0) made.tags.push_back(name_ranks(finding.rank, finding.rank));
   if (!finding.function.empty()) made.tags.push_back(finding.function);
   if (finding.site != 0) made.tags.push_back(run.locations[finding.site].label);
@@ -126,15 +125,12 @@ analysis::Overview read_overview(const Subject& subject, const fs::path& path) {
 
 // It has the tables that no plot stands for.
 std::string draw_summary(const Run& run) {
-  const std::string text = render_terminal(run);
-  std::string markup;
-  size_t start = 0;
-  for (size_t line = 0; line < kMostSummaryLines && start < text.size(); ++line) {
-    const size_t end = std::min(text.find('\n', start), text.size());
-    markup += escape(std::string_view(text).substr(start, end - start), 2 * kNameBytes) + '\n';
-    start = end + 1;
-  }
-  return folded("The report as text", "<pre>" + markup + "</pre>");
+  return folded("The report as text", preformatted(render_terminal(run, {.is_whole = true})));
+}
+
+std::string draw_step_times(const Run& run) {
+  if (run.diagnosis == nullptr || !run.diagnosis->steps) return "";
+  return draw_steps("Step times", *run.diagnosis->steps);
 }
 
 }  // namespace
@@ -144,7 +140,7 @@ void write_html(const Subject& subject, const fs::path& path) {
   const Run run{subject, overview, analysis::grid_of(subject.profile)};
   const int64_t total_ns = time_of_all_ranks_ns(subject);
   write_output(
-      path, page(heading_of(run), draw_findings(run, total_ns) + draw_rank_times(run) +
+      path, page(heading_of(run), draw_findings(run, total_ns) + draw_step_times(run) + draw_rank_times(run) +
                                       side_by_side(draw_traffic(run), draw_sizes(run)) + draw_timeline(run) +
                                       draw_flames(run) + draw_functions(run, total_ns) + draw_processes(run) +
                                       draw_gpus(run) + draw_storage(run) + draw_summary(run)));

@@ -13,6 +13,7 @@ namespace strait::report::html {
 namespace {
 
 constexpr size_t kMostCardLines = 16;
+constexpr size_t kMostTextLines = 300;
 
 const char* class_of(Tone tone) {
   constexpr std::array kClasses{"good", "neutral", "bad"};
@@ -93,6 +94,17 @@ std::string remark(std::string_view text) {
   return text.empty() ? "" : fmt::format(R"(<p class="remark">{}</p>)", escape(text, kSentenceBytes));
 }
 
+std::string preformatted(std::string_view text) {
+  std::string markup;
+  size_t start = 0;
+  for (size_t line = 0; line < kMostTextLines && start < text.size(); ++line) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    markup += escape(text.substr(start, end - start), 2 * kNameBytes) + '\n';
+    start = end + 1;
+  }
+  return "<pre>" + markup + "</pre>";
+}
+
 std::string folded(std::string_view title, std::string_view markup) {
   return fmt::format("<details><summary>{}</summary>{}</details>\n", escape(title), markup);
 }
@@ -116,7 +128,7 @@ std::string card(const Card& card) {
   if (!card.advice.empty()) {
     markup += fmt::format("<p><b>Try</b> {}</p>", escape(card.advice, kSentenceBytes));
   }
-  return markup + "</div></article>\n";
+  return markup + card.markup + "</div></article>\n";
 }
 
 std::string bars(const Cells& headings, std::span<const Bar> rows, std::span<const Colour> colours,

@@ -43,6 +43,7 @@ std::string side_by_side(std::string_view left_markup, std::string_view right_ma
 
 std::string subheading(std::string_view title);
 std::string remark(std::string_view text);
+std::string preformatted(std::string_view text);
 std::string folded(std::string_view title, std::string_view markup);
 
 enum class Tone : uint8_t { kGood, kNeutral, kBad };
@@ -57,6 +58,7 @@ struct Card {
   std::vector<std::string> lines{};
   std::string advice{};
   Tone tone = Tone::kBad;
+  std::string markup{};
 };
 std::string card(const Card& card);
 

@@ -42,6 +42,9 @@ inline std::string name_ranks(int64_t first, int64_t last) {
                        : "ranks " + std::to_string(first) + "–" + std::to_string(last);
 }
 
+// This one goes inside the finding's card.
+std::string draw_code(const Run& run, const analysis::Finding& finding);
+std::string draw_steps(std::string_view title, const analysis::Steps& steps);
 std::string draw_rank_times(const Run& run);
 std::string draw_traffic(const Run& run);
 std::string draw_sizes(const Run& run);

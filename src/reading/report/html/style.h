@@ -29,6 +29,9 @@ article{display:flex;gap:18px;margin:8px 0;padding:12px 16px;background:var(--we
 border-left:4px solid var(--c)}
 aside{flex:0 0 118px;color:var(--dim);font-size:12px}aside b{display:block;color:var(--c);font-size:22px}
 article h3{margin:0 0 5px;font-size:15px}article ul{margin:6px 0 0;padding-left:18px;color:var(--dim)}
+article>div{flex:1;min-width:0}article h3~h3{margin:12px 0 2px;font-size:12.5px}
+.source{margin:0;padding:6px 0;background:var(--card);border:1px solid var(--line);border-radius:6px}
+mark{display:inline-block;min-width:100%;color:inherit;background:#de4f4530}
 article p{margin:6px 0 0}article p b{margin-right:4px;color:#17a398}
 code{display:inline-block;margin-right:6px;padding:1px 8px;background:var(--card);border:1px solid var(--line);
 border-radius:10px;font:12px/1.5 ui-monospace,monospace}
