@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <string_view>
 
 #include "reading/analysis/samples.h"
 
@@ -26,6 +27,27 @@ inline std::optional<Sample> read_sample(const trace::Process& process, const tr
   const int64_t time_ns = std::max<int64_t>(std::min(sample.get(kSample), sample.end_ns), 0);
   return Sample{process.sampled_threads[thread].tid, process.stack(sample.get(kStack)),
                 sample.end_ns - time_ns, sample.end_ns, sample.get(kCpuNs) == 0};
+}
+
+// What tells one function from another. Every script has a `<module>`, so there the file does too.
+struct FunctionIdentity {
+  std::string_view name;
+  std::string_view script = {};
+
+  auto operator<=>(const FunctionIdentity&) const = default;
+};
+
+inline FunctionIdentity identity_of(const trace::Frame& frame) {
+  return {frame.function, frame.is_script ? std::string_view(frame.file) : ""};
+}
+
+// Of a function whose events are samples. Those of a default run serve the report, and add little to exports.
+inline bool was_asked_for(const trace::Function& function) { return !function.hidden; }
+
+inline bool has_samples_that_were_asked_for(const trace::Recording& recording) {
+  return std::ranges::any_of(recording.functions, [](const trace::Function& function) {
+    return function.at.has(format::FieldKind::kStack) && was_asked_for(function);
+  });
 }
 
 }  // namespace strait::analysis

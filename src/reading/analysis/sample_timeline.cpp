@@ -2,11 +2,30 @@
 
 #include <algorithm>
 
+#include "reading/analysis/sample.h"
 #include "reading/trace/contexts.h"
 
 namespace strait::analysis {
+namespace {
 
 using enum format::FieldKind;
+using trace::Owner;
+
+// The user's frames, and the function of a library that they called. Traced calls have a track already, and a
+// helper thread is left with nothing.
+std::vector<const trace::Frame*> users_frames(std::span<const trace::Frame* const> frames) {
+  const size_t last = trace::find_users_frame(frames);
+  const Owner owner = frames[last]->owner;
+  std::vector<const trace::Frame*> kept;
+  if (owner != Owner::kUser && owner != Owner::kLibrary) return kept;
+  std::ranges::copy_if(frames.first(last + 1), std::back_inserter(kept),
+                       [&](const trace::Frame* frame) { return frame->owner == owner; });
+  if (last + 1 < frames.size() && frames[last + 1]->owner == Owner::kLibrary)
+    kept.push_back(frames[last + 1]);
+  return kept;
+}
+
+}  // namespace
 
 SampleTimeline::SampleTimeline(const trace::Recording& recording, const trace::Process& process,
                                std::span<const trace::Location> locations, Visit begin, Visit end)
@@ -37,7 +56,8 @@ void SampleTimeline::add(const trace::Call& sample) {
   } else {
     start_ns = lane.end_ns;
   }
-  const auto frames = frames_of(recording_, locations_, process_.stack(sample.get(kStack)));
+  auto frames = frames_of(recording_, locations_, process_.stack(sample.get(kStack)));
+  if (!was_asked_for(*sample.function)) frames = users_frames(frames);
   size_t shared = 0;
   while (shared < std::min(frames.size(), lane.open.size()) &&
          frames[shared]->function == lane.open[shared].frame->function) {

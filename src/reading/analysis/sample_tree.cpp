@@ -3,8 +3,7 @@
 #include <map>
 
 #include "reading/analysis/call_tree.h"
-#include "reading/analysis/samples.h"
-
+#include "reading/analysis/sample.h"
 #include "reading/trace/contexts.h"
 
 namespace strait::analysis {
@@ -114,6 +113,7 @@ std::vector<ThreadTree> make_sample_trees(const trace::Recording& recording,
                                           std::span<const trace::Location> locations, bool flat,
                                           const trace::Window& window) {
   std::vector<ThreadTree> trees;
+  if (!has_samples_that_were_asked_for(recording)) return trees;
   for (const trace::Process& process : processes) {
     // A flat profile has a row for each function, whatever the paths.
     const CommonPaths paths(recording, flat ? Samples() : find_samples(process, window));

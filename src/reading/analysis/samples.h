@@ -16,18 +16,22 @@ namespace strait::analysis {
 
 struct SampleWeight {
   uint64_t count = 0;
-  int64_t time_ns = 0;  // by the clock that was sampled
+  int64_t time_ns = 0;    // by the clock that was sampled
+  int64_t asleep_ns = 0;  // part of that
 
   SampleWeight& operator+=(const SampleWeight& other) {
     count += other.count;
     time_ns += other.time_ns;
+    asleep_ns += other.asleep_ns;
     return *this;
   }
 };
 
 struct Samples {
   std::map<uint32_t, SampleWeight> stacks;  // by index into Recording::stacks
-  bool real_time = false;                   // and not CPU time
+  // The profile keeps apart the sleep of threads that only wait for something to do.
+  std::map<uint32_t, SampleWeight> idle;
+  bool real_time = false;  // and not CPU time
 
   // For a call that is_stack_sample.
   void add(const trace::Process& process, const trace::Call& sample);
@@ -46,6 +50,9 @@ inline bool has_samples(const trace::Recording& recording) {
   return std::ranges::any_of(recording.processes,
                              [](const trace::Process& process) { return !process.sampled_threads.empty(); });
 }
+
+// It made no traced call.
+bool has_only_samples(const trace::Process& process);
 
 struct NamedStack {
   std::vector<std::string> functions;  // outermost first

@@ -37,6 +37,10 @@ inline constexpr auto kCpuTimeSample =
 inline constexpr auto kRealTimeSample =
     make_event_type(kFirstSamplingEventType + 1, "realtime", "sampling",
                     {Paradigm::kHost, Operation::kRealTimeSample}, kStackFields, kSpanEventType);
+// Hidden, which keeps it out of the outputs that have samples only on request.
+inline constexpr auto kDefaultSample =
+    make_event_type(kRealTimeSample.id, "realtime", "sampling", {Paradigm::kHost, Operation::kRealTimeSample},
+                    kStackFields, kSpanEventType | kHiddenEventType);
 inline constexpr auto kProcessCounter =
     make_event_type(kFirstSamplingEventType + 2, "sample", "process", {Paradigm::kHost}, kCounterFields,
                     kSpanEventType, "process_sampling");

@@ -164,7 +164,6 @@ int64_t balancing_period_ns() {
 }
 
 void log_what_is_due(int64_t now_ns) {
-  const Logging logging;
   log_threads();
   if (collector.balancing.is_due(now_ns, balancing_period_ns())) count_time_outside_threads();
   log_due_unsampled();
@@ -182,8 +181,8 @@ int64_t do_what_is_due(int64_t now_ns) {
     const bool has_left = !collector.shares_descriptors && leave_descriptors();
     allow_files(has_left || !options.is_by_default);
   }
-  const bool looks = options.is_real_time() && std::atomic_ref(collector.unloading) == 0;
-  const int64_t look_ns = looks ? look_closely(now_ns) : now_ns + shortest_period_ns();
+  const bool looks = has_something_to_look_for() && std::atomic_ref(collector.unloading) == 0;
+  const int64_t look_ns = looks ? look_closely(now_ns) : INT64_MAX;
   if (collector.logging.is_due(now_ns, kLogPeriodNs) && samples_stacks) {
     if (looks) look_at_others(now_ns);
     log_what_is_due(now_ns);
@@ -193,8 +192,8 @@ int64_t do_what_is_due(int64_t now_ns) {
 
   int64_t next_ns = collector.logging.due_ns;
   if (options.process_period_ns != 0) next_ns = std::min(next_ns, collector.counting.due_ns);
-  if (!options.is_real_time() || look_ns >= next_ns) return next_ns;
-  const SampledThread* runner = looks ? only_runner() : nullptr;
+  if (look_ns >= next_ns) return next_ns;
+  const SampledThread* runner = options.has_timers ? only_runner() : nullptr;
   return runner != nullptr && start_watching(*runner) ? next_ns : look_ns;
 }
 
@@ -375,7 +374,6 @@ void start_collector() {
   std::atomic_ref(collector.tid).store(0);
   std::atomic_ref(collector.is_wanted).store(true);
   collector.has_chosen_descriptors = false;
-  restart_budget();
   record::repeat(shortest_period_ns(), collect, nullptr);
 }
 

@@ -7,15 +7,20 @@
 #include "recording/probes/sampling/timer.h"
 #include "recording/probes/sampling/waiting.h"
 #include "recording/record/clock.h"
-#include "recording/record/system.h"
 
 namespace strait::sampling {
 namespace {
 
-// Looks earn this part of the time that passes. What they have saved pays for a short run in full detail.
-constexpr int64_t kBudgetDivisor = 300;
+// Looks earn this part of the time that passes. What they have saved pays for a short run in full detail, and
+// the deeper they are in debt, the further apart they come.
+constexpr int64_t kBudgetDivisor = 250;
 constexpr int64_t kMostCreditNs = 30'000'000;
-constexpr int64_t kPeriodInDebtNs = 250'000'000;
+constexpr int64_t kMostDebtNs = 10'000'000;
+constexpr int64_t kPeriodInMostDebtNs = 250'000'000;
+// What the collector cannot time: its own waking.
+constexpr int64_t kWakingNs = 20'000;
+// A look that takes longer has lost its core.
+constexpr int64_t kLongestLookNs = 1'000'000;
 
 constexpr int kMostCloseThreads = 8;
 constexpr int64_t kCloseAfterWorkNs = 10 * kSecondNs;
@@ -29,18 +34,31 @@ constexpr int kMostOthersInATurn = 16;
 struct Budget {
   int64_t credit_ns;
   int64_t counted_boot_ns;
-  int64_t counted_cpu_ns;
   int64_t others_boot_ns;  // their last turn
 } budget;
 
 int64_t since(uint64_t boot_ns, int64_t now_ns) { return now_ns - static_cast<int64_t>(boot_ns); }
 
+void look(SampledThread& thread) {
+  const uint64_t start_ns = record::boot_time_ns();
+  look_for_sleep(thread);
+  budget.credit_ns -= std::min(since(start_ns, static_cast<int64_t>(record::boot_time_ns())), kLongestLookNs);
+}
+
+void earn_credit(int64_t now_ns) {
+  const int64_t earned_ns = (now_ns - std::exchange(budget.counted_boot_ns, now_ns)) / kBudgetDivisor;
+  budget.credit_ns = std::clamp(budget.credit_ns + earned_ns - kWakingNs, -kMostDebtNs, kMostCreditNs);
+}
+
+int64_t affordable_period_ns() {
+  return options.is_by_default ? -budget.credit_ns * (kPeriodInMostDebtNs / kMostDebtNs) : 0;
+}
+
 int64_t close_look_due_ns(const Waiting& waiting) {
   const auto seen_ns = static_cast<int64_t>(waiting.seen_boot_ns);
   const int64_t asleep_ns = waiting.stack != 0 ? since(waiting.ran_boot_ns, seen_ns) : 0;
-  const int64_t longer_ns =
-      budget.credit_ns < 0 ? kPeriodInDebtNs : std::min(asleep_ns / kBackOffDivisor, kLogPeriodNs);
-  return seen_ns + std::max(options.look_period_ns, longer_ns);
+  return seen_ns + std::max({options.look_period_ns, affordable_period_ns(),
+                             std::min(asleep_ns / kBackOffDivisor, kLogPeriodNs)});
 }
 
 int64_t other_look_due_ns(const Waiting& waiting) {
@@ -64,7 +82,12 @@ SampledThread* most_overdue_other(int64_t now_ns) {
 
 }  // namespace
 
+bool has_something_to_look_for() {
+  return options.is_real_time() && (options.has_timers || python::is_loaded);
+}
+
 int64_t look_closely(int64_t now_ns) {
+  earn_credit(now_ns);
   int64_t next_ns = INT64_MAX;
   int callers = 0;
   for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
@@ -76,7 +99,7 @@ int64_t look_closely(int64_t now_ns) {
         !options.is_by_default || thread->routine == 0 || (calls && ++callers <= kMostCloseThreads);
     if (!thread->is_followed_closely) continue;
     // Looks that are nearly due share a waking.
-    if (close_look_due_ns(thread->waiting) <= now_ns + options.look_period_ns / 2) look_for_sleep(*thread);
+    if (close_look_due_ns(thread->waiting) <= now_ns + options.look_period_ns / 2) look(*thread);
     const int64_t due_ns = close_look_due_ns(thread->waiting);
     next_ns = std::min(next_ns, due_ns > now_ns ? due_ns : now_ns + options.look_period_ns);
   }
@@ -91,28 +114,14 @@ void look_at_others(int64_t now_ns) {
       look_for_sleep(*thread);
     return;
   }
-  if (budget.credit_ns < 0 && now_ns - budget.others_boot_ns < kPeriodInDebtNs) return;
+  if (budget.credit_ns < 0 && now_ns - budget.others_boot_ns < kPeriodInMostDebtNs) return;
   budget.others_boot_ns = now_ns;
   // Half of the credit is kept for the close looks.
   for (int left = budget.credit_ns > kMostCreditNs / 2 ? kMostOthersInATurn : 1; left > 0; --left) {
     SampledThread* thread = most_overdue_other(now_ns);
     if (thread == nullptr) return;
-    look_for_sleep(*thread);
+    look(*thread);
   }
 }
-
-Logging::Logging() {
-  if (!options.is_by_default) return;
-  const auto now_ns = static_cast<int64_t>(record::boot_time_ns());
-  const int64_t earned_ns = (now_ns - std::exchange(budget.counted_boot_ns, now_ns)) / kBudgetDivisor;
-  const int64_t spent_ns = record::read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - budget.counted_cpu_ns;
-  budget.credit_ns = std::clamp(budget.credit_ns + earned_ns - spent_ns, -kMostCreditNs, kMostCreditNs);
-}
-
-Logging::~Logging() {
-  if (options.is_by_default) budget.counted_cpu_ns = record::read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-}
-
-void restart_budget() { budget = {}; }
 
 }  // namespace strait::sampling

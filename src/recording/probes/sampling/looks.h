@@ -12,22 +12,12 @@
 
 namespace strait::sampling {
 
+bool has_something_to_look_for();
+
 // At the closely followed threads whose look is due. Returns the boot time at which the next one is.
 int64_t look_closely(int64_t now_ns);
 
 // Once in each kLogPeriodNs.
 void look_at_others(int64_t now_ns);
-
-// While one lasts, the collector's time is not charged to the looks.
-class Logging {
- public:
-  Logging();
-  ~Logging();
-  Logging(const Logging&) = delete;
-  Logging& operator=(const Logging&) = delete;
-};
-
-// When the collector starts on a new thread.
-void restart_budget();
 
 }  // namespace strait::sampling

@@ -17,7 +17,9 @@ struct Options {
   int64_t look_period_ns;         // between looks for sleep, which only real time has
   int64_t process_period_ns;
   bool is_by_default;  // see format::sampling::kByDefault
+  // How a signal is kept from ending a system call. Without timers only Python frames are sampled, by looks.
   bool times_only_user_code;
+  bool has_timers;
   uint64_t start_boot_ns;
   uint64_t end_boot_ns;
 

@@ -16,14 +16,18 @@ uint32_t last_thread = 0;
 uint32_t amounts_thread = 0;
 std::array<uintptr_t, kMostFrames> taken_frames;
 
+const format::EventType& event_type_of_samples() {
+  if (!options.is_real_time()) return format::sampling::kCpuTimeSample;
+  return options.is_by_default ? format::sampling::kDefaultSample : format::sampling::kRealTimeSample;
+}
+
 void log_span(uint32_t thread, uint32_t stack, format::ClockPair at, int64_t time_ns, int64_t cpu_ns) {
   // What was sampled before a pause may be collected in it.
   record::ThreadLog* log = record::ThreadLog::current();
   if (log == nullptr) return;
   const uint64_t ticks = record::clock_kind == format::ClockKind::kTsc ? at.ticks : at.boot_ns;
   const std::array<int64_t, format::sampling::kStackFields.size()> values{time_ns, cpu_ns, stack, thread};
-  log->span(options.is_real_time() ? format::sampling::kRealTimeSample : format::sampling::kCpuTimeSample,
-            record::kNoSite, ticks, ticks, values.data());
+  log->span(event_type_of_samples(), record::kNoSite, ticks, ticks, values.data());
 }
 
 }  // namespace

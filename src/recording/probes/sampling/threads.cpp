@@ -143,6 +143,8 @@ void run_timer(SampledThread& thread) {
 }
 
 bool start_timer(SampledThread& thread) {
+  thread.timer = kNoTimer;
+  if (!options.has_timers) return true;
   const clockid_t clock = cpu_clock_of(thread.tid, options.times_only_user_code ? kUserTime : kAllTime);
   thread.timer = make_timer(clock, thread.tid, &thread);
   if (thread.timer == kNoTimer) return false;
@@ -288,7 +290,8 @@ void start_sampling_new_thread(SampledThread& thread) {
 }
 
 int set_programs_signal_stack(const stack_t* wanted, stack_t* before) {
-  SampledThread* const thread = wanted != nullptr && !has_stepped_aside ? own_thread : nullptr;
+  SampledThread* const thread =
+      wanted != nullptr && options.has_timers && !has_stepped_aside ? own_thread : nullptr;
   if (thread == nullptr) return change_signal_stack(wanted, before);
   set_timer(thread->timer, 0, 0);
   const int result = change_signal_stack(wanted, before);

@@ -163,6 +163,20 @@ void end_sleep(SampledThread& thread, const Interval& interval, bool sleeps_agai
   log_sample(thread, stack, interval.after(is_shared ? 0 : rest_ns - rest_ns / 8), rest_ns, 0);
 }
 
+// Without timers, a look is the sample, whether the thread runs or sleeps.
+void sample_script(SampledThread& thread, const Interval& interval) {
+  Waiting& waiting = thread.waiting;
+  advance(waiting, interval);
+  waiting.unrecorded_asleep_ns = waiting.stack = 0;
+  const uint32_t frame = python::log_capture(python::capture_other_thread(thread.tid));
+  if (frame == 0) return;
+  if (thread.id == 0) read_name(thread);
+  const uint32_t stack = record::stack_id({}, frame);
+  const bool is_asleep = interval.ran_ns < interval.length_ns() / 2;
+  if (is_asleep) waiting.stack = stack;
+  log_sample(thread, stack, interval.end, interval.length_ns(), is_asleep ? 0 : interval.length_ns());
+}
+
 void start_balancing(SampledThread& thread, const Interval& interval) {
   Waiting& waiting = thread.waiting;
   count_queued_time(thread);
@@ -185,6 +199,7 @@ void look_for_sleep(SampledThread& thread) {
   const std::optional<Interval> interval = read_interval(thread);
   if (!interval) return;
   if (waiting.seen_boot_ns == 0) return start_balancing(thread, *interval);
+  if (!options.has_timers) return sample_script(thread, *interval);
   // Where sleepers cannot be seen, clocks are coarse too, and a thread can move on without a change in its
   // own.
   if (waiting.stack != 0 && interval->ran_ns == 0 && can_see_sleepers()) return advance(waiting, *interval);

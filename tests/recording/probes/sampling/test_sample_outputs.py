@@ -25,7 +25,7 @@ from support.tools import COMPAT, STRAIT, Report, query_perfetto, run
 def test_every_output_has_the_samples():
     flags = ("-S", "--output-format", "perfetto,rocpd,text,json")
     said = record("out", shares(), 0.5, flags=flags).stderr
-    assert re.search(r"Sampled functions \(\d+ samples.*\n.*\n.*% +seventy +shares\.c:\d+", said)
+    assert re.search(r"Sampled functions \(\d+ samples.*\n.*% +seventy +shares\.c:\d+", said)
     seventy = functions()["seventy"]
 
     [chains] = query_perfetto(
@@ -85,7 +85,7 @@ def test_process_counters():
     def is_busy(report):
         return any(row["name"] == "CPU Usage (S)" and row["max"] > 0 for row in report["counters"])
 
-    with seen_running([cases(), "uses_resources"], ["--host", "--process-freq", 50], is_busy):
+    with seen_running([cases(), "uses_resources"], ["--host", "--process-freq", 50, "--sample=off"], is_busy):
         pass
     report = Report("out")
     last = {row["name"]: row["last"] for row in report["counters"] if row["layer"] == "process"}
@@ -110,7 +110,7 @@ def test_process_counters():
         ("--cpu=20 -H", {"USE_SAMPLING": "true", "SAMPLING_FREQ": "20", "USE_PROCESS_SAMPLING": "true"}),
         ("-w 0 -d 2", {"SAMPLING_DELAY": "0", "SAMPLING_DURATION": "2", "TRACE_DURATION": "2"}),
         ("--mode Sampling", {"USE_SAMPLING": "true", "USE_MPIP": "false", "USE_ROCM": "false"}),
-        ("--mode causal", {"USE_SAMPLING": "false", "USE_MPIP": "true"}),
+        ("--mode causal", {"USE_SAMPLING": "true", "USE_MPIP": "true"}),
     ],
 )
 def test_flags(flags, expected):
