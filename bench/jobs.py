@@ -33,6 +33,13 @@ def open_mpi(program: str) -> str:
     return shutil.which(f"{program}.openmpi") or program
 
 
+def mpirun_words(ranks: int) -> list[str]:
+    """With one rank on each core, and on shared memory."""
+    choices = {"plm_rsh_agent": "false", "pml": "ob1", "btl": "self,vader", "oob_tcp_if_include": "lo"}
+    flags = [word for name, value in choices.items() for word in ("--mca", name, value)]
+    return [open_mpi("mpirun"), "--bind-to", "core", *flags, "-n", str(ranks)]
+
+
 class Jobs:
     def __init__(self, strait: Path, scratch: Path) -> None:
         self.strait = str(strait)
@@ -84,29 +91,9 @@ class Jobs:
         return Finished(process.stdout, time.perf_counter() - start)
 
     def mpirun(self, ranks: int, tool: str, *command: str) -> Finished:
-        """Runs in an emptied folder, with one rank on each core."""
+        """Runs in an emptied folder."""
         self.clear()
-        return self.run(
-            open_mpi("mpirun"),
-            "--bind-to",
-            "core",
-            "--mca",
-            "plm_rsh_agent",
-            "false",
-            "--mca",
-            "pml",
-            "ob1",
-            "--mca",
-            "btl",
-            "self,vader",
-            "--mca",
-            "oob_tcp_if_include",
-            "lo",
-            "-n",
-            str(ranks),
-            *self.tools[tool],
-            *command,
-        )
+        return self.run(*mpirun_words(ranks), *self.tools[tool], *command)
 
     def loop(self, tool: str, name: str, count: int) -> tuple[float, float]:
         """The nanoseconds for one turn of a loop of calls.c, and the process's peak memory in MB."""

@@ -26,7 +26,8 @@ def test_a_program_that_never_finalises_gets_its_summary_and_trace():
 
 def test_a_long_run_that_starts_mpi_late_has_every_slice_and_each_one_ends():
     assert complaints(record("out", endings(), "early", flags=()).stderr) == []
-    query = "select name, depth, count(*), min(dur) >= 0 from slice group by 1, 2 order by min(ts)"
+    query = """select name, depth, count(*), min(dur) >= 0 from slice where category != 'sampling'
+               group by 1, 2 order by min(ts)"""
     [slices] = query_perfetto("out/perfetto-trace.pftrace", query)
     assert slices == [
         ("whole", 0, 1, 1),

@@ -67,7 +67,8 @@ class Way:
         assert (report["complete"], report["problems"], report["dropped"]) == (True, [], 0)
         assert count(report, "step") == steps
         assert count(report, "one_step") == (steps if self.instruments else 0)
-        assert ("compute" in {row["function"] for row in report.get("samples", [])}) == self.samples
+        # The default does not follow every child of a fork.
+        assert not self.samples or "compute" in {row["function"] for row in report["samples"]}
         assert stats(Path(folder, "store"))["entries"] == kernels
         return report
 

@@ -1,7 +1,7 @@
 strait_library(analysis
   batches.cpp call_sums.cpp call_tree.cpp collectives.cpp counter_track.cpp diagnosis.cpp
   diff.cpp gpu.cpp no_core.cpp overview.cpp problems.cpp process_pass.cpp profile.cpp
-  requests.cpp sample_timeline.cpp sample_tree.cpp samples.cpp shares.cpp storage.cpp transport.cpp
+  requests.cpp sample_timeline.cpp sample_tree.cpp sampled_work.cpp samples.cpp shares.cpp storage.cpp transport.cpp
   whereabouts.cpp
   findings/busy_polling.cpp findings/cpu_starved.cpp findings/exposed_communication.cpp findings/findings.cpp
   findings/gpu_gaps.cpp findings/gpu_idle.cpp findings/gpu_waits.cpp findings/host_timeline.cpp

@@ -155,7 +155,7 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
     ++logs[process.slot];
     if (!recording.launches.contains(process.slot)) check_launch(process.slot, {}, 0, problems);
     const format::RankEnd* end = recording.end_of(process);
-    if (end != nullptr && outlived_launcher(process, *end)) {
+    if (end != nullptr && outlived_launcher(process, *end) && !has_only_samples(process)) {
       problems.push_back({process.rank, fmt::format("a process of {} was still running when the rank ended",
                                                     process.program())});
     } else if (process.must_finish && !process.finished && end != nullptr && end->signal == 0) {

@@ -11,6 +11,7 @@
 #include "base/output_file.h"
 #include "reading/analysis/endpoints/message_ids.h"
 #include "reading/analysis/gpu.h"
+#include "reading/analysis/sample.h"
 #include "reading/analysis/sample_timeline.h"
 #include "reading/export/folded.h"
 #include "reading/export/rocpd_catalogue.h"
@@ -76,7 +77,7 @@ class RowWriter {
         continue;
       }
       if (analysis::is_stack_sample(*call)) {
-        stacks.add(*call);
+        if (analysis::was_asked_for(function)) stacks.add(*call);
       } else if (function.counter) {
         add_sample(ids_.counter(function), ids_.string(function.category), call->end_ns,
                    analysis::sample_value(*call), kNoJson);

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "reading/analysis/problems.h"
+#include "reading/analysis/sample.h"
 #include "reading/export/folded.h"
 #include "reading/outputs/open.h"
 #include "reading/outputs/outputs.h"
@@ -29,7 +30,7 @@ std::vector<std::string> components_for(const trace::Recording& recording, const
         "this run measured CPU time and memory only for whole processes. To have them for each call, "
         "give --components to `strait run`.");
   }
-  if (is_default && analysis::has_samples(recording)) {
+  if (is_default && analysis::has_samples_that_were_asked_for(recording)) {
     components.insert(components.end(), exports::kSampledComponents.begin(),
                       exports::kSampledComponents.end());
   }

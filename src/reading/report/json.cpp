@@ -146,6 +146,7 @@ void write_report(Writer& out, const Subject& subject) {
                     {"storage", by_rank(list_storage)},
                     {"transport", by_rank(list_transport)},
                     {"samples", by_rank(list_samples)},
+                    {"libraries", by_rank(list_libraries)},
                     {"open_calls", by_rank(list_whereabouts<false>)},
                     {"last_calls", by_rank(list_whereabouts<true>)},
                     {"open_requests", by_rank(list_open_requests)}});

@@ -42,6 +42,7 @@ void list_transport(json::Writer& out, const Subject& subject, const analysis::R
 
 std::string render_samples(const Subject& subject);
 void list_samples(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
+void list_libraries(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 // What the sections of the terminal view and of the page share.
 std::string section_title(std::string_view title);

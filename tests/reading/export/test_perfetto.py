@@ -14,9 +14,10 @@ def argument(name, of="s"):
 def test_slices_match_the_recording(ring):
     total, by_process, nested, polls = query_perfetto(
         ring / "perfetto-trace.pftrace",
-        "select count(*), min(dur) >= 0 from slice",
-        f"select p.name, count(*), min(category) from {SLICES} group by 1",
-        "select s.name, parent.name from slice s join slice parent on parent.id = s.parent_id",
+        "select count(*), min(dur) >= 0 from slice where category != 'sampling'",
+        f"select p.name, count(*), min(category) from {SLICES} where category != 'sampling' group by 1",
+        """select s.name, parent.name from slice s join slice parent on parent.id = s.parent_id
+           where s.category != 'sampling'""",
         f"""select {argument('empty_polls')}, {argument('polling_span_ns')} > dur
             from slice s where name = 'MPI_Iprobe'""",
     )

@@ -196,7 +196,7 @@ def test_gpus_and_storage_are_plotted():
 
 def test_names_stay_text_and_cannot_make_the_page_large():
     program = build_program(Path(__file__).parent / "programs/markup_names.c")
-    record("out", program, "</title><script>alert(1)</script>")
+    record("out", program, "</title><script>alert(1)</script>", flags=["--sample=off"])
     title, names = ask(page_of("out"), "[texts('h1')[0], texts('.flame span').slice(1)]")
     assert "</title><script>alert(1)</script>" in title
     assert names and all(name.startswith('"><img src=x onerror=alert(1)>&lt;?') for name in names)

@@ -63,7 +63,7 @@ def test_no_arrow_is_guessed_across_a_hole(log):
     # In each step the receive is request 1 or 2 of four, and the send 3 or 4.
     slices, arrows = query_perfetto(
         "trace",
-        "select count(*) from slice",
+        "select count(*) from slice where category != 'sampling'",
         """
         select distinct (extract_arg(a.arg_set_id, 'debug.request') - 1) / 4
                         - (extract_arg(b.arg_set_id, 'debug.results[0].request') - 1) / 4

@@ -41,7 +41,8 @@ def times():
 def test_pushed_ranges_nest_and_return_their_levels(header):
     assert play(header, "nested") == ([0, 1, 1, 1, 1, 0, -1], {"outer": 1, "inner": 2, "mark": 2})
     [slices] = query_perfetto(
-        export("perfetto"), "select distinct name, depth, category from slice order by depth"
+        export("perfetto"),
+        "select distinct name, depth, category from slice where category != 'sampling' order by depth",
     )
     assert slices == [
         (name, depth, "rocm_marker_api") for depth, name in enumerate(["outer", "inner", "mark"])
@@ -67,7 +68,9 @@ def test_started_ranges_overlap_and_end_on_any_thread(header):
     assert play(header, "across_threads")[1] == {"first": 1, "second": 1}
     first, second = times()["first"], times()["second"]
     assert first[0] < second[0] < first[1] < second[1]
-    [slices] = query_perfetto(export("perfetto"), "select dur from slice order by name")
+    [slices] = query_perfetto(
+        export("perfetto"), "select dur from slice where category != 'sampling' order by name"
+    )
     assert slices == [(end - start,) for start, end in (first, second)]
 
 

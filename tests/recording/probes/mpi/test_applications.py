@@ -12,7 +12,9 @@ HPCC_INPUT = Path("/usr/share/doc/hpcc/examples/_hpccinf.txt")
 
 def check_recording(job):
     [[(slices,)], [(arrows,)]] = query_perfetto(
-        job.export("perfetto"), "select count(*) from slice", "select count(*) from flow"
+        job.export("perfetto"),
+        "select count(*) from slice where category != 'sampling'",
+        "select count(*) from flow",
     )
     assert slices == job.report["records"]
     receives = ("MPI_Recv", "MPI_Irecv", "MPI_Sendrecv")

@@ -150,10 +150,11 @@ def test_perfetto_has_arrows_categories_ranges_and_results():
         "out/perfetto-trace.pftrace",
         """select a.name, b.name, count(*) from flow join slice a on a.id = slice_out
            join slice b on b.id = slice_in where b.category = 'rocm_kernel_dispatch' group by 1, 2""",
-        "select distinct category from slice",
+        "select distinct category from slice where category != 'sampling'",
         """select s.name, count(*) from slice s join slice p on s.parent_id = p.id
            where p.name = 'step <1>' group by 1""",
-        "select name from slice where name in ('epoch', 'upload', 'step <1>') order by ts + dur",
+        """select name from slice where name in ('epoch', 'upload', 'step <1>') and category != 'sampling'
+           order by ts + dur""",
         "select name, int_value from slice join args using (arg_set_id) where key = 'debug.error'",
         """select name, extract_arg(arg_set_id, 'debug.gpu'), extract_arg(arg_set_id, 'debug.size') from slice
            where name glob '*ALLOC*' order by ts""",

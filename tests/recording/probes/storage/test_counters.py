@@ -16,6 +16,7 @@ OFTEN = {"ROCPROFSYS_PROCESS_SAMPLING_FREQ": "500"}
 SELDOM = {"ROCPROFSYS_PROCESS_SAMPLING_FREQ": "0.001"}
 DRIVER = {"DOUBLE_NVIDIA_FS": "1"}
 UNAVAILABLE = "hipFile telemetry unavailable"
+NO_SAMPLING_THREAD = {"STRAIT_USE_SAMPLING": "off"}
 WRITE = ("direct data", "write 4096")
 GROUPS = {
     "fastpath": ("count", "Fastpath Reads", "Fastpath Writes"),
@@ -113,7 +114,7 @@ def test_tracks_and_units_in_rocpd_and_perfetto():
 )
 def test_groups(setting, groups):
     env = {"ROCPROFSYS_HIPFILE_METRICS": setting} if setting else {}
-    result, report = hipfile().record(*WRITE, "show", env=env)
+    result, report = hipfile().record(*WRITE, "show", env=env | NO_SAMPLING_THREAD)
     assert set(tracks(report).get(0, {})) == metrics_of(groups)
     assert ("'unalined' is not recognised" in result.stderr) == (groups == ["bandwidth"])
     assert ("queries 0 level 1\nThreads:\t1\n" in result.stdout) == (not groups)
@@ -267,7 +268,7 @@ def test_it_is_off_under_the_rocm_names_until_asked_for():
 
 
 def test_a_program_that_only_links_the_library_gets_no_thread_and_no_log():
-    result = record("out", hipfile().program(), "show")
+    result = record("out", hipfile().program(), "show", env=NO_SAMPLING_THREAD)
     assert result.stdout == "queries 0 level 0\nThreads:\t1\n"
     assert list(Path("out").glob("recording/*.strait")) == []
 
