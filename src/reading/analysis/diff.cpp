@@ -16,7 +16,7 @@ void add_samples(const trace::Recording& recording, std::span<const trace::Locat
                  const Profile& profile, RunTotals& run) {
   Samples samples;
   for (const RankProfile& rank : profile.ranks) samples += rank.samples;
-  const SampledWork work = sum_sampled_work(recording, locations, samples);
+  const SampledWork work = sum_sampled_work(recording, locations, profile.ranks);
   if (work.whole.count == 0) return;
   run.period_ns = std::max<int64_t>(work.whole.time_ns / static_cast<int64_t>(work.whole.count), 1);
   run.samples_sleep = samples.real_time;

@@ -45,6 +45,7 @@ std::string render_regions(const Subject& subject, Length length);
 
 std::string render_samples(const Subject& subject, Length length);
 void list_samples(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
+void list_libraries(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 
 // What the sections of the terminal view and of the page share.
 std::string section_title(std::string_view title);
