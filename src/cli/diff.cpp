@@ -37,7 +37,8 @@ int diff(Words words) {
       words,
       "strait diff BEFORE AFTER [--threshold PERCENT] [--json] [--html FILE]\n"
       "       strait diff RUN RUN RUN... [--weak]\n\n"
-      "Shows what became faster or slower between two recordings. Of three or more, it shows how the program\n"
+      "Shows what became faster or slower between two recordings. Of three or more, it shows how the "
+      "program\n"
       "scales, and which functions do not.",
       {{"threshold", 't', "PERCENT", "exit with 3 if the run's time grew by more than this"},
        {"function", '\0', "NAME", "apply the threshold to this function, range or kernel instead"},

@@ -81,7 +81,7 @@ inline bool is_outermost(const trace::Call& call) {
 // The consumers that make the profile, in the order in which they merge.
 #define STRAIT_PROFILE_CONSUMERS(ROW) \
   ROW(sum_calls)                      \
-  ROW(sum_self_times) \
+  ROW(sum_self_times)                 \
   ROW(find_whereabouts)               \
   ROW(find_open_requests)             \
   ROW(sum_gpu_work)                   \

@@ -27,15 +27,20 @@ void add_samples(const trace::Recording& recording, std::span<const trace::Locat
                                   .place = file.empty() ? "" : fmt::format("{}:{}", file, function.line)};
   }
   for (const WorkFunction& function : work.functions) {
-    if (function.state != WorkFunction::State::kInCall) run.sampled[function.name].self_ns += function.time_ns / ranks;
+    if (function.state != WorkFunction::State::kInCall)
+      run.sampled[function.name].self_ns += function.time_ns / ranks;
   }
-  for (const WorkLibrary& library : work.libraries) run.libraries[library.name].self_ns = library.time_ns() / ranks;
+  for (const WorkLibrary& library : work.libraries)
+    run.libraries[library.name].self_ns = library.time_ns() / ranks;
 }
 
 }  // namespace
 
-RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations, const Profile& profile) {
-  RunTotals run{.folder = display_path(recording.folder), .ranks = profile.ranks.size(), .world_size = std::max<uint64_t>(profile.world_size, profile.ranks.size())};
+RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations,
+                    const Profile& profile) {
+  RunTotals run{.folder = display_path(recording.folder),
+                .ranks = profile.ranks.size(),
+                .world_size = std::max<uint64_t>(profile.world_size, profile.ranks.size())};
   if (profile.ranks.empty()) {
     throw Error(run.folder + " has no recorded call, so there is nothing to compare.");
   }
@@ -65,7 +70,8 @@ bool RunTotals::was_starved() const { return is_starvation(no_core_ns, run_ns); 
 
 // Three standard deviations of a count of samples, since a program has hundreds of functions.
 double RunTotals::sampling_error_ns(int64_t time_ns) const {
-  return 3 * std::sqrt(static_cast<double>(std::max<int64_t>(time_ns, 0)) * static_cast<double>(period_ns) / static_cast<double>(ranks));
+  return 3 * std::sqrt(static_cast<double>(std::max<int64_t>(time_ns, 0)) * static_cast<double>(period_ns) /
+                       static_cast<double>(ranks));
 }
 
 std::optional<double> Change::growth_pct() const {
@@ -100,11 +106,16 @@ std::vector<SampledChange> compare_samples(const RunTotals& before, const RunTot
   changes.reserve(both.size());
   for (const auto& [name, times] : both) {
     const auto& [was, is] = times;
-    const double error_ns = std::hypot(before.sampling_error_ns(was.self_ns), after.sampling_error_ns(is.self_ns));
-    changes.push_back({name, is.place.empty() ? was.place : is.place, {was.self_ns, is.self_ns}, {was.total_ns, is.total_ns},
+    const double error_ns =
+        std::hypot(before.sampling_error_ns(was.self_ns), after.sampling_error_ns(is.self_ns));
+    changes.push_back({name,
+                       is.place.empty() ? was.place : is.place,
+                       {was.self_ns, is.self_ns},
+                       {was.total_ns, is.total_ns},
                        std::abs(static_cast<double>(is.self_ns - was.self_ns)) > error_ns});
   }
-  std::ranges::stable_sort(changes, std::greater(), [](const SampledChange& c) { return c.self.growth_ns(); });
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const SampledChange& c) { return c.self.growth_ns(); });
   return changes;
 }
 

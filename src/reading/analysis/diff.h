@@ -51,7 +51,8 @@ inline bool have_like_samples(const RunTotals& a, const RunTotals& b) {
 }
 
 // Throws Error if no rank was recorded.
-RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations, const Profile& profile);
+RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations,
+                    const Profile& profile);
 
 struct Change {
   int64_t before_ns = 0;

@@ -178,7 +178,8 @@ class ProcessOverview {
 
   // Outermost first.
   [[nodiscard]] std::vector<const trace::Frame*> callers_at(uint32_t site) const {
-    std::vector<const trace::Frame*> frames = trace::users_context_of(evidence_.recording, evidence_.locations, site);
+    std::vector<const trace::Frame*> frames =
+        trace::users_context_of(evidence_.recording, evidence_.locations, site);
     frames.pop_back();
     frames.resize(std::min(frames.size(), kDeepestFrame));
     return frames;
@@ -201,7 +202,8 @@ class ProcessOverview {
       };
       if (node.is_outermost_call && node.site != 0) {
         // Instrumented functions and ranges above the call say the same as its callers would.
-        for (const trace::Frame* caller : path.empty() ? callers_at(node.site) : std::vector<const trace::Frame*>()) {
+        for (const trace::Frame* caller :
+             path.empty() ? callers_at(node.site) : std::vector<const trace::Frame*>()) {
           add_frame(caller->function, Occupation::kOwnCode);
         }
         add_frame(trace::label_of(evidence_.locations[node.site].frames.back()), Occupation::kOwnCode);

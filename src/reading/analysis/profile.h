@@ -67,7 +67,7 @@ struct RankProfile {
   const trace::Process* process = nullptr;  // the one that joined the job, if the rank had several
   std::map<FunctionKey, Totals> functions;
   std::map<std::pair<trace::StringId, uint32_t>, Totals> sites;  // by function name and site; without bytes
-  std::map<trace::StringId, int64_t> self_ns;  // of instrumented functions, by name
+  std::map<trace::StringId, int64_t> self_ns;                    // of instrumented functions, by name
   int64_t start_ns = INT64_MAX;
   int64_t end_ns = 0;
   int64_t in_jobs_ns = 0;  // the lifetimes of its processes that joined an MPI job

@@ -33,14 +33,20 @@ std::vector<Scaling::Function> find_excesses(const Scaling& scaling) {
   };
   for (const auto& entry : last.functions) {
     if (entry.first.kind == FunctionKind::kRegion) continue;
-    add(entry.first.name, "", [&](const RunTotals& run) { return find_or_zero(run.functions, entry.first).time_ns; }, false);
+    add(
+        entry.first.name, "",
+        [&](const RunTotals& run) { return find_or_zero(run.functions, entry.first).time_ns; }, false);
   }
-  if (std::ranges::all_of(runs, [&](const Scaling::Run& run) { return have_like_samples(run.totals, last); })) {
+  if (std::ranges::all_of(runs,
+                          [&](const Scaling::Run& run) { return have_like_samples(run.totals, last); })) {
     for (const auto& entry : last.sampled) {
-      add(entry.first, entry.second.place, [&](const RunTotals& run) { return find_or_zero(run.sampled, entry.first).self_ns; }, true);
+      add(
+          entry.first, entry.second.place,
+          [&](const RunTotals& run) { return find_or_zero(run.sampled, entry.first).self_ns; }, true);
     }
   } else {
-    add("outside traced calls", "", [](const RunTotals& run) { return run.outside_ns; }, false);
+    add(
+        "outside traced calls", "", [](const RunTotals& run) { return run.outside_ns; }, false);
   }
   std::ranges::stable_sort(functions, std::greater(), &Scaling::Function::excess_ns);
   return functions;
@@ -56,8 +62,8 @@ Scaling study_scaling(std::vector<RunTotals> runs, bool is_weak) {
   Scaling scaling{.is_weak = is_weak};
   for (RunTotals& totals : runs) {
     const double ideal = static_cast<double>(totals.world_size) / first_ranks;
-    const double speed_up =
-        std::max(first_ns, 1.0) / static_cast<double>(std::max<int64_t>(totals.run_ns, 1)) * (is_weak ? ideal : 1);
+    const double speed_up = std::max(first_ns, 1.0) /
+                            static_cast<double>(std::max<int64_t>(totals.run_ns, 1)) * (is_weak ? ideal : 1);
     scaling.runs.push_back(
         {std::move(totals), speed_up, ideal, adds_ranks ? std::optional(speed_up / ideal) : std::nullopt});
   }

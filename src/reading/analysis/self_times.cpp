@@ -23,12 +23,14 @@ class SelfTimes final : public Consumer {
     const std::span<const trace::Call> outer = call.ancestors();
     size_t left = outer.size();
     while (left > 0 && !wants(*outer[left - 1].function)) --left;
-    if (left > 0 && is_function(outer[left - 1].function)) time_of(*outer[left - 1].function) -= call.time_ns();
+    if (left > 0 && is_function(outer[left - 1].function))
+      time_of(*outer[left - 1].function) -= call.time_ns();
   }
 
   void merge(const Results& results) override {
     for (size_t index = 0; index < times_ns_.size(); ++index) {
-      if (times_ns_[index] > 0) results.rank.self_ns[pass_.recording.functions[index].name] += times_ns_[index];
+      if (times_ns_[index] > 0)
+        results.rank.self_ns[pass_.recording.functions[index].name] += times_ns_[index];
     }
   }
 
@@ -46,7 +48,8 @@ class SelfTimes final : public Consumer {
 }  // namespace
 
 std::unique_ptr<Consumer> sum_self_times(Pass& pass) {
-  return std::ranges::any_of(pass.process.functions, is_function) ? std::make_unique<SelfTimes>(pass) : nullptr;
+  return std::ranges::any_of(pass.process.functions, is_function) ? std::make_unique<SelfTimes>(pass)
+                                                                  : nullptr;
 }
 
 }  // namespace strait::analysis

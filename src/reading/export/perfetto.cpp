@@ -142,6 +142,10 @@ class ProcessWriter {
         write_argument(event::kAnnotation,
                        {declared_.word(Declarations::kSiteWord), declared_.site(call.site), 0});
       }
+      if (source_.recording.sites[call.site].stack != 0) {
+        write_argument(event::kAnnotation,
+                       {declared_.word(Declarations::kStackWord), declared_.stack_of_site(call.site), 0});
+      }
       if (const uint64_t id = launch_link(process_, call)) events_.fixed64(event::kFlow, id);
       for (const uint64_t id : messages.sent()) events_.fixed64(event::kFlow, id);
     });

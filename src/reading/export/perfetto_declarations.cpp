@@ -5,9 +5,24 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "reading/export/folded.h"
+#include "reading/trace/contexts.h"
 
 namespace strait::exports::perfetto {
+namespace {
+
+// The user's frames, innermost first.
+std::string describe_stack(const Source& source, uint32_t site) {
+  std::vector<std::string> labels;
+  for (const trace::Frame* frame : trace::users_context_of(source.recording, source.locations, site)) {
+    labels.push_back(trace::label_of(*frame));
+  }
+  std::ranges::reverse(labels);
+  return join(labels, " < ");
+}
+
+}  // namespace
 
 std::string_view Declarations::string_at(uint32_t id) const {
   if (id < own_words_) return source_.recording.strings[id];
@@ -38,10 +53,11 @@ void Declarations::declare(uint32_t field, size_t text_bytes, Fill fill) {
 }
 
 void Declarations::declare_string(Table table, uint32_t id) {
-  declare(packet::kInterned, string_at(id).size(), [&](Protobuf& out) {
+  const std::string text = id < stacks_ ? std::string(string_at(id)) : describe_stack(source_, id - stacks_);
+  declare(packet::kInterned, text.size(), [&](Protobuf& out) {
     const auto entry = out.message(static_cast<uint32_t>(table));
     out.number(1, id + 1);
-    out.text(2, string_at(id));
+    out.text(2, text);
   });
 }
 
@@ -150,7 +166,8 @@ Declarations::Declarations(const Source& source, uint64_t sequence)
       sequence_(sequence),
       own_words_(static_cast<uint32_t>(source.recording.strings.size())),
       sites_(own_words_ + kOwnWordCount),
-      interned_(sites_ + source.locations.size()) {
+      stacks_(sites_ + static_cast<uint32_t>(source.locations.size())),
+      interned_(stacks_ + source.locations.size()) {
   describe_process();
 }
 

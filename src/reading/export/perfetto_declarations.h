@@ -16,7 +16,8 @@ namespace strait::exports::perfetto {
 
 class Declarations {
  public:
-  // String ids continue past the recording's: first kExtraNames and these, then the call sites.
+  // String ids continue past the recording's: first kExtraNames and these, then the call sites, then their
+  // stacks.
   enum OwnWord : uint32_t {
     kSiteWord = kExtraNames.size(),
     kResultsWord,
@@ -24,6 +25,7 @@ class Declarations {
     kBatchWord,
     kSamplingWord,
     kSourceWord,
+    kStackWord,
     kOwnWordCount
   };
 
@@ -35,6 +37,7 @@ class Declarations {
 
   [[nodiscard]] uint32_t word(uint32_t own_word) const { return own_words_ + own_word; }
   [[nodiscard]] uint32_t site(uint32_t index) const { return sites_ + index; }
+  [[nodiscard]] uint32_t stack_of_site(uint32_t index) const { return stacks_ + index; }
 
   [[gnu::always_inline]] uint64_t intern(Table table, uint32_t id) {
     const auto bit = static_cast<uint8_t>(1U << (static_cast<unsigned>(table) & 7U));
@@ -91,6 +94,7 @@ class Declarations {
   const uint64_t sequence_;
   const uint32_t own_words_;
   const uint32_t sites_;
+  const uint32_t stacks_;
   std::vector<uint8_t> interned_;  // by string id, a bit for each Table
   size_t last_track_ = 0;
   std::vector<uint64_t> volume_tracks_;

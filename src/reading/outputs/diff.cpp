@@ -21,8 +21,10 @@ RunTotals read_run(const std::string& named, const DiffRequest& request) {
   const std::vector<trace::Location> locations = trace::symbolise(recording);
   const trace::Window window = locate_focus(recording, request.focus).window;
   Progress progress(Console(), "reading " + display_path(recording.folder), recording.event_bytes());
-  RunTotals run = analysis::total_run(recording, locations, analysis::make_profile(recording, &progress, {}, window));
-  if (auto steps = analysis::find_steps(recording, locations)) run.steps = analysis::summarise(*std::move(steps), window);
+  RunTotals run =
+      analysis::total_run(recording, locations, analysis::make_profile(recording, &progress, {}, window));
+  if (auto steps = analysis::find_steps(recording, locations))
+    run.steps = analysis::summarise(*std::move(steps), window);
   return run;
 }
 
@@ -32,7 +34,8 @@ void check_runs(std::span<const RunTotals> runs, bool has_threshold) {
     if (has_threshold) throw Error(reason + ". It can be compared, but not with --threshold.");
     Console().warning(reason);
   };
-  const bool ended_alike = std::ranges::count(runs, runs[0].exit_code, &RunTotals::exit_code) == std::ssize(runs);
+  const bool ended_alike =
+      std::ranges::count(runs, runs[0].exit_code, &RunTotals::exit_code) == std::ssize(runs);
   for (const RunTotals& run : runs) {
     if (!run.problems.empty()) {
       doubt(fmt::format("{} is incomplete: {}", run.folder, run.problems.front()));

@@ -18,7 +18,7 @@ struct ReportRequest {
   bool as_json = false;
   std::optional<std::string> page;
   bool forces = false;  // the page replaces any file
-  int64_t top = 0;  // see report::Length
+  int64_t top = 0;      // see report::Length
   bool diagnoses = true;
   analysis::Focus focus;
   bool may_use_mpi = true;

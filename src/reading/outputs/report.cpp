@@ -34,8 +34,9 @@ void write_report(const ReportRequest& request, trace::Recording& recording, con
 
   const report::Subject subject{recording, profile, locations, request.diagnoses ? &diagnosis : nullptr};
   if (request.as_json) report::write_json(subject, stdout);
-  print(request.as_json || is_standard_output(request.page.value_or("")) ? ""
-                                                                         : report::render_terminal(subject, report::Length::of_top(request.top)));
+  print(request.as_json || is_standard_output(request.page.value_or(""))
+            ? ""
+            : report::render_terminal(subject, report::Length::of_top(request.top)));
   if (request.page) {
     report::write_html(subject, *request.page);
     console.info(0, "wrote " + display_path(*request.page));

@@ -67,17 +67,21 @@ std::string render_side(std::vector<FunctionChange> changes, int sign, int64_t l
 
 std::string render_sampled(std::string_view what, std::vector<SampledChange> changes, int64_t least_ns) {
   const auto size = [](const SampledChange& change) { return std::abs(change.self.growth_ns()); };
-  std::erase_if(changes, [&](const SampledChange& change) { return !change.is_beyond_chance || size(change) <= least_ns; });
+  std::erase_if(changes, [&](const SampledChange& change) {
+    return !change.is_beyond_chance || size(change) <= least_ns;
+  });
   if (changes.empty()) return "";
   std::ranges::stable_sort(changes, std::greater(), size);
   Table table(">>>><");
   table.add({"change", "", "before", "after"});
   for (const SampledChange& change : std::span(changes).first(std::min(changes.size(), kMostRows))) {
-    table.add({signed_duration(change.self.growth_ns()), change.self.after_ns == 0 ? "gone" : signed_percent(change.self),
+    table.add({signed_duration(change.self.growth_ns()),
+               change.self.after_ns == 0 ? "gone" : signed_percent(change.self),
                format_duration(change.self.before_ns), format_duration(change.self.after_ns),
                shortened(change.name, kLongestName), shortened(change.place, kLongestName)});
   }
-  return section_title(fmt::format("{} (mean self time of a rank)", what)) + table.render() + and_more(changes.size(), kMostRows);
+  return section_title(fmt::format("{} (mean self time of a rank)", what)) + table.render() +
+         and_more(changes.size(), kMostRows);
 }
 
 auto json_of(const RunTotals& run) {
@@ -94,7 +98,9 @@ void write_sampled(json::Writer& list, const SampledChange& change) {
                  {"change_pct", change.self.growth_pct()},
                  {"beyond_chance", change.is_beyond_chance}});
     if (!kIsFunction) return;
-    out.members({{"place", change.place}, {"before_total_ns", change.total.before_ns}, {"after_total_ns", change.total.after_ns}});
+    out.members({{"place", change.place},
+                 {"before_total_ns", change.total.before_ns},
+                 {"after_total_ns", change.total.after_ns}});
   }));
 }
 
@@ -120,7 +126,9 @@ void write_function(json::Writer& out, const FunctionChange& f) {
 
 }  // namespace
 
-std::string label_of(const RunTotals& run) { return run.folder + (run.problems.empty() ? "" : " (incomplete)"); }
+std::string label_of(const RunTotals& run) {
+  return run.folder + (run.problems.empty() ? "" : " (incomplete)");
+}
 
 void write_totals(json::Writer& out, const RunTotals& run) {
   out.members({{"folder", run.folder},
@@ -136,23 +144,25 @@ std::string render_text(const Comparison& comparison) {
   const auto& [before, after, functions, sampled, libraries, judgement] = comparison;
   Table runs("<>><");
   for (const auto& [label, run] : {std::pair{"before", &before}, {"after", &after}}) {
-    runs.add({label, format_duration(run->run_ns), format_count(run->ranks, "rank"),
-              label_of(*run)});
+    runs.add({label, format_duration(run->run_ns), format_count(run->ranks, "rank"), label_of(*run)});
   }
   const Change whole{before.run_ns, after.run_ns};
   std::string text = fmt::format("Run time: {} ({})\n{}", signed_duration(whole.growth_ns()),
                                  signed_percent(whole), runs.render());
   if (before.steps && after.steps) {
     const Change step{before.steps->median_ns, after.steps->median_ns};
-    text += fmt::format("A steady step: {} ({}), from {} to {}\n", signed_duration(step.growth_ns()), signed_percent(step),
-                        format_duration(step.before_ns), format_duration(step.after_ns));
+    text +=
+        fmt::format("A steady step: {} ({}), from {} to {}\n", signed_duration(step.growth_ns()),
+                    signed_percent(step), format_duration(step.before_ns), format_duration(step.after_ns));
   }
   std::vector<FunctionChange> changes = functions;
   changes.push_back({{"outside traced calls", "", analysis::FunctionKind::kCall},
                      {.time_ns = before.outside_ns},
                      {.time_ns = after.outside_ns}});
   const int64_t least_ns = std::min(before.run_ns, after.run_ns) / kSmallestShare;
-  const std::string sides = render_side(changes, 1, least_ns) + render_side(changes, -1, least_ns) + render_sampled("Sampled functions", sampled, least_ns) + render_sampled("Libraries", libraries, least_ns);
+  const std::string sides = render_side(changes, 1, least_ns) + render_side(changes, -1, least_ns) +
+                            render_sampled("Sampled functions", sampled, least_ns) +
+                            render_sampled("Libraries", libraries, least_ns);
   text += sides.empty() ? "\nNothing changed by more than 0.1% of the run's time.\n" : sides;
   if (before.period_ns + after.period_ns != 0 && !analysis::have_like_samples(before, after)) {
     text += "\nSampled functions are not compared, because the runs were not sampled in the same way.\n";
@@ -180,7 +190,9 @@ std::string render_json(const Comparison& comparison) {
                       {"change_ns", whole.growth_ns()},
                       {"change_pct", whole.growth_pct()},
                       {"threshold", json::value_or_null(judgement.has_value(), threshold)},
-                      {"functions", json::lines(functions, write_function)}, {"samples", json::lines(sampled, write_sampled<true>)}, {"libraries", json::lines(libraries, write_sampled<false>)}});
+                      {"functions", json::lines(functions, write_function)},
+                      {"samples", json::lines(sampled, write_sampled<true>)},
+                      {"libraries", json::lines(libraries, write_sampled<false>)}});
   });
   return json::text(document) + '\n';
 }

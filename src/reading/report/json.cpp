@@ -23,9 +23,11 @@ void write_place(Writer& out, const trace::Location& at) {
 
 // A large job has thousands of sites on each rank, so this is shorter than a finding's stack.
 void write_callers(Writer& out, const Subject& subject, uint32_t site) {
-  const std::vector<const trace::Frame*> frames = trace::users_context_of(subject.recording, subject.locations, site);
+  const std::vector<const trace::Frame*> frames =
+      trace::users_context_of(subject.recording, subject.locations, site);
   out.members({{"callers", json::list([&](Writer& list) {
-                  for (size_t left = frames.size(); left > 1; --left) list.item(trace::label_of(*frames[left - 2]));
+                  for (size_t left = frames.size(); left > 1; --left)
+                    list.item(trace::label_of(*frames[left - 2]));
                 })}});
 }
 

@@ -17,7 +17,8 @@ constexpr size_t kMostRanges = 6;
 std::string title_for(std::string_view what, std::vector<Row>& rows, size_t most) {
   const size_t count = rows.size();
   rows.resize(std::min(count, most));
-  return section_title(count > most ? fmt::format("{} (the longest of {})", what, format_count(count)) : what);
+  return section_title(count > most ? fmt::format("{} (the longest of {})", what, format_count(count))
+                                    : what);
 }
 
 std::string render_functions(const Subject& subject, std::vector<Row> rows, size_t most) {
@@ -32,7 +33,8 @@ std::string render_functions(const Subject& subject, std::vector<Row> rows, size
   table.add({"self", "with calls"});
   for (const auto& [key, totals] : rows) {
     table.add({format_duration(self_ns[key.name]), format_duration(totals.time_ns),
-               format_count(totals.count, "call"), shortened(subject.recording.strings[key.name], kLongestName)});
+               format_count(totals.count, "call"),
+               shortened(subject.recording.strings[key.name], kLongestName)});
   }
   return title + table.render();
 }

@@ -22,8 +22,8 @@ std::string render_runs(const Scaling& scaling) {
   Table table(">>>>><");
   table.add({"ranks", "time", "speed-up", "efficiency", has_steps ? "step" : ""});
   for (const auto& [totals, speed_up, ideal, efficiency] : scaling.runs) {
-    table.add({format_count(totals.world_size), format_duration(totals.run_ns), fmt::format("{:.2f}", speed_up),
-               efficiency ? fmt::format("{:.1f}%", 100 * *efficiency) : "-",
+    table.add({format_count(totals.world_size), format_duration(totals.run_ns),
+               fmt::format("{:.2f}", speed_up), efficiency ? fmt::format("{:.1f}%", 100 * *efficiency) : "-",
                has_steps && totals.steps ? format_duration(totals.steps->median_ns) : "", label_of(totals)});
   }
   return table.render();
@@ -51,7 +51,9 @@ std::string render_functions(const Scaling& scaling) {
 }  // namespace
 
 std::string title_of(const Scaling& scaling) {
-  return !scaling.runs.back().efficiency ? "Runs of one size" : scaling.is_weak ? "Weak scaling" : "Strong scaling";
+  return !scaling.runs.back().efficiency ? "Runs of one size"
+         : scaling.is_weak               ? "Weak scaling"
+                                         : "Strong scaling";
 }
 
 std::string render_text(const Scaling& scaling) {

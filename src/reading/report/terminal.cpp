@@ -52,7 +52,8 @@ class Renderer {
     list("Warnings during the run", analysis::describe_notices(subject_.recording), 400);
     list("Lines are missing", trace::describe_lost_locations(subject_.recording, subject_.locations), 400);
     text_ += render_whereabouts(subject_, traced());
-    std::vector<Section> tables = render_tables(length, length.rows_or(kMostFunctions), length.rows_or(kMostSites));
+    std::vector<Section> tables =
+        render_tables(length, length.rows_or(kMostFunctions), length.rows_or(kMostSites));
     const auto whole = [&] {
       std::string text = text_;
       for (const Section& table : tables) text += table.text;
@@ -64,7 +65,8 @@ class Renderer {
     tables = render_tables(length, kFewFunctions, kFewSites);
     tables.push_back({fmt::format("\nEvery table, and more rows: strait report {} --top 10\n",
                                   printable(shell_word(display_path(subject_.recording.folder))))});
-    for (int level = std::ranges::max(tables, {}, &Section::dispensability).dispensability; level > 0 && std::ranges::count(whole(), '\n') > kScreenLines; --level) {
+    for (int level = std::ranges::max(tables, {}, &Section::dispensability).dispensability;
+         level > 0 && std::ranges::count(whole(), '\n') > kScreenLines; --level) {
       std::erase_if(tables, [&](const Section& table) { return table.dispensability == level; });
     }
     return whole();
@@ -76,7 +78,8 @@ class Renderer {
     int dispensability = 0;  // the highest gives up its room first, and 0 never does
   };
 
-  [[nodiscard]] std::vector<Section> render_tables(Length length, size_t most_functions, size_t most_sites) const {
+  [[nodiscard]] std::vector<Section> render_tables(Length length, size_t most_functions,
+                                                   size_t most_sites) const {
     std::vector<Section> tables;
     if (profile_.calls != 0 || traced_ns_ != 0) {
       tables = {{functions(most_functions), 2}, {sites(most_sites), 5}, {ranks(), 7}, {traffic(), 6}};
@@ -102,13 +105,18 @@ class Renderer {
       start_ns = std::min(start_ns, rank.start_ns);
     }
     line("Strait: " + shortened(shell_command(subject_.recording.job.command), 100));
-    if (profile_.ranks.empty()) {
-      if (!profile_.complete()) return;
+    const bool has_traces =
+        std::ranges::any_of(profile_.ranks, [](const RankProfile& rank) { return !rank.functions.empty(); });
+    const bool asked_for_samples =
+        std::ranges::any_of(subject_.recording.functions, [](const trace::Function& function) {
+          return function.at.has(format::FieldKind::kStack) && !function.hidden;
+        });
+    if (!has_traces && !asked_for_samples && profile_.complete()) {
       line(
           "No MPI call was recorded, and nothing on a GPU. If the program does use MPI, check that USE_MPIP "
           "is on, that MPI is linked dynamically, and that LD_PRELOAD reaches it.");
-      return;
     }
+    if (profile_.ranks.empty()) return;
     const auto world = static_cast<uint64_t>(profile_.world_size);
     const std::string recorded =
         profile_.ranks.size() < world ? fmt::format("{} of ", profile_.ranks.size()) : "";
@@ -155,7 +163,8 @@ class Renderer {
         costliest_first(functions_of(profile_, FunctionKind::kCall)), most,
         [&](const analysis::FunctionKey& key, const Totals& t) { add_row(name(key.name), t); },
         [&](size_t count, const Totals& t) { add_row(fmt::format("{} others", count), t); });
-    return section_title(fmt::format("Where the time went ({} over all ranks)", format_duration(total_ns_))) + table.render();
+    return section_title(fmt::format("Where the time went ({} over all ranks)", format_duration(total_ns_))) +
+           table.render();
   }
 
   [[nodiscard]] std::string sites(size_t most) const {
@@ -220,6 +229,8 @@ class Renderer {
 
 }  // namespace
 
-std::string render_terminal(const Subject& subject, Length length) { return Renderer(subject).render(length); }
+std::string render_terminal(const Subject& subject, Length length) {
+  return Renderer(subject).render(length);
+}
 
 }  // namespace strait::report

@@ -189,7 +189,8 @@ enum class Definition : uint8_t {
   // frames each have their own ids, from 1. A frame's id is larger than its caller's.
   kScriptFunction = 19,  // id; file, name
   kScriptFrame = 20,     // id, the caller's id or 0, function, line, 1 if native code called it
-  kInterpreter = 21,     // module, start and end within it of a part of the native function that evaluates frames
+  kInterpreter =
+      21,  // module, start and end within it of a part of the native function that evaluates frames
   // Takes its id from the stacks'. Readers put the script's frames in the place of the interpreter's.
   kMixedStack = 22,  // id, native stack or 0, innermost script frame
   // Takes its id from the sites'. The stack's innermost frame is where the traced call returns to.

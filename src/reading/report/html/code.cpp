@@ -21,8 +21,8 @@ constexpr off_t kLargestSourceBytes = off_t{16} << 20U;
 
 // A recording may come from anyone, and the page is made to be sent on. So it cannot name just any file.
 bool is_source(const fs::path& file) {
-  static const std::vector<std::string> kEndings =
-      split(".c .cc .cpp .cxx .h .hh .hpp .hxx .cu .cuh .hip .f .for .f77 .f90 .f95 .f03 .f08 .py .pyx .rs", " ");
+  static const std::vector<std::string> kEndings = split(
+      ".c .cc .cpp .cxx .h .hh .hpp .hxx .cu .cuh .hip .f .for .f77 .f90 .f95 .f03 .f08 .py .pyx .rs", " ");
   return std::ranges::count(kEndings, to_lower(file.extension().string())) != 0;
 }
 
@@ -43,7 +43,8 @@ std::string draw_lines(const Run& run, const trace::Frame& frame, std::string_vi
   std::string line;
   for (int number = 1; number - kLinesAround <= frame.line && std::getline(in, line); ++number) {
     if (number + kLinesAround < frame.line) continue;
-    std::ranges::replace_if(line, [](char c) { return c == '\t' || c == '\r'; }, ' ');
+    std::ranges::replace_if(
+        line, [](char c) { return c == '\t' || c == '\r'; }, ' ');
     const std::string shown = fmt::format("{:5}  {}", number, escape(valid_utf8(line)));
     markup += number == frame.line ? "<mark>" + shown + "</mark>\n" : shown + '\n';
   }

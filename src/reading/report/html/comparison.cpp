@@ -47,15 +47,17 @@ std::string draw_speed_up(const Scaling& scaling) {
   for (size_t i = 0; i < scaling.runs.size(); ++i) {
     const Scaling::Run& run = scaling.runs[i];
     const double x =
-        kLeft + kWidth * (adds_ranks ? std::log(run.ideal_speed_up) / std::log(scaling.runs.back().ideal_speed_up)
-                                     : static_cast<double>(i) / static_cast<double>(scaling.runs.size() - 1));
+        kLeft + kWidth * (adds_ranks
+                              ? std::log(run.ideal_speed_up) / std::log(scaling.runs.back().ideal_speed_up)
+                              : static_cast<double>(i) / static_cast<double>(scaling.runs.size() - 1));
     measured += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', x, y_of(run.speed_up));
     ideal += fmt::format("{}{:.1f} {:.1f}", i == 0 ? 'M' : 'L', x, y_of(run.ideal_speed_up));
     points += rectangle("blue", x - 4, y_of(run.speed_up) - 4, 8, 8,
                         fmt::format("{}: speed-up {:.2f}", run.totals.folder, run.speed_up)) +
               label(x, kTop + kHeight + 18, format_count(run.totals.world_size), "middle");
   }
-  markup += fmt::format(R"(<path class="stroke grey" d="{}"/><path class="stroke blue" d="{}"/>)", ideal, measured);
+  markup +=
+      fmt::format(R"(<path class="stroke grey" d="{}"/><path class="stroke blue" d="{}"/>)", ideal, measured);
   return section("Speed-up", "Over the first run, by the number of ranks.",
                  svg(kLeft + kWidth + 30, kTop + kHeight + 24, markup + points) + legend(kColours));
 }
@@ -65,9 +67,10 @@ std::string draw_excesses(const Scaling& scaling) {
   for (const Scaling::Function& function :
        std::span(scaling.functions).first(std::min(scaling.functions.size(), kMostFunctions))) {
     const int64_t time_ns = function.times_ns.back();
-    rows.push_back({function.name,
-                    {static_cast<double>(time_ns - function.excess_ns), static_cast<double>(function.excess_ns)},
-                    {format_duration(function.excess_ns)}});
+    rows.push_back(
+        {function.name,
+         {static_cast<double>(time_ns - function.excess_ns), static_cast<double>(function.excess_ns)},
+         {format_duration(function.excess_ns)}});
   }
   constexpr std::array<Colour, 2> kColours{{{"blue", "if it scaled"}, {"red", "excess"}}};
   return section("Functions that stop scaling", "The mean time of a rank in the last run.",
@@ -92,7 +95,8 @@ void write_html(const Comparison& comparison, const fs::path& path) {
 void write_html(const Scaling& scaling, const fs::path& path) {
   const Scaling::Run& last = scaling.runs.back();
   Heading heading{kKind, title_of(scaling), {{fmt::format("{:.2f}", last.speed_up), "speed-up"}}};
-  if (last.efficiency) heading.figures.push_back({fmt::format("{:.0f}%", 100 * *last.efficiency), "efficiency"});
+  if (last.efficiency)
+    heading.figures.push_back({fmt::format("{:.0f}%", 100 * *last.efficiency), "efficiency"});
   write_output(path, page(heading, side_by_side(draw_speed_up(scaling), draw_excesses(scaling)) +
                                        section("Runs", "", preformatted(render_text(scaling)))));
 }

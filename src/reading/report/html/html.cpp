@@ -10,6 +10,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/report/html/parts.h"
 #include "reading/report/sections.h"
+#include "reading/report/steps.h"
 #include "reading/trace/stored_locations.h"
 
 namespace strait::report {
@@ -57,7 +58,8 @@ Card card_of(const Run& run, const analysis::Finding& finding, int64_t total_ns)
             .tags = {finding.id},
             .title = finding.summary,
             .lines = finding.evidence,
-            .advice = finding.advice, .markup = draw_code(run, finding)};
+            .advice = finding.advice,
+            .markup = draw_code(run, finding)};
   if (finding.rank >= 0) made.tags.push_back(name_ranks(finding.rank, finding.rank));
   if (!finding.function.empty()) made.tags.push_back(finding.function);
   if (finding.site != 0) made.tags.push_back(run.locations[finding.site].label);
@@ -96,7 +98,7 @@ std::string draw_findings(const Run& run, int64_t total_ns) {
         "Room ran out: {} are in the totals, but not in the sizes, the timeline or the flame graph.",
         format_count(run.profile.totalled, "event")));
   }
-  return section("Findings", "", markup);
+  return section("Findings", run.profile.window.is_whole() ? "" : describe_window(run), markup);
 }
 
 std::string draw_functions(const Run& run, int64_t total_ns) {
