@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "job/hang_watch.h"
 #include "job/job_outputs.h"
 #include "job/run.h"
 #include "recording/format/masked_command.h"
@@ -105,7 +106,8 @@ void run_job(const Settings& settings, const Command& command, const std::vector
   }
   collect_killed_ranks(folder, console);
   JobOutputs(folder, settings, tokens, console).write_for_job({.summary = true, .files = true});
-  launch::exit_like(end);
+  const bool was_hung = launch::has_been_said(folder.recording(), launch::kAbortTopic);
+  launch::exit_like(was_hung ? format::RankEnd{.exit_code = kHungStatus} : end);
 }
 
 }  // namespace strait::job

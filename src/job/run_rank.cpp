@@ -6,10 +6,12 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "job/hang_watch.h"
 #include "job/instrument.h"
 #include "job/job_outputs.h"
 #include "job/run.h"
 #include "reading/analysis/problems.h"
+#include "reading/trace/process_ends.h"
 #include "recording/format/masked_command.h"
 #include "recording/format/probe_environment.h"
 #include "recording/launch/rank.h"
@@ -47,6 +49,7 @@ class RankRun {
       console_.label = fmt::format("strait [rank {}]", placement().slot);
     }
     plan_sharing();
+    plan_watch();
   }
 
   [[noreturn]] void run() {
@@ -60,7 +63,8 @@ class RankRun {
     const launch::RankResult result = run_program();
     launch::allow_interrupt();
     finish(result);
-    launch::exit_like(result.end);
+    if (result.end.was_hung) await_other_ranks();
+    launch::exit_like(result.end.was_hung ? format::RankEnd{.exit_code = kHungStatus} : result.end);
   }
 
  private:
@@ -115,6 +119,40 @@ class RankRun {
     }
   }
 
+  void plan_watch() {
+    plan_.watch_delay_s = watch_delay_s(settings_);
+    if (plan_.watch_delay_s <= 0) return;
+    plan_.watch = [this](const launch::Spool& spool, const launch::Family& family) {
+      watch_for_hangs({folder_, placement().size, spool, family}, settings_, console_);
+    };
+  }
+
+  // mpirun kills all the launchers once one has failed, and some may not have packed their logs by then.
+  void await_other_ranks() const {
+    constexpr std::string_view kTopic = "all-aborted";
+    constexpr useconds_t kPollUs = 250'000;
+    const bool is_last = alone_ || (outer_folder_ ? have_all_ended(job_size()) : has_merged_);
+    if (is_last) launch::is_first_to_say(folder_.recording(), kTopic, true);
+    for (int poll = 0; !is_last && poll < 120 && !launch::has_been_said(folder_.recording(), kTopic);
+         ++poll) {
+      usleep(kPollUs);
+    }
+  }
+
+  // A job that takes in new nodes goes on without one that it has lost.
+  [[nodiscard]] bool have_all_ended(int64_t size) const {
+    const auto beat_ns = static_cast<int64_t>(std::min(settings_.number(Key::kFlushInterval), 1e6) * 2e9);
+    int64_t from = placement().slot;
+    for (int64_t lost = 0; lost < size; ++lost) {
+      const std::optional<int64_t> slot = folder_.find_unended(plan_.recorded, size, from);
+      if (!slot) break;
+      if (!placement().takes_free_slot || !trace::is_launcher_lost(folder_.path(), *slot, beat_ns))
+        return false;
+      from = *slot;
+    }
+    return true;
+  }
+
   void warn() const {
     // Ranks of an unknown launcher cannot count on another being there to speak.
     if (placement().launcher_known && !filter_.speaks_for_job()) return;
@@ -142,8 +180,7 @@ class RankRun {
   void take_folder() {
     const bool is_shared = placement().has_rank || placement().size != 1;
     JobFolder::Request request{placement().job_id, tokens_, is_shared, placement().slot};
-    if (placement().takes_free_slot)
-      request.spare_slots = placement().size != 0 ? placement().size - 1 : INT32_MAX;
+    request.takes_free_slot = placement().takes_free_slot;
     // The programs of one job have to arrive at one folder name.
     if (placement().several_programs) request.tokens.command = {"mpmd"};
     try {
@@ -228,11 +265,13 @@ class RankRun {
     const JobOutputs::Parts parts = claim_parts(size);
     if (parts.summary || parts.files) {
       JobOutputs(folder_, settings_, tokens_, job_console_).write_for_job(parts);
+      has_merged_ = parts.files;
       return;
     }
     warn_if_apart(size);
     // mpirun is about to kill the other ranks, and perhaps none will be left to summarise.
-    const bool failed = (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted;
+    const bool failed =
+        (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted && !result.end.was_hung;
     if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false)) {
       point_to_report(fmt::format("{} {} ended {}", placement().has_rank ? "rank" : "node", placement().slot,
                                   describe_failure(result.end)));
@@ -245,7 +284,7 @@ class RankRun {
       if (alone_) folder_.forget_launch_time();
       return {.summary = filter_.records(), .files = filter_.records()};
     }
-    const auto all_ended = [&] { return !folder_.find_unended(plan_.recorded, size, placement().slot); };
+    const auto all_ended = [&] { return have_all_ended(size); };
     // The last rank may be one that must not print. Ranks leave MPI_Finalize together, so the first of those
     // that may print lingers for a moment.
     const bool lingers = !filter_.logs.ranges.empty() && is_first_that_prints();
@@ -289,6 +328,7 @@ class RankRun {
   std::vector<std::string> warnings_without_workers_;
   bool alone_ = false;  // it expects no other rank in its folder
   bool marks_skipped_ = false;
+  bool has_merged_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "reading/analysis/consumer.h"
+#include "reading/analysis/sample.h"
 
 namespace strait::analysis {
 namespace {
@@ -18,10 +19,12 @@ class WhereaboutsFinder final : public Consumer {
   }
 
   [[nodiscard]] bool wants(const trace::Function& function) const override {
-    return !function.is_span && !function.hidden && (was_cut_short_ || has_sites_);
+    if (function.is_span) return was_cut_short_ && function.at.has(format::FieldKind::kStack);
+    return !function.hidden && (was_cut_short_ || has_sites_);
   }
 
   void add(const trace::Call& call) override {
+    if (call.function->is_span) return add_sample(call);
     if (call.state == trace::CallState::kOpen) return add_open_call(call);
     if (!was_cut_short_ || call.function->is_region) return;
     // Of the threads that are outside any call, most have simply ended.
@@ -33,6 +36,7 @@ class WhereaboutsFinder final : public Consumer {
   }
 
   void merge(const Results& results) override {
+    if (sample_.process != nullptr) results.rank.last_samples.push_back(sample_);
     for (const auto& [thread, where] : latest_) found_.push_back(where);
     std::multimap<uint32_t, const Whereabouts*> by_thread;
     for (const Whereabouts& where : found_) by_thread.emplace(where.call.thread, &where);
@@ -44,6 +48,14 @@ class WhereaboutsFinder final : public Consumer {
   }
 
  private:
+  void add_sample(const trace::Call& call) {
+    const std::optional<Sample> sample = read_sample(process_, call);
+    if (!sample || sample->tid != process_.pid || sample->end_ns < sample_.end_ns) return;
+    const bool is_same = sample_.process != nullptr && sample->stack == sample_.stack;
+    sample_ = {&process_, sample->stack, sample->is_asleep, is_same ? sample_.since_ns : sample->start_ns,
+               sample->end_ns};
+  }
+
   // A thread's open calls come after all its others, the innermost first.
   void add_open_call(const trace::Call& call) {
     if (!call.function->is_region) latest_.erase(call.thread);
@@ -56,6 +68,7 @@ class WhereaboutsFinder final : public Consumer {
 
   bool was_cut_short_;
   bool has_sites_;
+  LastSample sample_{};
   std::map<uint32_t, Whereabouts> latest_;  // by thread
   std::set<uint32_t> in_functions_;
   std::vector<Whereabouts> found_;

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "reading/analysis/problems.h"
 #include "reading/report/sections.h"
+#include "reading/report/stacks.h"
 #include "reading/trace/arguments.h"
 
 namespace strait::report {
@@ -93,11 +94,14 @@ std::vector<std::string> lines_by_place(const Subject& subject, std::string_view
 
 std::string render_whereabouts(const Subject& subject, std::string_view traced) {
   std::vector<std::string> lines = lines_by_rank(subject, traced);
-  if (lines.empty()) return "";
+  const bool shows_stacks = has_stacks(subject);
+  std::string stacks =
+      shows_stacks ? section_title("Where the ranks were, by stack") + render_stacks(subject) : "";
+  if (lines.empty() || (shows_stacks && lines.size() > kMostLines)) return stacks;
   if (lines.size() > kMostLines) lines = lines_by_place(subject, traced);
   std::string text = section_title("Where the ranks were");
   for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) text += "  " + printable(lines[i]) + '\n';
-  return lines.size() > kMostLines ? text + "  and more; --json lists them all\n" : text;
+  return lines.size() > kMostLines ? text + "  and more; --json lists them all\n" : text + stacks;
 }
 
 }  // namespace strait::report

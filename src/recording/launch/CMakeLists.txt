@@ -1,5 +1,5 @@
 strait_library(launch
-  functions_setup.cpp gpu_setup.cpp heartbeat.cpp job_folder.cpp job_launcher.cpp launcher_options.cpp layers.cpp
+  descendants.cpp functions_setup.cpp gpu_setup.cpp heartbeat.cpp job_folder.cpp job_launcher.cpp launcher_options.cpp layers.cpp
   mpi_setup.cpp orphans.cpp packer.cpp placement.cpp probe_setup.cpp process.cpp rank.cpp rtc_setup.cpp
   salvage.cpp sampling_setup.cpp shmem_setup.cpp spool.cpp supervisor.cpp ucx_setup.cpp worker_launcher.cpp
   USES strait_settings strait_instrument strait_format_files)

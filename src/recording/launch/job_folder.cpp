@@ -33,6 +33,10 @@ fs::path absolute_folder(const std::string& text) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+fs::path marker_of(const fs::path& recording, std::string_view topic) {
+  return recording / fmt::format("{}{}", format::probe_environment::kNoticePrefix, topic);
+}
+
 bool has_started(const fs::path& recording, int64_t slot) {
   return path_exists(recording / format::rank_file(slot, format::kStartSuffix));
 }
@@ -54,11 +58,10 @@ bool take_slot(const fs::path& recording, int64_t slot) {
 bool JobFolder::try_take(const Request& request) {
   if (!holds_job(request)) return false;
   if (!request.slot) return true;
-  for (slot_ = *request.slot; slot_ <= *request.slot + request.spare_slots; ++slot_) {
-    const bool is_known_taken = request.spare_slots != 0 && has_started(recording(), slot_);
-    if (!is_known_taken && take_slot(recording(), slot_)) return true;
-  }
-  return false;
+  slot_ = *request.slot;
+  if (!request.takes_free_slot) return take_slot(recording(), slot_);
+  while (has_started(recording(), slot_) || !take_slot(recording(), slot_)) ++slot_;
+  return true;
 }
 
 int64_t JobFolder::count_slots() const {
@@ -85,9 +88,7 @@ bool JobFolder::holds_job(const Request& request) {
   }
   job_ = format::parse_job(text).value_or(format::JobManifest{});
   // Every rank had ended by the merge, so one that comes later is of another job with the same id.
-  const bool merged =
-      path_exists(recording() / fmt::format("{}{}", format::probe_environment::kNoticePrefix, kMergeTopic));
-  return job_.id == valid_utf8(request.job_id) && !merged;
+  return job_.id == valid_utf8(request.job_id) && !has_been_said(recording(), kMergeTopic);
 }
 
 JobFolder JobFolder::claim(const Request& request, const settings::Settings& settings,
@@ -170,9 +171,16 @@ void JobFolder::forget_launch_time() const {
 }
 
 bool is_first_to_say(const fs::path& recording, std::string_view topic, bool fallback) {
-  const fs::path marker = recording / fmt::format("{}{}", format::probe_environment::kNoticePrefix, topic);
-  if (File::try_open(marker, O_WRONLY | O_CREAT | O_EXCL)) return true;
+  if (File::try_open(marker_of(recording, topic), O_WRONLY | O_CREAT | O_EXCL)) return true;
   return errno != EEXIST && fallback;
+}
+
+bool has_been_said(const fs::path& recording, std::string_view topic) {
+  return path_exists(marker_of(recording, topic));
+}
+
+void forget_topic(const fs::path& recording, std::string_view topic) {
+  unlink(marker_of(recording, topic).c_str());
 }
 
 }  // namespace strait::launch

@@ -15,6 +15,9 @@
 namespace strait::launch {
 
 inline constexpr std::string_view kMergeTopic = "merge";
+inline constexpr std::string_view kAbortTopic = "abort";  // the job hangs, and every rank is to end
+// Of the file that a rank has in the recording for as long as it does no work.
+inline constexpr const char* kIdleSuffix = ".idle";
 
 class JobFolder {
  public:
@@ -25,7 +28,7 @@ class JobFolder {
     // The rank that will be recorded there. If it has been already, the job's id is one that its launcher
     // reused.
     std::optional<int64_t> slot;
-    int64_t spare_slots = 0;  // how many after that one will do as well
+    bool takes_free_slot = false;  // any after that one will do as well
   };
 
   // The folder that OUTPUT_PATH names, or the first numbered sibling that holds no other run.
@@ -62,5 +65,8 @@ class JobFolder {
 
 // True for the first process of the job to ask about this topic. Where the folder cannot tell, `fallback`.
 bool is_first_to_say(const fs::path& recording, std::string_view topic, bool fallback);
+bool has_been_said(const fs::path& recording, std::string_view topic);
+// Lets another process be the first.
+void forget_topic(const fs::path& recording, std::string_view topic);
 
 }  // namespace strait::launch

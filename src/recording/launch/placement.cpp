@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "recording/launch/process.h"
 #include "settings/rank_filter.h"
 
 namespace strait::launch {
@@ -17,23 +18,18 @@ namespace {
 
 using settings::rank_in;
 
-// Counted from the field after the command's name, which may hold spaces.
-std::string stat_field(int64_t pid, size_t index) {
-  const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  const std::vector<std::string> fields = split(stat.substr(stat.rfind(')') + 1), " ");
-  return index < fields.size() ? fields[index] : "";
-}
+ProcessStatus status_of(int64_t pid) { return ProcessStatus(fmt::format("/proc/{}", pid)); }
 
 // Unlike a process id alone, this is never reused.
 std::string parent_identity() {
-  constexpr size_t kStartTime = 19;
-  return fmt::format("{}.{}.{}", host_name(), getppid(), stat_field(getppid(), kStartTime));
+  return fmt::format("{}.{}.{}", host_name(), getppid(),
+                     status_of(getppid()).field(ProcessStatus::kStartTime));
 }
 
 // Hydra exports no job id, but the proxy on every node is told the same address to report to.
 std::optional<std::string> hydra_job() {
   if (environment("MPI_LOCALNRANKS").empty() || !rank_in("PMI_RANK")) return std::nullopt;
-  for (int64_t pid = getppid(); pid > 1; pid = parse_integer(stat_field(pid, 1)).value_or(0)) {
+  for (int64_t pid = getppid(); pid > 1; pid = status_of(pid).number(ProcessStatus::kParent)) {
     const std::vector<std::string> words =
         split(read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), std::string_view("\0", 1));
     const auto value_of = [&](const char* flag) {

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "base/error.h"
@@ -96,6 +99,44 @@ void complain(const Error& error, const RankPlan& plan, const Spool& spool, cons
                   error.what(), spool.path().string(), host_name()));
 }
 
+class Watch {
+ public:
+  Watch(const RankPlan& plan, const Spool& spool, Family family)
+      : plan_(plan), spool_(spool), family_(std::move(family)), start_unix_ns_(unix_time_ns()) {}
+
+  [[nodiscard]] double seconds_until_start() const {
+    if (!plan_.watch || helper_) return std::numeric_limits<double>::infinity();
+    return plan_.watch_delay_s - static_cast<double>(unix_time_ns() - start_unix_ns_) / 1e9;
+  }
+
+  // The helper's id, or 0 if none was started now.
+  pid_t start_if_due() {
+    if (seconds_until_start() > 0) return 0;
+    const auto watch = [&] {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (getppid() == family_.launcher) plan_.watch(spool_, family_);
+    };
+    return helper_.emplace("hang-watch", -1, watch).pid();
+  }
+
+  // True if the job has been aborted. Then nothing of the program is left running.
+  bool stop() {
+    if (!helper_) return false;
+    helper_.reset();
+    unlink(file_of(plan_, spool_.recording(), kIdleSuffix).c_str());
+    if (!has_been_said(spool_.recording(), kAbortTopic)) return false;
+    family_.await_or_kill();
+    return true;
+  }
+
+ private:
+  const RankPlan& plan_;
+  const Spool& spool_;
+  Family family_;
+  int64_t start_unix_ns_;
+  std::optional<Helper> helper_;
+};
+
 void leave_to_keeper(const Spool& spool, const std::vector<pid_t>& orphans, const Console& console) {
   Helper("log-keeper", -1, [&] { keep_logs_of_orphans(spool.path(), orphans); }).release();
   console.info(0, fmt::format("process {} is still running after the program's end. What it does is added to "
@@ -129,18 +170,23 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   const Heartbeat heartbeat(recording, plan.placement.slot);
   heartbeat.beat();
   // A shared filesystem gets no more writes than the copies make anyway.
+  const pid_t keeper_pid = keeper ? keeper->pid() : 0;
+  std::vector<pid_t> own = program.children();
+  own.push_back(keeper_pid);
+  Watch watch(plan, spool, {getpid(), {own.begin() + 1, own.end()}});
   const auto interval_s = [&] {
-    return spool.is_in_recording() ? heartbeat.seconds_until_next() : settings.number(Key::kFlushInterval);
+    return std::min(watch.seconds_until_start(), spool.is_in_recording()
+                                                     ? heartbeat.seconds_until_next()
+                                                     : settings.number(Key::kFlushInterval));
   };
   const auto tick = [&] {
     heartbeat.beat();
     if (!spool.is_in_recording()) attempt([&] { packer.flush(); });
+    if (const pid_t started = watch.start_if_due()) own.push_back(started);
     return interval_s();
   };
-  const pid_t keeper_pid = keeper ? keeper->pid() : 0;
-  std::vector<pid_t> own = program.children();
-  own.push_back(keeper_pid);
   format::RankEnd end = program.wait(interval_s(), tick, [&] { reap_orphans(own); });
+  end.was_hung = watch.stop();
   const std::vector<pid_t> orphans = list_orphans({keeper_pid});
   write_to_stderr(spool.unsaid_lines());
   bool moved = false;

@@ -5,13 +5,16 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 
 #include "base/console.h"
 #include "base/files.h"
 #include "recording/format/manifest.h"
+#include "recording/launch/descendants.h"
 #include "recording/launch/layers.h"
 #include "recording/launch/placement.h"
+#include "recording/launch/spool.h"
 #include "recording/launch/supervisor.h"
 #include "settings/rank_filter.h"
 
@@ -28,6 +31,9 @@ struct RankPlan {
   settings::RankList printing_workers;
   std::string rank_variable;
   uint64_t budget_bytes = 0;  // 0: no cap
+  // Runs in a helper process once the program has run that long, so a short job never pays for it.
+  std::function<void(const Spool&, const Family&)> watch;
+  double watch_delay_s = 0;
 };
 
 struct RankResult {

@@ -74,8 +74,9 @@ std::optional<Placement> place_node(const Command& command, const Placement& out
 
   const Options options = read_options(std::span(command).subspan(*launcher + 1));
   const std::string nodes = value_of(options, "nnodes num_machines num_nodes");
-  const int64_t number = parse_integer(value_of(options, "node_rank machine_rank")).value_or(-1);
-  if (nodes == "1" || nodes == "1:1" || (nodes.empty() && number < 0)) return node;
+  const std::optional<int64_t> number = parse_integer(value_of(options, "node_rank machine_rank"));
+  // Told only the number of nodes, deepspeed and accelerate reach the others themselves, and without Strait.
+  if (nodes == "1" || nodes == "1:1" || (!number && value_of(options, "nnodes").empty())) return node;
   node.launcher_known = true;
   node.job_id =
       fmt::format("nodes:{}.{}.{}:{}/{}", value_of(options, "rdzv_id"), value_of(options, "rdzv_endpoint"),
@@ -83,11 +84,10 @@ std::optional<Placement> place_node(const Command& command, const Placement& out
                   value_of(options, "master_port main_process_port"), nodes);
   // In an elastic job a node may take the place of one that has failed, so more may come than were asked for.
   const std::string backend = value_of(options, "rdzv_backend");
-  const bool is_static = backend.empty() || backend == "static";
-  node.size = is_static ? std::clamp<int64_t>(parse_integer(nodes).value_or(0), 0, INT32_MAX) : 0;
-  node.takes_free_slot =
-      !is_static || number < 0 || (node.size != 0 && number >= node.size) || number > INT32_MAX;
-  if (!node.takes_free_slot) node.slot = number;
+  node.takes_free_slot = !backend.empty() && backend != "static";
+  node.slot = node.takes_free_slot ? 0 : std::clamp<int64_t>(number.value_or(0), 0, INT32_MAX);
+  const int64_t size = std::min<int64_t>(parse_integer(nodes).value_or(0), INT32_MAX);
+  node.size = !node.takes_free_slot && size > node.slot ? size : 0;
   return node;
 }
 

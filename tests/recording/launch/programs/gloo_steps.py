@@ -1,0 +1,29 @@
+"""A few steps over gloo, with a loader's worker. Each rank leaves its process id in the file pid-RANK.
+
+With the argument "spawn" it starts two ranks itself, and with "fail" rank 1 fails until it has been restarted.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+import torch
+import torch.distributed as dist
+
+
+def train(rank=-1):
+    where = {"init_method": f"file://{Path.cwd()}/store", "rank": rank, "world_size": 2} if rank >= 0 else {}
+    if "fail" in sys.argv and (os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"]) == ("1", "0"):
+        sys.exit(5)
+    dist.init_process_group("gloo", **where)
+    Path(f"pid-{dist.get_rank()}").write_text(str(os.getpid()))
+    for batch in torch.utils.data.DataLoader(torch.ones(4, 4), num_workers=1, multiprocessing_context="fork"):
+        dist.all_reduce(batch)
+    dist.destroy_process_group()
+
+
+if __name__ == "__main__":
+    if "spawn" in sys.argv:
+        torch.multiprocessing.spawn(train, nprocs=2)
+    else:
+        train()
