@@ -16,7 +16,7 @@
 #include "reading/analysis/totals.h"
 #include "reading/analysis/transport.h"
 #include "reading/parallel/team.h"
-#include "reading/trace/call.h"
+#include "reading/trace/window.h"
 
 namespace strait::analysis {
 
@@ -67,6 +67,7 @@ struct RankProfile {
   const trace::Process* process = nullptr;  // the one that joined the job, if the rank had several
   std::map<FunctionKey, Totals> functions;
   std::map<std::pair<trace::StringId, uint32_t>, Totals> sites;  // by function name and site; without bytes
+  std::map<trace::StringId, int64_t> self_ns;  // of instrumented functions, by name
   int64_t start_ns = INT64_MAX;
   int64_t end_ns = 0;
   int64_t in_jobs_ns = 0;  // the lifetimes of its processes that joined an MPI job
@@ -91,6 +92,7 @@ struct Problem {
 };
 
 struct Profile {
+  trace::Window window;  // that all figures are of
   int64_t world_size = 0;
   std::vector<RankProfile> ranks;
   std::vector<Traffic> traffic;  // sorted by layer, sender and receiver
@@ -106,7 +108,7 @@ struct Profile {
 
 // Every worker of a team calls this, and the leader gets the whole.
 Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr,
-                     const parallel::Team& team = {});
+                     const parallel::Team& team = {}, const trace::Window& window = {});
 
 // Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
 Profile check_recording(const trace::Recording& recording);

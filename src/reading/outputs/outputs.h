@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "reading/analysis/steps/steps.h"
 #include "reading/outputs/formats.h"
-#include "reading/report/diff.h"
 #include "settings/rank_filter.h"
 
 namespace strait::outputs {
@@ -18,7 +18,9 @@ struct ReportRequest {
   bool as_json = false;
   std::optional<std::string> page;
   bool forces = false;  // the page replaces any file
+  int64_t top = 0;  // see report::Length
   bool diagnoses = true;
+  analysis::Focus focus;
   bool may_use_mpi = true;
   std::optional<std::string> mpi_library;
   std::vector<std::string>
@@ -30,7 +32,7 @@ void report_recording(const ReportRequest& request);
 
 struct ExportRequest {
   const Format* format;
-  trace::Window window;
+  analysis::Focus focus;
   settings::RankList ranks;
   std::string recording;
   std::string output;  // a file or a folder; empty for the recording's
@@ -41,12 +43,17 @@ struct ExportRequest {
 void export_recording(const ExportRequest& request, const settings::Settings& chosen);
 
 struct DiffRequest {
-  std::string before;
-  std::string after;
+  std::vector<std::string> recordings;  // before and after, or three or more for a study of scaling
+  analysis::Focus focus;
+  bool as_json = false;
+  std::optional<std::string> page;
+  bool forces = false;
   std::optional<double> threshold_pct;
   std::optional<std::string> function;  // that the threshold applies to, instead of the run
+  bool is_weak = false;
 };
 
-report::Comparison compare_recordings(const DiffRequest& request);
+// Returns whether the threshold was exceeded.
+bool compare_recordings(const DiffRequest& request);
 
 }  // namespace strait::outputs

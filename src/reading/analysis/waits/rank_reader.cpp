@@ -41,8 +41,9 @@ RankReader::RankReader(const Job& job, int32_t member, Purpose purpose, Progress
       purpose_(purpose),
       reader_(std::make_unique<trace::ProcessReader>(process_, progress, trace::NoCoreSpans::kDelivered)),
       blocking_{.member = member},
-      summary_{.rank = process_.rank},
+      summary_{.rank = process_.rank, .history = start_history(job.processes.size(), job.window)},
       stream_(process_),
+      observer_(process_, member),
       gpu_(job.members.size() > 1 && endpoints::calls_gpu_collectives(process_)
                ? std::make_unique<GpuReader>(job, member, purpose)
                : nullptr) {}
@@ -259,9 +260,10 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
       break;
     }
     if (pass != nullptr) pass->add(*call);
+    const bool is_observed = purpose_ == Purpose::kWaits && observer_.add(*call, batch.observations);
     if (!call->function->meaning.is_between_ranks()) {
       if (call->is_time_without_core()) note_no_core(*call);
-      if (gpu_ && add_to_gpu(*call)) --left;
+      if ((gpu_ && add_to_gpu(*call)) || is_observed) --left;
       continue;
     }
     if (call->state == CallState::kOpen) [[unlikely]] {
@@ -269,6 +271,7 @@ void RankReader::read(size_t calls, Batch& batch, ProcessPass* pass) {
     } else {
       add_call(*call);
     }
+    summary_.note_history();
     --left;
   }
   if (gpu_) reached_ns_ = gpu_->reached_ns();
