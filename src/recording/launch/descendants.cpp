@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "recording/launch/process.h"
+#include "recording/launch/process_status.h"
 
 namespace strait::launch {
 namespace {

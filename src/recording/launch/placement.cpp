@@ -10,7 +10,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "recording/launch/process.h"
+#include "recording/launch/process_status.h"
 #include "settings/rank_filter.h"
 
 namespace strait::launch {
