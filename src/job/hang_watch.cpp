@@ -80,7 +80,9 @@ class HangWatch {
     is_overdue_ = overdue_ns() >= 0;
     if (is_overdue_ && judge()) return true;
     if (!is_overdue_) stop_judging();
-    sleep_for(is_quiet ? period_ns_ : timeout_ns_ / 4);
+    // Of a node's workers, one may wait while another makes calls.
+    sleep_for(is_quiet ? period_ns_
+                       : std::clamp(-overdue_ns(), period_ns_, std::max(period_ns_, timeout_ns_ / 4)));
     return false;
   }
 

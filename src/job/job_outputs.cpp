@@ -259,7 +259,10 @@ void JobOutputs::write_for_job(Parts parts) const {
     }
     if (parts.summary && console_.shows(0)) {
       const auto [profile, diagnosis] = analysis::examine(recording, locations, console_);
-      print_summary(recording, report::render_terminal({recording, profile, locations, &diagnosis}, report::Length::of_top(static_cast<int64_t>(settings_.number(Key::kSummaryRows)))));
+      print_summary(recording,
+                    report::render_terminal(
+                        {recording, profile, locations, &diagnosis},
+                        report::Length::of_top(static_cast<int64_t>(settings_.number(Key::kSummaryRows)))));
     } else if (parts.files && !outputs_.formats.empty() && work == Afforded::kAll) {
       analysis::align_clocks(recording, console_);
     }

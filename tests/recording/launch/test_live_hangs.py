@@ -27,7 +27,11 @@ def stalls(stack, *arguments):
 def places(report):
     """{ranks: (state, call, functions)}"""
     return {
-        tuple(group["ranks"]): (group["state"], group["call"], [frame["function"] for frame in group["stack"]])
+        tuple(group["ranks"]): (
+            group["state"],
+            group["call"],
+            [frame["function"] for frame in group["stack"]],
+        )
         for group in report["stacks"]
     }
 
@@ -62,7 +66,8 @@ def test_abort_inside_hydra_with_logs_on_the_node():
 
 
 @pytest.mark.parametrize(
-    "how, on_hang, words", [("sleep", "report", HANG), ("compute", "abort", LONG_WAIT), ("write", "abort", LONG_WAIT)]
+    "how, on_hang, words",
+    [("sleep", "report", HANG), ("compute", "abort", LONG_WAIT), ("write", "abort", LONG_WAIT)],
 )
 def test_job_runs_on_after_one_report(how, on_hang, words):
     command = (*watched("--on-hang", on_hang), *MPICH_4.mpirun(2), *stalls(MPICH_4, how, "poll"))

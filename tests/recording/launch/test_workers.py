@@ -1,4 +1,4 @@
-"""One `strait run` before a launcher of several workers. The launchers here are scripts, and NCCL is the double."""
+"""One `strait run` before a launcher of workers. Here the launchers are scripts, and NCCL is the double."""
 
 import json
 from pathlib import Path
@@ -17,7 +17,9 @@ def worker():
 
 def started(size, *ranks, ends={}):
     """A script that starts these ranks as deepspeed and torchrun do."""
-    each = [f"RANK={rank} WORLD_SIZE={size} {worker()} {size} {rank} {ends.get(rank, '')} &" for rank in ranks]
+    each = [
+        f"RANK={rank} WORLD_SIZE={size} {worker()} {size} {rank} {ends.get(rank, '')} &" for rank in ranks
+    ]
     return " ".join([*each, "wait;"])
 
 
@@ -71,7 +73,9 @@ def test_workers_that_share_no_one_communicator_are_still_apart():
 
 
 def test_a_wrapper_belongs_to_its_worker():
-    script = "for rank in 0 1; do RANK=$rank WORLD_SIZE=2 sh -c '/bin/true; {} 2 $RANK; /bin/true' & done; wait"
+    script = (
+        "for rank in 0 1; do RANK=$rank WORLD_SIZE=2 sh -c '/bin/true; {} 2 $RANK; /bin/true' & done; wait"
+    )
     check_ranks(record(script.format(worker())), 2)
 
 
@@ -105,7 +109,10 @@ def test_rank_filter_chooses_among_workers(has_variables):
 
 def test_exports_follow():
     strait_run("-o", "out", "--use-pid", "--output-format", "json", "--", worker(), "spawn", 2)
-    assert [name for name in names("out") if name.startswith("wall")] == ["wall_clock-0.json", "wall_clock-1.json"]
+    assert [name for name in names("out") if name.startswith("wall")] == [
+        "wall_clock-0.json",
+        "wall_clock-1.json",
+    ]
     assert "ncclAllReduce" in json.dumps(json.loads(Path("out/wall_clock-1.json").read_text()))
 
 
@@ -129,7 +136,17 @@ def test_one_launcher_on_each_node(kind):
         | {"NODE": str(node), "OPTIONS": NODES[kind](node)[1], "WORKERS": started(4, 2 * node, 2 * node + 1)}
         for node in (1, 0)
     ]
-    command = (STRAIT, "run", "-o", "out", "--output-format", "summary", *NODES[kind](0)[0], "--", "./torchrun")
+    command = (
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        "--output-format",
+        "summary",
+        *NODES[kind](0)[0],
+        "--",
+        "./torchrun",
+    )
     said = run_together(environments, "sh", "-c", 'exec "$@" $OPTIONS train.py', "sh", *command)
     assert sum(map(summaries, said)) == 1
     check_ranks(Report("out"), 4)
@@ -139,6 +156,8 @@ def test_filter_under_srun_goes_by_workers_and_not_by_nodes():
     Path("torchrun").write_text('#!/bin/sh\neval "$WORKERS"\n')
     Path("torchrun").chmod(0o755)
     environments = [slurm(node, 2) | {"WORKERS": started(4, 2 * node, 2 * node + 1)} for node in (0, 1)]
-    run_together(environments, STRAIT, "run", "-o", "out", *RAW, "--rank-filter-output", "3", "--", "./torchrun")
+    run_together(
+        environments, STRAIT, "run", "-o", "out", *RAW, "--rank-filter-output", "3", "--", "./torchrun"
+    )
     report = Report("out")
     assert (report["ranks"], report["complete"], counts(report)) == (4, True, {3: 4})

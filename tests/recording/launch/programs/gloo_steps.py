@@ -1,6 +1,6 @@
 """A few steps over gloo, with a loader's worker. Each rank leaves its process id in the file pid-RANK.
 
-With the argument "spawn" it starts two ranks itself, and with "fail" rank 1 fails until it has been restarted.
+With "spawn" it starts two ranks itself, and with "fail" rank 1 fails until it has been restarted.
 """
 
 import os

@@ -1,5 +1,5 @@
-// Rank 1 does not come to a barrier until the file "go" exists. Meanwhile it does as its argument says: "sleep",
-// "compute" or "write". The others wait in the barrier, or poll if the second argument is "poll".
+// Rank 1 does not come to a barrier until the file "go" exists. Meanwhile it does as its argument says:
+// "sleep", "compute" or "write". The others wait in the barrier, or poll if the second argument is "poll".
 #include <mpi.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,5 +1,5 @@
-// Two steps of a worker of two, on the doubles of NCCL and CUDA. Rank 1 sleeps in place of its second. Rank 0's
-// kernel then never ends, and its host does as the argument says: "synchronise" or "sleep".
+// Two steps of a worker of two, on the doubles of NCCL and CUDA. Rank 1 sleeps in place of its second. Rank
+// 0's kernel then never ends, and its host does as the argument says: "synchronise" or "sleep".
 #include <string.h>
 #include <unistd.h>
 

@@ -1,7 +1,7 @@
-// worker SIZE RANK [END]: a rank of one NCCL communicator, which reduces RANK + 1 times, and has a child as a data
-// loader is. END is an exit status, "kill", or "skip" to exit with 3 before NCCL.
-// worker spawn SIZE...: forks the ranks of a communicator of the first size, the last rank first and without any
-// variable. With a second size, they form only the rows and columns of a grid.
+// worker SIZE RANK [END]: a rank of one NCCL communicator, which reduces RANK + 1 times, and has a child as a
+// data loader is. END is an exit status, "kill", or "skip" to exit with 3 before NCCL. worker spawn SIZE...:
+// forks the ranks of a communicator of the first size, the last rank first and without any variable. With a
+// second size, they form only the rows and columns of a grid.
 #include <signal.h>
 #include <strait/regions.h>
 #include <string.h>
