@@ -40,8 +40,8 @@ std::vector<Members> connect(Recording& recording) {
       // NCCL_COMM_ID gives the communicators of a later job the same identity.
       const auto holder = known.find(claim.rank);
       if (holder != known.end() && leader_of(holder->second) != leader_of(index)) known.clear();
+      if (!known.empty()) leaders[leader_of(index)] = leader_of(known.begin()->second);
       known.try_emplace(claim.rank, index);
-      leaders[leader_of(index)] = leader_of(known.begin()->second);
     }
   }
   std::map<size_t, Members> by_leader;
