@@ -51,7 +51,9 @@ class HangWatch {
       launch::is_first_to_say(recording_, launch::kAbortTopic, true);
       break;
     }
-    for (const pid_t pid : rank_.family.list_descendants()) kill(pid, SIGTERM);
+    // The program comes last, because the launcher ends this helper as soon as that has gone.
+    const std::vector<pid_t> running = rank_.family.list_descendants();
+    std::for_each(running.rbegin(), running.rend(), [](pid_t pid) { kill(pid, SIGTERM); });
     rank_.family.await_or_kill();
   }
 

@@ -33,11 +33,15 @@ bool has_traced_calls(const Process& process) {
 
 // torch.multiprocessing passes the rank as an argument, so without NCCL only the worker's stacks give it
 // away.
-bool has_spawn_frame(const Recording& recording, const Process& process) {
-  return std::ranges::any_of(process.stacks, [&](uint32_t stack) {
-    const Module& module = recording.modules[recording.sites[recording.stacks[stack].site].module];
-    return module.function == "_wrap" && module.path.ends_with("/torch/multiprocessing/spawn.py");
-  });
+std::vector<bool> find_stacks_under_spawn(const Recording& recording) {
+  std::vector<bool> found(recording.stacks.size());
+  for (size_t index = 1; index < found.size(); ++index) {
+    const Stack& stack = recording.stacks[index];
+    const Module& module = recording.modules[recording.sites[stack.site].module];
+    found[index] = found[stack.caller] ||
+                   (module.function == "_wrap" && module.path.ends_with("/torch/multiprocessing/spawn.py"));
+  }
+  return found;
 }
 
 // One start of all the workers of a job.
@@ -183,10 +187,13 @@ class RankAssigner {
     if (!groups_.empty()) return;
     std::map<std::pair<int64_t, uint32_t>, std::vector<Process*>> by_parent;
     std::set<const Process*> spawned;
+    const std::vector<bool> stacks = find_stacks_under_spawn(recording_);
+    const auto is_under_spawn = [&](uint32_t stack) { return stacks[stack]; };
     for (Process& process : all_) {
       const auto is_spawned = [&](const Process* ancestor) { return spawned.contains(ancestor); };
       if (is_in_larger_job(process) || slots_in_job(recording_, process) != 1 ||
-          !has_spawn_frame(recording_, process) || std::ranges::any_of(ancestors_of(process), is_spawned)) {
+          std::ranges::none_of(process.stacks, is_under_spawn) ||
+          std::ranges::any_of(ancestors_of(process), is_spawned)) {
         continue;
       }
       spawned.insert(&process);

@@ -11,11 +11,12 @@ import torch
 import torch.distributed as dist
 
 
-def train(rank=-1):
-    where = {"init_method": f"file://{Path.cwd()}/store", "rank": rank, "world_size": 2} if rank >= 0 else {}
-    if "fail" in sys.argv and (os.environ["RANK"], os.environ["TORCHELASTIC_RESTART_COUNT"]) == ("1", "0"):
+def train(rank):
+    restarts = os.environ.get("TORCHELASTIC_RESTART_COUNT")
+    if "fail" in sys.argv and (rank, restarts) == (1, "0"):
         sys.exit(5)
-    dist.init_process_group("gloo", **where)
+    # In torchrun's own store, gloo would find the addresses of the start before.
+    dist.init_process_group("gloo", f"file://{Path.cwd()}/store-{restarts}", rank=rank, world_size=2)
     Path(f"pid-{dist.get_rank()}").write_text(str(os.getpid()))
     for batch in torch.utils.data.DataLoader(torch.ones(4, 4), num_workers=1, multiprocessing_context="fork"):
         dist.all_reduce(batch)
@@ -26,4 +27,4 @@ if __name__ == "__main__":
     if "spawn" in sys.argv:
         torch.multiprocessing.spawn(train, nprocs=2)
     else:
-        train()
+        train(int(os.environ["RANK"]))
