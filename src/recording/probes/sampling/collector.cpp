@@ -308,7 +308,8 @@ void step_aside() {
   const record::Undisturbed undisturbed;
   stop_collector();
   const Collected collected(Occasion::kExit);
-  if (!collected.holds_lock()) return;
+  // The child of a fork may not have started, and that of a vfork must leave its parent's sampling alone.
+  if (!collected.holds_lock() && collector.pid != 0) return;
   has_stepped_aside = true;
   delete_timers();
 }

@@ -110,6 +110,11 @@ static void filter(int number, unsigned if_equal, unsigned otherwise) {
 
 static void forbids_system_calls(void) {
   work();
+  pthread_t thread;
+  pthread_create(&thread, NULL, helper, NULL);
+  const pid_t child = fork();
+  int status = 0;
+  assert(child == 0 || (waitpid(child, &status, 0) == child && status == 0));
   filter(SYS_exit_group, SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
   for (volatile long turn = 0; turn < 50000000;) turn = turn + 1;
 }
