@@ -2,6 +2,8 @@
  * 100.25 + n watts and uses n + 1 GiB. A metric is one of busy, temp, power and mem_usage.
  *
  *   DOUBLE_MONITOR_START_MS     starting takes this long
+ *   DOUBLE_MONITOR_MEGAHERTZ    the clock, which is otherwise not supported
+ *   DOUBLE_MONITOR_THROTTLE     NVML's reasons for it, likewise
  *   DOUBLE_MONITOR_REFUSES      it does not start
  *   DOUBLE_MONITOR_UNSUPPORTED  metrics that the GPUs lack
  *   DOUBLE_MONITOR_FAILS        metrics of which every other query fails, after writing 0

@@ -128,6 +128,13 @@ int ncclCommShrink(ncclComm_t comm, int* excluded, int count, ncclComm_t* made, 
   return derive(comm, made, comm->size - count, rank);
 }
 
+int ncclCommGrow(ncclComm_t comm, int size, const ncclUniqueId* id, int rank, ncclComm_t* made,
+                 ncclConfig_t* config) {
+  DIGEST(id != NULL, W(config));
+  return comm != NULL ? make(made, size, comm->rank, comm->device, 1)
+                      : make(made, size, rank, current_device, 1);
+}
+
 int ncclCommFinalize(ncclComm_t comm) { return finish_later(comm); }
 
 int ncclCommAbort(ncclComm_t comm) {
@@ -292,4 +299,20 @@ int ncclSend(const void* in, size_t count, int type, int peer, ncclComm_t comm, 
 
 int ncclRecv(void* out, size_t count, int type, int peer, ncclComm_t comm, void* stream) {
   return enqueue(kPointToPoint, NULL, out, count, type, 0, peer, comm, stream);
+}
+
+int ncclPutSignal(const void* in, size_t count, int type, int peer, void* window, size_t offset, int signal,
+                  int context, unsigned flags, ncclComm_t comm, void* stream) {
+  DIGEST(W(in), count, type, W(window), offset);
+  return ncclSignal(peer, signal, context, flags, comm, stream);
+}
+
+int ncclSignal(int peer, int signal, int context, unsigned flags, ncclComm_t comm, void* stream) {
+  DIGEST(peer, signal, context, flags, ready(comm)->rank, W(stream));
+  return ncclSuccess;
+}
+
+int ncclWaitSignal(int count, ncclWaitSignalDesc_t* awaited, ncclComm_t comm, void* stream) {
+  DIGEST(count, awaited[0].peer, ready(comm)->rank, W(stream));
+  return ncclSuccess;
 }

@@ -1,4 +1,4 @@
-// The functions of nccl.c: those of NCCL 2.28, and those that only RCCL has.
+// The functions of nccl.c: those of NCCL 2.29, and those that only RCCL has.
 #pragma once
 
 #include <stddef.h>
@@ -13,6 +13,9 @@ typedef struct {
   unsigned version;
   int blocking;
 } ncclConfig_t;
+typedef struct {
+  int opCnt, peer, sigIdx, ctx;
+} ncclWaitSignalDesc_t;
 
 enum { ncclSuccess = 0, ncclInvalidArgument = 4, ncclInvalidUsage = 5, ncclInProgress = 7 };
 enum { ncclInt8 = 0, ncclFloat16 = 6, ncclFloat32 = 7, ncclFloat64 = 8 };
@@ -30,6 +33,8 @@ int pncclCommInitAll(ncclComm_t* made, int size, const int* devices);
 int ncclCommSplit(ncclComm_t comm, int color, int key, ncclComm_t* made, ncclConfig_t* config);
 int ncclCommShrink(ncclComm_t comm, int* excluded, int count, ncclComm_t* made, ncclConfig_t* config,
                    int flags);
+int ncclCommGrow(ncclComm_t comm, int size, const ncclUniqueId* id, int rank, ncclComm_t* made,
+                 ncclConfig_t* config);
 int ncclCommFinalize(ncclComm_t comm);
 int ncclCommDestroy(ncclComm_t comm);
 int ncclCommAbort(ncclComm_t comm);
@@ -64,6 +69,10 @@ int ncclGather(const void* in, void* out, size_t count, int type, int root, nccl
 int ncclScatter(const void* in, void* out, size_t count, int type, int root, ncclComm_t comm, void* stream);
 int ncclSend(const void* in, size_t count, int type, int peer, ncclComm_t comm, void* stream);
 int ncclRecv(void* out, size_t count, int type, int peer, ncclComm_t comm, void* stream);
+int ncclPutSignal(const void* in, size_t count, int type, int peer, void* window, size_t offset, int signal,
+                  int context, unsigned flags, ncclComm_t comm, void* stream);
+int ncclSignal(int peer, int signal, int context, unsigned flags, ncclComm_t comm, void* stream);
+int ncclWaitSignal(int count, ncclWaitSignalDesc_t* awaited, ncclComm_t comm, void* stream);
 
 // The double's own. The device of the next communicator, as cudaSetDevice would choose it.
 void double_set_device(int device);

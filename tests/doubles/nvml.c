@@ -66,3 +66,13 @@ int nvmlDeviceGetMemoryInfo_v2(const int* gpu, uint64_t* memory) {
   memory[1] = memory[2] = memory[3] = 7;
   return kResults[query(kMemory, *gpu, &memory[4])];
 }
+
+int nvmlDeviceGetClockInfo(const int* gpu, uint32_t clock, uint32_t* megahertz) {
+  *megahertz = double_setting("DOUBLE_MONITOR_MEGAHERTZ", 0);
+  return gpu != NULL && clock == 1 && *megahertz != 0 ? 0 : kResults[kUnsupported];
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(const int* gpu, uint64_t* reasons) {
+  *reasons = double_setting("DOUBLE_MONITOR_THROTTLE", 0);
+  return gpu != NULL && *reasons != 0 ? 0 : kResults[kUnsupported];
+}

@@ -108,6 +108,25 @@ int rsmi_dev_power_ave_get(uint32_t position, uint32_t sensor, uint64_t* microwa
 }
 #endif
 
+struct Frequencies {
+#ifdef ROCM_6
+  bool has_deep_sleep;
+#endif
+  uint32_t count;
+  uint32_t current;
+  uint64_t hertz[32];
+};
+
+int rsmi_dev_gpu_clk_freq_get(uint32_t /*position*/, uint32_t clock, Frequencies* list) {
+  const char* megahertz = getenv("DOUBLE_MONITOR_MEGAHERTZ");
+  if (clock != 0 || megahertz == nullptr) return kNotSupported;
+  *list = {};
+  list->count = 3;
+  list->current = 1;
+  list->hertz[1] = strtoull(megahertz, nullptr, 10) * 1'000'000;
+  return 0;
+}
+
 int rsmi_dev_temp_metric_get(uint32_t position, uint32_t sensor, uint32_t metric, int64_t* millidegrees) {
   return sensor == kSensor && metric == 0 ? answer_with(kTemperature, position, 1000, millidegrees)
                                           : kNotSupported;

@@ -72,6 +72,7 @@ void GpuReader::take(const GpuOperation& operation) {
   if (is_numbered) add_arrival(operation, arrival);
   if (purpose_ != Purpose::kWaits) return;
   summary_.gpu = operation.gpu;
+  summary_.partners[operation.launch_site] = operation.channel.is_collective() ? operation.ranks - 1 : 1;
   summary_.is_whole &= is_numbered;
   if (operation.state != State::kPending) ++(has_run && is_numbered ? summary_.matched : summary_.unmatched);
   if (!job_.has_finished) note_progress(operation);
@@ -123,8 +124,10 @@ void GpuReader::add_host_call(int64_t start_ns, int64_t end_ns) {
 
 void GpuReader::add_communication(const GpuOperation& operation) {
   if (std::exchange(has_new_host_calls_, false)) host_calls_.sort();
-  const int64_t until_ns = whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
-  whole_->communication_ns += host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
+  const int64_t until_ns =
+      whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
+  whole_->communication_ns +=
+      host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
   whole_->end_ns = std::max(whole_->end_ns, until_ns);
   end_ns_ = std::max(end_ns_, until_ns);
 }

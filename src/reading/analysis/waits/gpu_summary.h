@@ -39,6 +39,7 @@ struct GpuSummary {
   uint64_t matched = 0;
   uint64_t unmatched = 0;
   int64_t compute_ns = 0;
+  std::map<uint32_t, int32_t> partners;     // how many others its operations have, by their launch's site
   std::map<uint64_t, KernelTimes> kernels;  // the costliest, by a hash of the name and the grid
   std::map<std::pair<uint64_t, uint64_t>, Transfers> transfers;  // by GpuChannel::identity and bytes
   std::map<int32_t, endpoints::GpuArguments> arguments;          // by Endpoint::peer

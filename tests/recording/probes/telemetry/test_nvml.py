@@ -20,6 +20,16 @@ def described(report):
     return [(gpu["gpu"], gpu["vendor"], gpu["model"], gpu["uuid"]) for gpu in report["gpus"]]
 
 
+@pytest.mark.parametrize("reasons, power, heat", [(0x1, 0, 0), (0x4, 100, 0), (0x48, 0, 100)])
+def test_the_clock_and_why_it_is_low(reasons, power, heat):
+    env = {"DOUBLE_MONITOR_MEGAHERTZ": "1410", "DOUBLE_MONITOR_THROTTLE": str(reasons)}
+    assert values(use(0, env=env, until=asked("mem_usage", 0))[1]) == readings_of(0) | {
+        "GPU [0] GFX Clock (S)": ("MHz", 1410, 1410),
+        "GPU [0] Power Throttle (S)": ("%", power, power),
+        "GPU [0] Thermal Throttle (S)": ("%", heat, heat),
+    }
+
+
 def test_only_the_gpus_in_use_are_sampled_and_every_output_has_them():
     messages, report = use(0, 2, env={"CUDA_VISIBLE_DEVICES": "3,0,1"}, until=asked("mem_usage", 3))
     assert (messages, values(report)) == ([], readings_of(1, 3))

@@ -39,6 +39,13 @@ def test_gpus_are_matched_whatever_smis_order(flags):
     ]
 
 
+@pytest.mark.parametrize("flags", [[], ["-DROCM_6"]], ids=["rocm5", "rocm6"])
+def test_the_clock_in_either_layout(flags):
+    env = {"DOUBLE_MONITOR_MEGAHERTZ": "1700"}
+    _, report = use(0, env=env, library=smi(*flags), until=asked("mem_usage", 0))
+    assert values(report) == readings_of(0) | {"GPU [0] GFX Clock (S)": ("MHz", 1700, 1700)}
+
+
 def test_a_gpu_that_smi_lacks_gets_no_other_gpus_values():
     [warning], report = use(1, env={"DOUBLE_SMI_ORDER": "02"}, until=has_warned)
     assert "ROCm SMI does not list a GPU" in warning and report["counters"] == []
