@@ -103,18 +103,31 @@ def test_ranks_that_disagree_give_no_steps():
     assert Report(write(job))["steps"] is None
 
 
+@pytest.mark.parametrize("calls_per_step, count", [(3, 10), (30, 300)])
+def test_the_main_thread_has_the_loop_unless_it_only_looks_in(calls_per_step, count):
+    job = Job(2)
+    for number, rank in enumerate(job):
+        helper = rank.thread()
+        for _ in range(10):
+            rank.work(WORK).send(1 - number, line=2)
+            for _ in range(calls_per_step):
+                helper.work(WORK // calls_per_step).send(1 - number, line=3)
+    assert Report(write(job))["steps"]["count"] == count
+
+
 def test_sites_without_contexts_give_no_steps():
     assert Report(program("2" * 30).write("out"))["steps"] is None
 
 
-def test_a_loop_over_the_neighbours_is_one_step():
+@pytest.mark.parametrize("works, count", [((WORK, 0), 12), ((WORK, WORK), 24)])
+def test_a_burst_over_the_neighbours_is_one_step_but_a_changing_peer_is_not(works, count):
     job = Job(3)
     for _ in range(12):
-        for shift in (1, 2):
-            sent = [rank.work(WORK).send((number + shift) % 3, line=2) for number, rank in enumerate(job)]
+        for shift, work in zip((1, 2), works):
+            sent = [rank.work(work).send((number + shift) % 3, line=2) for number, rank in enumerate(job)]
             for number, rank in enumerate(job):
                 rank.recv((number - shift) % 3, until=max(sent), line=3)
-    assert Report(write(job))["steps"]["count"] == 12
+    assert Report(write(job))["steps"]["count"] == count
 
 
 def test_the_efficiency_and_the_path_are_of_the_steady_steps():

@@ -42,6 +42,21 @@ Cycle cycle_of(const Visits& visits) {
   return {&visits, std::min(median(std::move(periods_ns)), mean_ns) * (visits.count() - 1)};
 }
 
+// A site that goes round its peers in a burst is in a loop over the neighbours. One that takes its time has
+// another peer in each step.
+void drop_changing_peers(std::vector<Cycle>& cycles) {
+  std::map<int64_t, int64_t> least_ns;  // by count
+  for (const Cycle& cycle : cycles) {
+    int64_t& time_ns = least_ns.try_emplace(cycle.count(), cycle.usual_ns).first->second;
+    time_ns = std::min(time_ns, cycle.usual_ns);
+  }
+  std::erase_if(cycles, [&](const Cycle& cycle) {
+    const int64_t outer_count = cycle.visits->outer_count;
+    return cycle.count() < outer_count &&
+           (outer_count % cycle.count() != 0 || cycle.usual_ns / 4 < least_ns[outer_count]);
+  });
+}
+
 // The loop that takes the most time, or the one that has all of that in one of its turns.
 const Cycle* find_longest(std::span<const Cycle> cycles) {
   const Cycle* longest = nullptr;
@@ -246,6 +261,7 @@ std::optional<Steps> find_main_loop(std::span<const Visits> nodes, const trace::
   for (const Visits& visits : nodes) {
     if (visits.count() >= kFewestTurns) cycles.push_back(cycle_of(visits));
   }
+  drop_changing_peers(cycles);
   const Cycle* longest = find_longest(cycles);
   if (longest == nullptr) return {};
   const Levels levels = list_levels(cycles, *longest);

@@ -86,18 +86,16 @@ class StepFinder final : public Consumer {
 
   // The main thread has the loop, unless it only looks in on the busiest now and then.
   void finish(const Ending& ending) override {
-    found_.reset();
     const auto calls = [](const Thread& thread) { return thread.tree ? thread.tree->calls() : 0; };
-    const auto busiest = std::ranges::max_element(threads_, {}, calls) - threads_.begin();
-    for (ptrdiff_t index = 0; index < std::ssize(threads_) && ending.damaged_chunks == 0; ++index) {
-      const bool is_main = process_.threads[index].tid == process_.pid;
-      std::optional<Steps> steps =
-          is_main || index == busiest ? steps_of(threads_[index], ending) : std::nullopt;
-      if (!steps) continue;
-      if (!found_ ||
-          (is_main ? 2 * steps->count() > found_->count() : steps->count() >= 2 * found_->count())) {
-        found_ = std::move(steps);
-      }
+    const auto busiest = std::ranges::max_element(threads_, {}, calls);
+    const auto main =
+        threads_.begin() +
+        (std::ranges::find(process_.threads, process_.pid, &trace::Thread::tid) - process_.threads.begin());
+    const bool has_main = main != threads_.end();
+    found_ = has_main ? steps_of(*main, ending) : std::nullopt;
+    if (busiest != main && (!has_main || calls(*main) < calls(*busiest) / 20)) {
+      std::optional<Steps> steps = steps_of(*busiest, ending);
+      if (steps && (!found_ || steps->count() >= 2 * found_->count())) found_ = std::move(steps);
     }
     threads_.clear();
   }
@@ -157,7 +155,7 @@ class StepFinder final : public Consumer {
   std::optional<Steps> steps_of(Thread& thread, const Ending& ending) const {
     if (!thread.tree || thread.tree->leaves() == kMostLeaves) return {};
     // Where calls are missing, so may steps be.
-    if (ending.gap_ns != INT64_MAX) return {};
+    if (ending.gap_ns != INT64_MAX || ending.damaged_chunks != 0) return {};
     const std::vector<steps::Visits> nodes = thread.tree->finish();
     // A rank that is alone has no neighbours, and makes its few calls only when it prints.
     const auto is_between_ranks = [](const steps::Visits& node) {

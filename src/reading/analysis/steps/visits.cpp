@@ -129,7 +129,10 @@ std::vector<Visits> VisitTree::finish() {
       nodes_[child].visits.outer_count = std::max(visits.outer_count, visits.count());
       pending.push_back(child);
     }
-    if (visits.count() <= visits.outer_count) continue;
+    const bool is_of_peer =
+        branch.parent != 0 && nodes_[branch.parent].depth + 1 == paths_[branch.path].size();
+    if (visits.count() == visits.outer_count || (visits.count() < visits.outer_count && !is_of_peer))
+      continue;
     if (visits.kept.back().number != visits.last.number) visits.kept.push_back(visits.last);
     repeating.push_back(std::move(visits));
   }

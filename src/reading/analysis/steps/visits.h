@@ -45,7 +45,8 @@ class VisitTree {
   [[nodiscard]] int64_t calls() const { return calls_; }
   [[nodiscard]] size_t leaves() const { return paths_.size(); }
 
-  // The nodes that repeat within the visits of all those above them. The tree is spent.
+  // The nodes that repeat within the visits of all those above them, and those of one peer among several. The
+  // tree is spent.
   std::vector<Visits> finish();
 
  private:
