@@ -186,4 +186,4 @@ def test_a_real_program_with_wrappers_inner_iterations_and_duplicated_calls():
     loops = OPEN_MPI_4.compile(Path(__file__).parent / "programs/loops.c", "-O2")
     OPEN_MPI_4.record(2, "out", loops)
     steps = Report("out")["steps"]
-    assert (steps["count"], steps["slow"][0]["step"]) == (30, 17)
+    assert steps["count"] == 30 and {17, 22} <= {slow["step"] for slow in steps["slow"]}

@@ -239,6 +239,29 @@ bool repeats_first_turn(const Levels& levels, const Cycle& step) {
          });
 }
 
+// Rare calls on a later line than the last regular one, such as a checkpoint's, end the step that came before
+// them.
+void add_trailing_calls(std::span<const Visits> nodes, const Cycle& step, std::vector<Steps::End>& ends) {
+  std::map<int64_t, int64_t> later_ns;  // by step
+  for (const Visits& node : nodes) {
+    if (node.count() >= step.count() || node.kept.front().end_ns > step.last().end_ns ||
+        !is_on_later_line(node, *step.visits)) {
+      continue;
+    }
+    for (const Visit& visit : node.kept) {
+      const auto next = std::ranges::upper_bound(ends, visit.end_ns, {}, &Steps::End::time_ns);
+      if (next - ends.begin() < 2 || (next != ends.end() && next->step != next[-1].step + 1)) continue;
+      later_ns[next[-1].step] = std::max(later_ns[next[-1].step], visit.end_ns);
+    }
+  }
+  for (const auto& [number, end_ns] : later_ns) {
+    const auto end = std::ranges::lower_bound(ends, number, {}, &Steps::End::step);
+    const int64_t start_ns = std::max(end->time_ns - step.usual_ns / step.count(), end[-1].time_ns);
+    end->time_ns = end_ns;
+    if (end[-1].step != number - 1) ends.insert(end, {number - 1, start_ns});
+  }
+}
+
 // The first step takes in that many more visits.
 Steps steps_of(const Visits& visits, int64_t start_ns, int64_t repeats) {
   std::map<int64_t, int64_t> ends_ns{{-1, start_ns}};
@@ -281,7 +304,9 @@ std::optional<Steps> find_main_loop(std::span<const Visits> nodes, const trace::
   const bool is_minor = end_ns - start_ns < (calls.end_ns - calls.start_ns) / 10 ||
                         end_ns - step.first().end_ns < (calls.end_ns - end_ns) / 2;
   if (has_rival || is_minor) return {};
-  return steps_of(*step.visits, start_ns, repeats_first_turn(levels, step) ? 1 : 0);
+  Steps steps = steps_of(*step.visits, start_ns, repeats_first_turn(levels, step) ? 1 : 0);
+  add_trailing_calls(nodes, step, steps.ends);
+  return steps;
 }
 
 }  // namespace strait::analysis::steps

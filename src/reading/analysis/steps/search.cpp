@@ -58,8 +58,9 @@ std::vector<std::vector<uint64_t>> number_places(std::span<const trace::Location
   for (size_t site = 0; site < locations.size(); ++site) {
     for (const trace::Frame& frame : locations[site].frames) {
       if (frame.owner == trace::Owner::kSystem && !frame.is_script) continue;
-      places[site].push_back(frame.line != 0 ? mix(mix(hash(frame.file), hash(frame.function)), frame.line)
-                                             : mix(hash(frame.module), frame.address));
+      const uint64_t function = frame.line != 0 ? mix(hash(frame.file), hash(frame.function))
+                                                : mix(hash(frame.module), frame.address);
+      places[site].push_back(steps::place_in(function, frame.line));
     }
   }
   return places;

@@ -10,8 +10,17 @@ constexpr int64_t kFirstVisits = 16;
 constexpr size_t kLongestVisits = 16;
 constexpr size_t kMostKeptInTree = size_t{1} << 18U;
 constexpr size_t kFewestKept = 64;
+constexpr uint64_t kLineBits = (uint64_t{1} << 24U) - 1;
 
 }  // namespace
+
+uint64_t place_in(uint64_t function, int line) { return (function & ~kLineBits) | (line & kLineBits); }
+
+bool is_on_later_line(const Visits& node, const Visits& other) {
+  const auto [own, theirs] = std::ranges::mismatch(node.path, other.path);
+  return own != node.path.end() && theirs != other.path.end() && *theirs > kLineBits &&
+         (*own ^ *theirs) <= kLineBits && *own > *theirs;
+}
 
 // So far, the upper part has had the very visits of the lower.
 VisitTree::Node VisitTree::split(Node node, uint32_t depth) {
@@ -134,6 +143,8 @@ std::vector<Visits> VisitTree::finish() {
     if (visits.count() == visits.outer_count || (visits.count() < visits.outer_count && !is_of_peer))
       continue;
     if (visits.kept.back().number != visits.last.number) visits.kept.push_back(visits.last);
+    const std::vector<uint64_t>& path = paths_[branch.path];
+    visits.path.assign(path.begin(), path.begin() + std::min<ptrdiff_t>(branch.depth, std::ssize(path)));
     repeating.push_back(std::move(visits));
   }
   return repeating;

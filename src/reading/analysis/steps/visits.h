@@ -28,9 +28,15 @@ struct Visits {
   // Of the call that ended the last visit.
   const trace::Function* function = nullptr;
   uint32_t site = 0;
+  std::vector<uint64_t> path;  // to the node; only once the tree is finished
 
   [[nodiscard]] int64_t count() const { return last.number + 1; }
 };
+
+// A frame's part of a path. `function` is a hash, and `line` is 0 if it is not known.
+uint64_t place_in(uint64_t function, int line);
+// Whether the two paths part in one function, where the first is further down in the source.
+bool is_on_later_line(const Visits& node, const Visits& other);
 
 class VisitTree {
  public:
@@ -38,8 +44,8 @@ class VisitTree {
 
   explicit VisitTree(const Focus& focus) : focus_(focus), nodes_(1) {}
 
-  // Adds a context, whose first call is about to be added. `path` is outermost first, and is the start of no
-  // other. `since_ns` is when the thread's previous call returned.
+  // Adds a context, whose first call is about to be added. `path` is outermost first, ends with the peer, and
+  // is the start of no other. `since_ns` is when the thread's previous call returned.
   Node add_leaf(std::vector<uint64_t> path, int64_t since_ns);
   void add_call(Node leaf, const trace::Call& call);
   [[nodiscard]] int64_t calls() const { return calls_; }

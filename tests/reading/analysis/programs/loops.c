@@ -1,4 +1,5 @@
-// Thirty time steps, whose calls all go through one wrapper. Step 17 is slow on rank 1.
+// Thirty time steps, whose calls all go through one wrapper. Step 17 is slow on rank 1, and step 22 ends
+// with a slow checkpoint.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -22,8 +23,9 @@ int main(int argc, char** argv) {
     usleep(20000);
     solve(1 + step * 7 % 4);
     // An optimiser copies the call that follows into this branch.
-    if (step == 17 && rank == 1) usleep(1500000);
+    if (step == 17 && rank == 1) usleep(600000);
     sum(step);
+    if (step % 20 == 2) sum(usleep(step * 25000));
   }
   sum(1);
   MPI_Finalize();
