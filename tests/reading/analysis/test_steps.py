@@ -2,6 +2,7 @@
 
 import json
 import random
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from pytest import approx
 
 from reading.analysis.test_waits import DELAY, WORK, ring
 from reading.analysis.test_workers import alone, together
+from support import nvidia
 from support.logs import Job
 from support.stacks import OPEN_MPI_4
 from support.tools import STRAIT, Report, run
@@ -187,3 +189,10 @@ def test_a_real_program_with_wrappers_inner_iterations_and_duplicated_calls():
     OPEN_MPI_4.record(2, "out", loops)
     steps = Report("out")["steps"]
     assert steps["count"] == 30 and {17, 22} <= {slow["step"] for slow in steps["slow"]}
+
+
+def test_a_python_loop_on_a_gpu_without_mpi():
+    command = (sys.executable, Path(__file__).parent / "programs/training.py", nvidia.driver())
+    run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", *command, env=nvidia.installed())
+    steps = Report("out")["steps"]
+    assert (steps["count"], steps["name"]) == (45, "cudaDeviceSynchronize")

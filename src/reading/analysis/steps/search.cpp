@@ -39,8 +39,10 @@ std::vector<const trace::Process*> choose_followed(const trace::Recording& recor
   for (const trace::Process& process : recording.processes) {
     if (process.launch != 0) return {};
     const auto marks_steps = [](const trace::Function* f) { return f != nullptr && may_mark_steps(*f); };
-    if (std::ranges::any_of(process.functions, marks_steps))
+    if (std::ranges::any_of(process.functions, marks_steps) ||
+        std::ranges::any_of(process.named, marks_steps)) {
       (process.must_finish ? ranks : others).push_back(&process);
+    }
   }
   if (ranks.size() > kMostFollowed) return {ranks.front(), ranks[ranks.size() / 2], ranks.back()};
   if (!ranks.empty()) return ranks;
