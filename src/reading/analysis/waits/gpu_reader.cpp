@@ -129,6 +129,7 @@ void GpuReader::add_communication(const GpuOperation& operation) {
   whole_->communication_ns +=
       host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
   whole_->end_ns = std::max(whole_->end_ns, until_ns);
+  whole_->note_history();
   end_ns_ = std::max(end_ns_, until_ns);
 }
 
