@@ -43,7 +43,8 @@ void GpuReader::add(const trace::Call& call, int64_t gap_ns, RankSummary& summar
   if (function.is_kernel()) {
     if (call.get(kBatch) != 0 || function.is(format::kCommunicates) || call.start_ns < start_ns_) return;
     summary_.compute_ns += call.time_ns();
-    const uint64_t key = mix(mix(mix(function.symbol, call.get(kGridX)), call.get(kGridY)), call.get(kGridZ));
+    uint64_t key = mix(1, function.symbol);
+    for (const format::FieldKind side : {kGridX, kGridY, kGridZ}) key = mix(key, call.get(side));
     if (kernels_.size() == kMostKernels && !kernels_.contains(key)) return;
     KernelTimes& times = kernels_[key];
     times = {times.count + 1, times.time_ns + call.time_ns()};

@@ -10,6 +10,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/analysis/waits/gpu_hang.h"
 #include "reading/analysis/waits/job_end.h"
+#include "reading/trace/contexts.h"
 
 namespace strait::analysis::waits {
 namespace {
@@ -289,6 +290,26 @@ class HangFinder {
     if (!stuck.empty()) hang_.lines.push_back(fmt::format("That also holds up {}.", describe_ranks(stuck)));
   }
 
+  [[nodiscard]] std::string place_of(const trace::Process& process) const {
+    const RankProfile& profile = *profiles_.at(process.rank);
+    const trace::Call* latest = nullptr;
+    for (const auto& [kind, owner, call] : profile.whereabouts) {
+      if (owner != &process || call.function->is_region) continue;
+      if (kind != Whereabouts::Kind::kAfter) return "in " + describe(call);
+      latest = &call;
+    }
+    const auto sample = std::ranges::find(profile.last_samples, &process, &LastSample::process);
+    // The last sample of a rank that crashed need not be where it did.
+    if (sample != profile.last_samples.end() && !end_.has_failed(process) &&
+        (latest == nullptr || sample->end_ns > latest->end_ns)) {
+      const auto frames = trace::frames_of(evidence_.recording, evidence_.locations, sample->stack);
+      return fmt::format("{} at {}", sample->is_asleep ? "blocked" : "running",
+                         trace::label_of(*frames[trace::find_users_frame(frames)]));
+    }
+    return latest != nullptr ? "in the program's own code, after " + describe(*latest)
+                             : "in an unknown place";
+  }
+
   // The first of the pair orders them: a crash explains more than a rank that was busy.
   [[nodiscard]] std::pair<int, std::string> state_of(int64_t rank) const {
     const int32_t member = job_.member(rank);
@@ -298,13 +319,7 @@ class HangFinder {
     }
     const trace::Process& process = *job_.processes[member];
     if (process.finished) return {1, "exited"};
-    std::string place = "in an unknown place";
-    for (const auto& [kind, owner, call] : profiles_.at(rank)->whereabouts) {
-      if (owner != &process || call.function->is_region) continue;
-      place =
-          (kind == Whereabouts::Kind::kAfter ? "in the program's own code, after " : "in ") + describe(call);
-      if (kind != Whereabouts::Kind::kAfter) break;
-    }
+    const std::string place = place_of(process);
     if (!end_.has_failed(process)) return {2, place};
     const format::RankEnd* end = evidence_.recording.end_of(process);
     return {0, fmt::format("{} {}",
