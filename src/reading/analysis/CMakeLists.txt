@@ -5,7 +5,8 @@ strait_library(analysis
   whereabouts.cpp
   findings/busy_polling.cpp findings/cpu_starved.cpp findings/exposed_communication.cpp findings/findings.cpp
   findings/gpu_gaps.cpp findings/gpu_idle.cpp findings/gpu_waits.cpp findings/host_timeline.cpp
-  findings/places.cpp findings/repeated_compile.cpp findings/small_messages.cpp findings/storage_fallback.cpp
+  findings/places.cpp findings/repeated_compile.cpp findings/slow_link.cpp findings/small_messages.cpp
+  findings/storage_fallback.cpp
   USES strait_trace strait_parallel)
 add_subdirectory(causes)
 add_subdirectory(endpoints)

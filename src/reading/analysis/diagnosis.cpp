@@ -15,6 +15,7 @@
 #include "reading/analysis/waits/blame.h"
 #include "reading/analysis/waits/hang.h"
 #include "reading/analysis/waits/huge_pages.h"
+#include "reading/analysis/waits/late_gpus.h"
 
 namespace strait::analysis {
 namespace {
@@ -205,12 +206,11 @@ class Diagnoser {
                       "messages explain.",
                       format_duration(lost_ns), standard_));
     }
+    std::ranges::move(waits::describe_gpu_unknowns(evidence_, blame_), std::back_inserter(unknowns));
     std::map<std::string, int64_t> other_ns;
     for (const RankProfile& rank : evidence_.profile.ranks) {
       for (const auto& [key, totals] : rank.functions) {
-        using enum format::Paradigm;
-        const format::Paradigm paradigm = evidence_.recording.paradigm_of(key.layer);
-        const bool is_unmatched = paradigm == kGpuCollectives || paradigm == kGpuPgas;
+        const bool is_unmatched = evidence_.recording.paradigm_of(key.layer) == format::Paradigm::kGpuPgas;
         if (is_unmatched && evidence_.profile.world_size > 1) {
           other_ns[evidence_.recording.strings[key.layer]] += totals.time_ns;
         }

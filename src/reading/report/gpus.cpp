@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
+#include "reading/analysis/device_readings.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
 
@@ -21,14 +22,6 @@ struct RanksGpu {
   const GpuUse* use;
 };
 
-const analysis::Readings* readings_of(const Subject& subject, const RanksGpu& gpu, std::string_view key) {
-  for (const auto& [track, readings] : gpu.rank->gpu.counters) {
-    const trace::Counter counter = readings.counter->counter.value_or(trace::Counter{});
-    if (counter.gpu == gpu.index && subject.recording.strings[counter.key] == key) return &readings;
-  }
-  return nullptr;
-}
-
 std::string render_devices(const Subject& subject) {
   std::vector<RanksGpu> gpus;
   GpuUse unplaced;
@@ -48,8 +41,10 @@ std::string render_devices(const Subject& subject) {
   Table table("<>>>>>><");
   table.add({"", "busy", "share", "kernels", "copies", "peak memory", "mean power"});
   for (const RanksGpu& gpu : gpus) {
-    const analysis::Readings* memory = readings_of(subject, gpu, "device_memory_usage");
-    const analysis::Readings* power = readings_of(subject, gpu, "device_power");
+    const analysis::Readings* memory =
+        find_readings(subject.recording, gpu.rank->gpu, gpu.index, "device_memory_usage");
+    const analysis::Readings* power =
+        find_readings(subject.recording, gpu.rank->gpu, gpu.index, "device_power");
     // Without a record of any work, the GPU was not traced, which is not the same as idle.
     const bool traced = gpu.use->kernels + gpu.use->copies != 0;
     table.add({fmt::format("rank {} GPU {}", gpu.rank->rank, gpu.index),

@@ -3,12 +3,16 @@
 #include <algorithm>
 #include <tuple>
 
+#include "reading/analysis/waits/late_gpus.h"
 #include "reading/analysis/waits/late_ranks.h"
 
 namespace strait::analysis {
 
 const Detector kLateRanks{nullptr, [](const Evidence& evidence, const Clues& clues) {
-                            return waits::explain_waits(evidence, clues.blame, clues.total_ns);
+                            std::vector<Finding> found =
+                                waits::explain_waits(evidence, clues.blame, clues.total_ns);
+                            waits::explain_late_gpus(evidence, clues.blame, found);
+                            return found;
                           }};
 
 uint32_t first_with_consumer_of(uint32_t detector) {

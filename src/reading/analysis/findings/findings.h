@@ -32,6 +32,7 @@ struct Detector {
 // An earlier one has the first claim on a call's time. See Pass::call_is_charged.
 #define STRAIT_DETECTORS(ROW) \
   ROW(kLateRanks)             \
+  ROW(kSlowLink)              \
   ROW(kCpuStarved)            \
   ROW(kSmallMessages)         \
   ROW(kBusyPolling)           \
