@@ -34,8 +34,9 @@ analysis::StepRange read_steps(std::string_view text) {
   const size_t dash = text.find('-');
   const std::optional<int64_t> first = parse_integer(text.substr(0, dash));
   std::optional<int64_t> last = first;
-  if (dash != std::string_view::npos)
+  if (dash != std::string_view::npos) {
     last = text.ends_with('-') && dash + 1 == text.size() ? INT64_MAX : parse_integer(text.substr(dash + 1));
+  }
   if (!first || !last || *last < *first) {
     throw UsageError(
         fmt::format("--steps: '{}' is not a step or a range of steps, such as 27, 10-19 or 10-.", text));

@@ -131,17 +131,23 @@ class Diagnoser {
   void add_steps(const Steps& steps) {
     diagnosis_.steps = steps;
     diagnosis_.is_of_steady_steps = window_.is_whole() && !blame_.summaries.empty();
-    if (diagnosis_.is_of_steady_steps)
+    if (diagnosis_.is_of_steady_steps) {
       blame_.critical_ns = waits::narrow(blame_.critical_path, steps.steady());
+    }
   }
 
-  void add_ranks() {
+  [[nodiscard]] std::map<int64_t, RankTimes> useful_times(const trace::Window& part) const {
     std::map<int64_t, RankTimes> ranks;
     for (const waits::RankSummary& summary : blame_.summaries) {
-      const TimeSplit split = split_in(summary, window_);
+      const TimeSplit split = split_in(summary, part);
       ranks[summary.rank].useful_ns += split.useful_ns();
       ranks[summary.rank].no_core_ns += split.no_core_ns;
     }
+    return ranks;
+  }
+
+  void add_ranks() {
+    std::map<int64_t, RankTimes> ranks = useful_times(window_);
     for (const waits::Origin& origin : blame_.origins) {
       if (origin.rank >= 0) ranks[origin.rank].caused_ns += origin.cost_ns() + origin.uncharged_ns;
     }
@@ -156,16 +162,10 @@ class Diagnoser {
   void add_efficiency() {
     const trace::Window part = diagnosis_.is_of_steady_steps ? diagnosis_.steps->steady() : window_;
     const int64_t elapsed_ns = diagnosis_.is_of_steady_steps ? part.end_ns - part.start_ns : elapsed_ns_;
-    std::map<int64_t, RankTimes> ranks;
-    for (const waits::RankSummary& summary : blame_.summaries) {
-      const TimeSplit split = split_in(summary, part);
-      ranks[summary.rank].useful_ns += split.useful_ns();
-      ranks[summary.rank].no_core_ns += split.no_core_ns;
-    }
     double work_ns = 0;
     double most_work_ns = 0;
     double most_ns = 0;
-    for (const auto& [number, rank] : ranks) {
+    for (const auto& [number, rank] : useful_times(part)) {
       work_ns += static_cast<double>(rank.useful_ns - rank.no_core_ns);
       most_work_ns = std::max(most_work_ns, static_cast<double>(rank.useful_ns - rank.no_core_ns));
       most_ns = std::max(most_ns, static_cast<double>(rank.useful_ns));

@@ -22,8 +22,9 @@ const Steps* steps_of(const Subject& subject) {
 // As much of the window as the run fills.
 trace::Window described_time(const analysis::Profile& profile) {
   trace::Window time{profile.end_ns, profile.end_ns};
-  for (const analysis::RankProfile& rank : profile.ranks)
+  for (const analysis::RankProfile& rank : profile.ranks) {
     time.start_ns = std::min(time.start_ns, rank.start_ns);
+  }
   return time;
 }
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from pytest import approx
 
 from reading.analysis.test_waits import DELAY, WORK, ring
 from reading.analysis.test_workers import alone, together
+from recording.probes.mpi.test_applications import MELT
 from support import nvidia
 from support.logs import Job
 from support.stacks import OPEN_MPI_4
-from support.tools import STRAIT, Report, run
+from support.tools import STRAIT, Report, require, run
 
 
 def write(job, folder="out", **options):
@@ -196,3 +198,11 @@ def test_a_python_loop_on_a_gpu_without_mpi():
     run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", *command, env=nvidia.installed())
     steps = Report("out")["steps"]
     assert (steps["count"], steps["name"]) == (45, "cudaDeviceSynchronize")
+
+
+def test_lammps_has_as_many_steps_as_its_run():
+    require(shutil.which("lmp") and MELT.exists(), "lammps and its examples")
+    script = MELT.read_text().replace("every 20 delay 0 check no", "every 1 delay 0 check yes")
+    Path("in.melt").write_text(script.replace("250", "87"))
+    OPEN_MPI_4.record(2, "out", "lmp", "-in", "in.melt", "-log", "none")
+    assert Report("out")["steps"]["count"] == 87

@@ -5,125 +5,11 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <ranges>
+
+#include "reading/analysis/steps/cycles.h"
 
 namespace strait::analysis::steps {
 namespace {
-
-constexpr int64_t kFewestSteps = 5;
-// An outer loop with this many turns has too few to be reported, but its inner iterations are still no steps.
-constexpr int64_t kFewestTurns = 3;
-
-struct Cycle {
-  const Visits* visits;
-  int64_t usual_ns;  // the time that its visits take at their median period
-
-  [[nodiscard]] int64_t count() const { return visits->count(); }
-  [[nodiscard]] const Visit& first() const { return visits->kept.front(); }
-  [[nodiscard]] const Visit& second() const { return visits->kept[1]; }
-  [[nodiscard]] const Visit& last() const { return visits->last; }
-};
-
-// The cycles that have one number of visits, in the order in which a turn ends them.
-using Level = std::vector<Cycle>;
-using Levels = std::map<int64_t, Level>;
-
-template <class Value>
-Value median(std::vector<Value> values) {
-  const auto middle = values.begin() + (std::ssize(values) - 1) / 2;
-  std::ranges::nth_element(values, middle);
-  return *middle;
-}
-
-Cycle cycle_of(const Visits& visits) {
-  std::vector<int64_t> periods_ns;
-  for (const Visit& visit : std::span(visits.kept).subspan(1)) periods_ns.push_back(visit.period_ns());
-  const int64_t mean_ns = (visits.last.end_ns - visits.kept.front().end_ns) / (visits.count() - 1);
-  return {&visits, std::min(median(std::move(periods_ns)), mean_ns) * (visits.count() - 1)};
-}
-
-// A site that goes round its peers in a burst is in a loop over the neighbours. One that takes its time has
-// another peer in each step.
-void drop_changing_peers(std::vector<Cycle>& cycles) {
-  std::map<int64_t, int64_t> least_ns;  // by count
-  for (const Cycle& cycle : cycles) {
-    int64_t& time_ns = least_ns.try_emplace(cycle.count(), cycle.usual_ns).first->second;
-    time_ns = std::min(time_ns, cycle.usual_ns);
-  }
-  std::erase_if(cycles, [&](const Cycle& cycle) {
-    const int64_t outer_count = cycle.visits->outer_count;
-    return cycle.count() < outer_count &&
-           (outer_count % cycle.count() != 0 || cycle.usual_ns / 4 < least_ns[outer_count]);
-  });
-}
-
-// The loop that takes the most time, or the one that has all of that in one of its turns.
-const Cycle* find_longest(std::span<const Cycle> cycles) {
-  const Cycle* longest = nullptr;
-  for (const Cycle& cycle : cycles) {
-    if (cycle.count() >= kFewestSteps && (longest == nullptr || cycle.usual_ns > longest->usual_ns))
-      longest = &cycle;
-  }
-  if (longest == nullptr) return nullptr;
-  const auto holds_it = [&](const Visit& turn) {
-    return turn.since_ns <= longest->first().end_ns && turn.end_ns >= longest->last().end_ns;
-  };
-  const Cycle* outer = nullptr;
-  for (const Cycle& cycle : cycles) {
-    if (cycle.count() < kFewestSteps || cycle.usual_ns < longest->usual_ns / 20) continue;
-    if (outer != nullptr && cycle.usual_ns <= outer->usual_ns) continue;
-    if (std::ranges::any_of(cycle.visits->longest, holds_it)) outer = &cycle;
-  }
-  return outer != nullptr ? outer : longest;
-}
-
-// How many visits had ended when the thread had made this many calls.
-double visits_by(const Cycle& cycle, int64_t calls) {
-  const std::vector<Visit>& kept = cycle.visits->kept;
-  const auto after = std::ranges::upper_bound(kept, calls, {}, &Visit::calls);
-  if (after == kept.begin()) return 0;
-  const Visit& before = after[-1];
-  if (after == kept.end() || after->number == before.number + 1)
-    return static_cast<double>(before.number + 1);
-  const double part =
-      static_cast<double>(calls - before.calls) / static_cast<double>(after->calls - before.calls);
-  return static_cast<double>(before.number + 1) + part * static_cast<double>(after->number - before.number);
-}
-
-// How many visits of `inner` there are in each turn of `outer` but the first.
-std::vector<double> visits_per_turn(const Cycle& outer, const Cycle& inner) {
-  constexpr size_t kMostTurns = 256;
-  const std::vector<Visit>& turns = outer.visits->kept;
-  std::vector<double> counts;
-  for (size_t i = 1; i < std::min(turns.size(), kMostTurns); ++i) {
-    counts.push_back((visits_by(inner, turns[i].calls) - visits_by(inner, turns[i - 1].calls)) /
-                     static_cast<double>(turns[i].number - turns[i - 1].number));
-  }
-  return counts;
-}
-
-bool are_many_empty(std::span<const double> counts) {
-  return 4 * std::ranges::count_if(counts, [](double count) { return count < 0.5; }) > std::ssize(counts);
-}
-
-// Without the longest one's first turns, which may take longer than all the others.
-Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
-  const trace::Window loop{longest.second().end_ns, longest.last().end_ns};
-  Levels levels;
-  for (const Cycle& cycle : cycles) {
-    const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
-    if (shared_ns < longest.usual_ns / 2) continue;
-    // Bursts are no turns: the lines of an input script, or an evaluation once the loop is under way.
-    const bool is_lesser =
-        cycle.usual_ns < longest.usual_ns / 20 || visits_by(longest, cycle.first().calls) >= kFewestSteps;
-    if (!is_lesser || !are_many_empty(visits_per_turn(cycle, longest)))
-      levels[cycle.count()].push_back(cycle);
-  }
-  for (auto& [count, level] : levels) {
-    std::ranges::stable_sort(level, {}, [](const Cycle& cycle) { return cycle.last().calls; });
-  }
-  return levels;
-}
 
 // Whether the level comes after every so many steps. A loop with a fixed number of inner iterations makes the
 // same calls, so this goes by what people choose: a round number of steps, or a long epoch.
@@ -157,7 +43,6 @@ enum class Relation : uint8_t { kNone, kUnclear, kPeriodic, kSurrounded };
 Relation relate(const Level& level, const Cycle& inner, bool was_cut_short) {
   const std::vector<double> counts = visits_per_turn(level.back(), inner);
   if (are_many_empty(counts)) return Relation::kNone;
-
   // An inner loop cannot both start before its outer loop's calls and end after them, unless it is cut short.
   const bool surrounds = std::ranges::all_of(level, [&](const Cycle& cycle) {
     return inner.first().end_ns <= cycle.first().since_ns && inner.last().calls > cycle.last().calls;
@@ -202,7 +87,8 @@ int64_t find_interrupted(const Levels& levels, const Level& level, bool was_cut_
     }
   }
   if (surest <= Relation::kUnclear) return surest == Relation::kNone ? level.back().count() : 0;
-  const int64_t most_ns = std::ranges::max(std::views::values(times_ns));
+  int64_t most_ns = 0;
+  for (const auto& [count, time_ns] : times_ns) most_ns = std::max(most_ns, time_ns);
   return std::ranges::find_if(times_ns, [&](const auto& each) { return each.second >= most_ns / 2; })->first;
 }
 
@@ -280,11 +166,7 @@ Steps steps_of(const Visits& visits, int64_t start_ns, int64_t repeats) {
 
 std::optional<Steps> find_main_loop(std::span<const Visits> nodes, const trace::Window& calls,
                                     bool was_cut_short) {
-  std::vector<Cycle> cycles;
-  for (const Visits& visits : nodes) {
-    if (visits.count() >= kFewestTurns) cycles.push_back(cycle_of(visits));
-  }
-  drop_changing_peers(cycles);
+  const std::vector<Cycle> cycles = list_cycles(nodes);
   const Cycle* longest = find_longest(cycles);
   if (longest == nullptr) return {};
   const Levels levels = list_levels(cycles, *longest);

@@ -25,8 +25,9 @@ bool may_mark_steps(const trace::Function& function) {
   using enum format::Operation;
   using format::Topic;
   if (function.is_span || function.is_region || function.is(format::kSetUp)) return false;
-  if (function.is(Topic::kGpu))
+  if (function.is(Topic::kGpu)) {
     return function.is(kLaunch) || function.is(kSynchronise) || function.is(kCopy);
+  }
   return !function.is(Topic::kOther) && !function.is(Topic::kCommunicator) &&
          !function.is(format::Paradigm::kTransport);
 }

@@ -140,8 +140,9 @@ std::vector<Visits> VisitTree::finish() {
     }
     const bool is_of_peer =
         branch.parent != 0 && nodes_[branch.parent].depth + 1 == paths_[branch.path].size();
-    if (visits.count() == visits.outer_count || (visits.count() < visits.outer_count && !is_of_peer))
+    if (visits.count() == visits.outer_count || (visits.count() < visits.outer_count && !is_of_peer)) {
       continue;
+    }
     if (visits.kept.back().number != visits.last.number) visits.kept.push_back(visits.last);
     const std::vector<uint64_t>& path = paths_[branch.path];
     visits.path.assign(path.begin(), path.begin() + std::min<ptrdiff_t>(branch.depth, std::ssize(path)));
