@@ -25,9 +25,16 @@ def time_per_call(jobs: Jobs, table: Table, rounds: int) -> None:
 
     null_ns = added_ns("null", 2_000_000)
     table.ratios("MPI_Send to MPI_PROC_NULL, added ns", null_ns, {"bare": 1.25, "EZTrace": 1 / 4})
+    deep_ns = added_ns("deep", 2_000_000)
+    table.ratios("The same from 12 frames deep, added ns", deep_ns, {"bare": 1.25})
     table.ratios("Irecv + Isend + Waitall, added ns", added_ns("exchange", 500_000), {"EZTrace": 1 / 3})
     ping_ns = added_ns("ping", 300_000)
     table.ratios("8-byte ping-pong, added ns one way", ping_ns, {"EZTrace": 1 / 3})
+
+
+def many_contexts(jobs: Jobs, table: Table, rounds: int) -> None:
+    figures = added(jobs.tools, rounds, lambda tool: jobs.loop(tool, "alternating", 500_000)[0])
+    table.row("MPI_Send from 1,024 contexts, added ns", figures)
 
 
 def memory(jobs: Jobs, table: Table, rounds: int) -> None:
@@ -118,6 +125,7 @@ def conversion(jobs: Jobs, table: Table, rounds: int) -> None:
 
 PARTS = {
     "time": time_per_call,
+    "contexts": many_contexts,
     "size": size,
     "memory": memory,
     "start": start_and_end,

@@ -59,7 +59,7 @@ struct Contexts::Workshop {
   size_t used_blocks;
   std::span<std::byte> room;  // in the last of those
   Unwinder unwinder;
-  std::array<StackWord, kMostWords> words;
+  std::array<StackWord, kMostWords + 1> words;
 };
 
 void Contexts::release() {
@@ -130,7 +130,7 @@ void Contexts::add_to_tree(Key key, std::span<const StackWord> words, uintptr_t 
     if (word->at == &end_) return;
     key = {reinterpret_cast<uintptr_t>(word), *word->at, key.state};
     // An unwind leaves out the word at which it ended.
-    if (!words.empty()) words = words.subspan(1);
+    if (!words.empty() && words[0].at == word->at) words = words.subspan(1);
   }
   add_path(key, words, site);
 }
@@ -139,19 +139,23 @@ void Contexts::add_to_tree(Key key, std::span<const StackWord> words, uintptr_t 
   const uintptr_t plain_site = root.value;
   if (!start_learning(plain_site)) return plain_site;
   const Undisturbed undisturbed;
+  const auto script_frame = static_cast<uint32_t>(script_frame_);
   list_loaded_code();
-  const Unwinder::Exact walk = workshop_->unwinder.walk_exactly(root.from, workshop_->words);
+  const Unwinder::Exact walk =
+      workshop_->unwinder.walk_exactly(root.from, std::span(workshop_->words).first<kMostWords>());
 
   const uintptr_t return_address = original_return_address(plain_site);
   Frames frames(is_vendors != nullptr ? std::ranges::find_if_not(walk.frames, is_vendors)
                                       : std::ranges::find(walk.frames, return_address),
                 walk.frames.end());
   if (frames.empty() && is_vendors == nullptr) frames = {&return_address, 1};
-  const uintptr_t site = define_site(plain_site, frames, root.state.script_frame());
+  const uintptr_t site = define_site(plain_site, frames, script_frame);
 
   // So a signal handler never disturbs the search that it interrupted.
   if (walk.is_repeatable && site != kNoSite && make_room(root.state.generation())) {
-    add_to_tree(root, std::span(workshop_->words).first(walk.words), site);
+    workshop_->words[walk.words] = {&script_frame_, script_frame};
+    add_to_tree(root, std::span(workshop_->words).first(walk.words + (root.state.has_script() ? 1 : 0)),
+                site);
   }
   std::atomic_signal_fence(std::memory_order_seq_cst);
   is_learning_ = false;
@@ -161,7 +165,7 @@ void Contexts::add_to_tree(Key key, std::span<const StackWord> words, uintptr_t 
 uintptr_t Contexts::learn_script(Key key) {
   if (!start_learning(key.value)) return key.value;
   const Undisturbed undisturbed;
-  const uintptr_t site = define_site(key.value, {}, key.state.script_frame());
+  const uintptr_t site = define_site(key.value, {}, static_cast<uint32_t>(key.from));
   if (site != kNoSite && make_room(key.state.generation())) add_path(key, {}, site);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   is_learning_ = false;

@@ -30,7 +30,8 @@ class Contexts {
   // and the context begins outside the vendor's code.
   [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, IsVendors* is_vendors = nullptr) {
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-    const Key root{frame, plain_site, current_state()};
+    script_frame_ = python::current_stack();
+    const Key root{frame, plain_site, state_with(script_frame_ != 0)};
     const Path* path = buckets_[bucket_of(root)];
     const StackWord* word = nullptr;
     if (path != nullptr && has_key(*path, root)) [[likely]] {
@@ -46,8 +47,9 @@ class Contexts {
 
   // For a result of name_site. Its context is the Python stack alone.
   [[gnu::always_inline]] uintptr_t script_site(uintptr_t name) {
-    const Key key{0, name, current_state()};
-    if (key.state.script_frame() == 0) return name;
+    const uint32_t script_frame = python::current_stack();
+    if (script_frame == 0) return name;
+    const Key key{script_frame, name, state_with(true)};
     const Path* path = find(key);
     return path != nullptr ? path->words()->value : learn_script(key);
   }
@@ -56,15 +58,17 @@ class Contexts {
   void release();
 
  private:
-  // What decides a context besides the native stack.
+  // Paths of another generation of the code never match. With a Python stack, they have it as their last
+  // word.
   struct State {
     uint64_t bits;
 
     [[nodiscard]] uint32_t generation() const { return static_cast<uint32_t>(bits); }
-    [[nodiscard]] uint32_t script_frame() const { return static_cast<uint32_t>(bits >> 32U); }
+    [[nodiscard]] bool has_script() const { return bits >> 32U != 0; }
   };
 
   // A frame and a plain site for the first path of a tree. For a branch, the word that differs and its value.
+  // For script_site, the script's frame and the name.
   struct Key {
     uintptr_t from;
     uintptr_t value;
@@ -83,13 +87,12 @@ class Contexts {
 
   static constexpr unsigned kBucketBits = 12;
 
-  [[gnu::always_inline]] static State current_state() {
-    const uint64_t script_frame = python::current_stack();
-    return {script_frame << 32U | code_generation.load(std::memory_order_relaxed)};
+  [[gnu::always_inline]] static State state_with(bool has_script) {
+    return {(has_script ? uint64_t{1} << 32U : 0) | code_generation.load(std::memory_order_relaxed)};
   }
 
   static constexpr size_t bucket_of(const Key& key) {
-    return mix_bits(key.from ^ key.value ^ key.state.bits) >> (64 - kBucketBits);
+    return mix_bits(key.from ^ (key.value << 16U)) >> (64 - kBucketBits);
   }
 
   [[gnu::always_inline]] static bool has_key(const Path& path, const Key& key) {
@@ -125,9 +128,10 @@ class Contexts {
   void add_path(const Key& key, std::span<const StackWord> words, uintptr_t site);
   void add_to_tree(Key key, std::span<const StackWord> words, uintptr_t site);
 
-  uintptr_t end_;        // always 0, which no site is
-  uint32_t generation_;  // of the code, for all the paths
-  bool is_learning_;     // a signal handler must then leave the paths alone
+  uintptr_t end_;           // always 0, which no site is
+  uintptr_t script_frame_;  // of the call at hand
+  uint32_t generation_;     // of the code, for all the paths
+  bool is_learning_;        // a signal handler must then leave the paths alone
   Workshop* workshop_;
   std::array<const Path*, size_t{1} << kBucketBits> buckets_;
 };

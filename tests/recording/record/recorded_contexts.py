@@ -47,27 +47,42 @@ def read_entries(payload, field_counts):
             take(2 * (value == SPAN))
 
 
-def read_contexts(folder, function):
-    """{thread id: a list of "module+offset" for each call of the function, innermost first}"""
-    calls = defaultdict(list)
-    for log in Path(folder, "recording").glob("*.strait"):
-        chunks = sorted(read_chunks(log), key=lambda chunk: chunk[0][2])
-        wanted, field_counts, modules, stacks, sites = None, {}, {}, {0: []}, {}
-        for header, payload in chunks:
+class Log:
+    """One process's. A site is a list of "module+offset", innermost first."""
+
+    def __init__(self, path):
+        self.chunks = sorted(read_chunks(path), key=lambda chunk: chunk[0][2])
+        self.names, self.field_counts, self.sites = {}, {}, {}
+        modules, stacks = {}, {0: []}
+        for header, payload in self.chunks:
             for kind, numbers, texts in read_definitions(payload if header[3] == DEFINITIONS else b""):
                 if kind == EVENT_TYPE:
-                    field_counts[numbers[0]] = len(numbers) - 2
-                    wanted = numbers[0] if texts[0].decode() == function else wanted
+                    self.names[numbers[0]] = texts[0].decode()
+                    self.field_counts[numbers[0]] = len(numbers) - 2
                 elif kind == MODULE:
                     modules[numbers[0]] = Path(texts[0].decode()).name
                 elif kind == SITE:
-                    sites[numbers[0]] = [f"{modules[numbers[1]]}+{numbers[2]:x}"]
+                    self.sites[numbers[0]] = [f"{modules[numbers[1]]}+{numbers[2]:x}"]
                 elif kind == STACK:
                     stacks[numbers[0]] = [f"{modules[numbers[2]]}+{numbers[3]:x}", *stacks[numbers[1]]]
                 elif kind == CONTEXT:
-                    sites[numbers[0]] = stacks[numbers[1]]
-        for header, payload in chunks:
-            for event_type, site in read_entries(payload, field_counts) if header[3] == EVENTS else ():
-                if event_type == wanted:
-                    calls[header[7]].append(sites[site])
+                    self.sites[numbers[0]] = stacks[numbers[1]]
+
+
+def read_logs(folder):
+    return map(Log, Path(folder, "recording").glob("*.strait"))
+
+
+def read_sites(folder):
+    return [frames for log in read_logs(folder) for frames in log.sites.values()]
+
+
+def read_contexts(folder, function):
+    """{thread id: the site of each call of the function}"""
+    calls = defaultdict(list)
+    for log in read_logs(folder):
+        for header, payload in log.chunks:
+            for event_type, site in read_entries(payload, log.field_counts) if header[3] == EVENTS else ():
+                if log.names[event_type] == function:
+                    calls[header[7]].append(log.sites[site])
     return calls

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 #include <unistd.h>
@@ -24,13 +25,13 @@
 typedef void Step(unsigned way, int steps);
 
 static void (*through_plugin)(Step*, unsigned, int);
-static void* signal_return;
-static _Thread_local struct Rest {
+static void* volatile signal_return;
+static _Thread_local volatile struct Rest {
   unsigned way;
   int steps;
 } rest;
-static _Thread_local int is_in_handler;
-static _Thread_local int is_in_coroutine;
+static _Thread_local volatile int is_in_handler;
+static _Thread_local volatile int is_in_coroutine;
 
 static void send_nothing(void) { MPI_Send(NULL, 0, MPI_BYTE, MPI_PROC_NULL, 0, MPI_COMM_WORLD); }
 
@@ -38,15 +39,15 @@ FRAME static void print_callers(void) {
   void* frames[256];
   const int count = backtrace(frames, 256);
   flockfile(stdout);
-  printf("%d", gettid());
+  printf("%ld", syscall(SYS_gettid));
   for (int i = 2; i < count; ++i) {
     if (frames[i] == signal_return) continue;
-    struct dl_find_object found;
-    if (_dl_find_object(frames[i], &found) != 0) abort();
+    Dl_info unused;
+    struct link_map* module;
+    if (dladdr1(frames[i], &unused, (void**)&module, RTLD_DL_LINKMAP) == 0) abort();
     // A recording has an interrupted instruction as its address plus 1.
-    const size_t offset = (size_t)frames[i] - found.dlfo_link_map->l_addr + (frames[i - 1] == signal_return);
-    printf(" %s+%zx", *found.dlfo_link_map->l_name ? basename(found.dlfo_link_map->l_name) : "contexts",
-           offset);
+    const size_t offset = (size_t)frames[i] - module->l_addr + (frames[i - 1] == signal_return);
+    printf(" %s+%zx", *module->l_name ? basename(module->l_name) : "contexts", offset);
   }
   printf("\n");
   funlockfile(stdout);
