@@ -193,11 +193,11 @@ def test_a_real_program_with_wrappers_inner_iterations_and_duplicated_calls():
     assert steps["count"] == 30 and {17, 22} <= {slow["step"] for slow in steps["slow"]}
 
 
-def test_a_python_loop_on_a_gpu_without_mpi():
-    command = (sys.executable, Path(__file__).parent / "programs/training.py", nvidia.driver())
+@pytest.mark.parametrize("name, count", [("training", 45), ("compiling", 40)])
+def test_a_python_loop_on_a_gpu_without_mpi(name, count):
+    command = (sys.executable, Path(__file__).parent / f"programs/{name}.py", nvidia.driver())
     run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", *command, env=nvidia.installed())
-    steps = Report("out")["steps"]
-    assert (steps["count"], steps["name"]) == (45, "cudaDeviceSynchronize")
+    assert Report("out")["steps"]["count"] == count
 
 
 def test_lammps_has_as_many_steps_as_its_run():

@@ -26,13 +26,14 @@ bool is_periodic_event(const Cycle& outer, const Cycle& inner, std::span<const d
       })) {
     return false;
   }
-  // A burst of posted messages or of writes is no steps, and nor is one phase of a step.
+  // A burst of posted messages, of writes or of launches is no steps, and nor is one phase of a step.
+  constexpr int64_t kLongestLaunchNs = 50'000;
+  const trace::Function& function = *inner.visits->function;
+  const bool is_burst =
+      function.at.has(format::FieldKind::kRequest) || function.is(format::Topic::kFile) ||
+      (function.is(format::Operation::kLaunch) && inner.usual_ns / inner.count() < kLongestLaunchNs);
   const bool is_in_one_call = inner.visits->outer_count >= outer.count();
-  if (inner.visits->function->at.has(format::FieldKind::kRequest) ||
-      inner.visits->function->is(format::Topic::kFile) ||
-      inner.usual_ns < outer.usual_ns / 20 * (is_in_one_call ? 12 : 5)) {
-    return false;
-  }
+  if (is_burst || inner.usual_ns < outer.usual_ns / 20 * (is_in_one_call ? 12 : 5)) return false;
   return inner.count() / outer.count() != period || inner.count() % outer.count() != 0 || period % 5 == 0 ||
          period >= 4 * outer.count();
 }

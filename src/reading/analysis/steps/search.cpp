@@ -69,6 +69,24 @@ std::vector<std::vector<uint64_t>> number_places(std::span<const trace::Location
   return places;
 }
 
+// The part of the stack that ends with its innermost frame of a script, or 0.
+uint32_t innermost_script(const trace::Recording& recording, uint32_t stack) {
+  while (stack != 0 && !recording.modules[recording.sites[recording.stacks[stack].site].module].is_script()) {
+    stack = recording.stacks[stack].caller;
+  }
+  return stack;
+}
+
+bool end_alike(const trace::Recording& recording, uint32_t stack, uint32_t other) {
+  constexpr int kFrames = 3;
+  for (int i = 0; i < kFrames; ++i) {
+    if (recording.stacks[stack].site != recording.stacks[other].site) return false;
+    stack = recording.stacks[stack].caller;
+    other = recording.stacks[other].caller;
+  }
+  return true;
+}
+
 class StepFinder final : public Consumer {
  public:
   StepFinder(Pass& pass, const std::vector<std::vector<uint64_t>>& places, const Focus& focus,
@@ -110,6 +128,8 @@ class StepFinder final : public Consumer {
   struct Leaf {
     int64_t peer;
     VisitTree::Node node;
+    uint32_t site;
+    int64_t since_ns;  // the end of the call before its first
   };
   struct Thread {
     std::unique_ptr<VisitTree> tree;
@@ -152,7 +172,7 @@ class StepFinder final : public Consumer {
     std::ranges::reverse(path);
     const VisitTree::Node node = thread.tree->add_leaf(std::move(path), thread.calls.end_ns);
     thread.leaves.resize(std::max<size_t>(thread.leaves.size(), call.point + 1));
-    thread.leaves[call.point].push_back({peer, node});
+    thread.leaves[call.point].push_back({peer, node, call.site, thread.calls.end_ns});
     return node;
   }
 
@@ -168,8 +188,33 @@ class StepFinder final : public Consumer {
     if (process_.world_size == 1 && std::ranges::all_of(nodes, is_between_ranks)) return {};
     const bool was_cut_short = process_.must_finish ? !process_.finished : !process_.exited;
     std::optional<Steps> steps = steps::find_main_loop(nodes, thread.calls, was_cut_short);
-    if (steps) steps->rank = process_.rank;
+    if (!steps) return {};
+    steps->rank = process_.rank;
+    add_compiling_step(thread, *steps);
     return steps;
+  }
+
+  // The first call of a function that is compiled just in time goes through the scripts of its framework.
+  // Later ones go straight from the same line to the same native code, and only those have been counted.
+  void add_compiling_step(const Thread& thread, Steps& steps) const {
+    const trace::Recording& recording = pass_.recording;
+    const uint32_t usual = recording.sites[steps.site].stack;
+    const uint32_t line = innermost_script(recording, usual);
+    int64_t start_ns = steps.loop().start_ns;
+    bool is_same_work = false;
+    for (const std::vector<Leaf>& leaves : thread.leaves) {
+      if (line == 0 || leaves.empty() || leaves.front().since_ns >= steps.loop().start_ns) continue;
+      const uint32_t stack = recording.sites[leaves.front().site].stack;
+      uint32_t caller = innermost_script(recording, stack);
+      const bool is_detour = caller > line;
+      while (caller > line) caller = recording.stacks[caller].caller;
+      if (caller != line) continue;
+      start_ns = std::min(start_ns, leaves.front().since_ns);
+      is_same_work |= is_detour && end_alike(recording, stack, usual);
+    }
+    if (!is_same_work) return;
+    for (Steps::End& end : steps.ends) ++end.step;
+    steps.ends.insert(steps.ends.begin(), {-1, start_ns});
   }
 
   const std::vector<std::vector<uint64_t>>& places_;

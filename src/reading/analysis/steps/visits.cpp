@@ -63,10 +63,12 @@ VisitTree::Node VisitTree::add_leaf(std::vector<uint64_t> path, int64_t since_ns
 
 // Multiples of the golden ratio spread evenly, and fall in with no period of the program's.
 [[gnu::always_inline]] inline bool VisitTree::is_kept(const Visit& visit, uint32_t halvings) const {
+  // A step's number may differ from its visit's by one.
+  const auto is_near = [&](int64_t step) { return std::abs(visit.number - step) <= 1; };
   const auto holds = [&](int64_t time_ns) { return visit.since_ns <= time_ns && time_ns < visit.end_ns; };
   return static_cast<uint64_t>(visit.number) * 0x9e37'79b9'7f4a'7c15 <= UINT64_MAX >> halvings ||
          visit.number < kFirstVisits ||
-         (focus_.steps && (visit.number == focus_.steps->first || visit.number == focus_.steps->last)) ||
+         (focus_.steps && (is_near(focus_.steps->first) || is_near(focus_.steps->last))) ||
          holds(focus_.window.start_ns) || holds(focus_.window.end_ns);
 }
 
