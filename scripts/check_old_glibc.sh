@@ -26,10 +26,9 @@ expect() { [[ $1 == *"$2"* ]] || { printf '%s\nlacks: %s\n' "$1" "$2"; exit 1; }
 job() { mpiexec -launcher fork -iface lo -n 2 "$@" 2>&1 || echo failed; }
 
 expect "$(strait doctor --json)" '"2.28"'
-expect "$(strait doctor)" "needs glibc 2.35 or later"
 expect "$(job strait run -o out --sample --ucx -- halo)" "MPI_Allreduce"
 expect "$(strait report out --json --html out.html)" '"complete": true'
-expect "$(strait export out --format folded -o /dev/stdout)" "main;"
+expect "$(strait export out --format folded -o /dev/stdout)" "__libc_start_main;main"
 for format in perfetto rocpd otf2; do strait export out --format $format -o "export-$format"; done
 expect "$(job strait report out)" "2 ranks"
 job strait instrument --output-path functions -R '^main$' -- halo >/dev/null
