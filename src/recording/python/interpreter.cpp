@@ -10,6 +10,7 @@
 #include "recording/interpose/real_symbol.h"
 #include "recording/interpose/symbol_tables.h"
 #include "recording/python/code.h"
+#include "recording/python/evaluator.h"
 #include "recording/python/frame_tree.h"
 #include "recording/python/python.h"
 #include "recording/record/definitions.h"
@@ -22,7 +23,9 @@ using interpose::Library;
 using interpose::SymbolTables;
 
 interpose::Segment extent;
+// These outlast the library, as samples of it may.
 interpose::Segment evaluator;
+interpose::Segment cold_evaluator;
 std::array<char, 128> unknown_build;
 std::atomic<bool> owes_note = false;
 
@@ -96,6 +99,7 @@ void adopt(const Library& library, const SymbolTables& symbols, void* evaluate, 
   const CodeLock lock;
   extent = library.extent();
   evaluator = {reinterpret_cast<uintptr_t>(evaluate), symbol->st_size};
+  cold_evaluator = find_cold_part(evaluator);
   interpreter = found;
   watch_code_objects();
   is_loaded = true;
@@ -132,9 +136,12 @@ void leave_library(const void* address) {
 
 void define_interpreter() {
   const record::DefinedModule module = record::module_at(evaluator.start);
-  const auto start = static_cast<int64_t>(evaluator.start - module.base);
-  record::define(format::Definition::kInterpreter,
-                 {module.id, start, start + static_cast<int64_t>(evaluator.bytes)});
+  for (const interpose::Segment part : {cold_evaluator, evaluator}) {
+    if (part.bytes == 0) continue;
+    const auto start = static_cast<int64_t>(part.start - module.base);
+    record::define(format::Definition::kInterpreter,
+                   {module.id, start, start + static_cast<int64_t>(part.bytes)});
+  }
 }
 
 void note_unknown_build() {
