@@ -93,6 +93,16 @@ def test_a_solver_that_was_killed_is_not_taken_for_the_step():
     assert Report(write(program(text), finish=False))["steps"] is None
 
 
+def test_checkpoints_that_take_nearly_all_the_time_are_not_the_steps():
+    job = Job(2)
+    for step in range(40):
+        if step % 10 == 9:
+            reduce(job, 1, work=1000 * WORK)
+        reduce(job, 2)
+    steps = Report(write(job))["steps"]
+    assert (steps["count"], [slow["step"] for slow in steps["slow"]]) == (40, [9, 19, 29, 39])
+
+
 def test_a_short_loop_before_the_real_work_is_no_step():
     job = program("2" * 10)
     reduce(job, 3, work=100 * WORK)

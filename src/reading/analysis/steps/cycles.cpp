@@ -96,7 +96,8 @@ Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
     // Bursts are no turns: the lines of an input script, or an evaluation once the loop is under way.
     const bool is_lesser =
         cycle.usual_ns < longest.usual_ns / 20 || visits_by(longest, cycle.first().calls) >= kFewestSteps;
-    if (!is_lesser || !are_many_empty(visits_per_turn(cycle, longest))) {
+    const bool is_inside = cycle.visits->outer_count >= longest.count();
+    if (is_inside || !is_lesser || !are_many_empty(visits_per_turn(cycle, longest))) {
       levels[cycle.count()].push_back(cycle);
     }
   }

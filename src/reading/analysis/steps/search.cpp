@@ -77,16 +77,6 @@ uint32_t innermost_script(const trace::Recording& recording, uint32_t stack) {
   return stack;
 }
 
-bool end_alike(const trace::Recording& recording, uint32_t stack, uint32_t other) {
-  constexpr int kFrames = 3;
-  for (int i = 0; i < kFrames; ++i) {
-    if (recording.stacks[stack].site != recording.stacks[other].site) return false;
-    stack = recording.stacks[stack].caller;
-    other = recording.stacks[other].caller;
-  }
-  return true;
-}
-
 class StepFinder final : public Consumer {
  public:
   StepFinder(Pass& pass, const std::vector<std::vector<uint64_t>>& places, const Focus& focus,
@@ -129,6 +119,7 @@ class StepFinder final : public Consumer {
     int64_t peer;
     VisitTree::Node node;
     uint32_t site;
+    trace::StringId function;
     int64_t since_ns;  // the end of the call before its first
   };
   struct Thread {
@@ -172,7 +163,7 @@ class StepFinder final : public Consumer {
     std::ranges::reverse(path);
     const VisitTree::Node node = thread.tree->add_leaf(std::move(path), thread.calls.end_ns);
     thread.leaves.resize(std::max<size_t>(thread.leaves.size(), call.point + 1));
-    thread.leaves[call.point].push_back({peer, node, call.site, thread.calls.end_ns});
+    thread.leaves[call.point].push_back({peer, node, call.site, call.function->name, thread.calls.end_ns});
     return node;
   }
 
@@ -195,11 +186,10 @@ class StepFinder final : public Consumer {
   }
 
   // The first call of a function that is compiled just in time goes through the scripts of its framework.
-  // Later ones go straight from the same line to the same native code, and only those have been counted.
+  // Later ones go straight from the same line to the same call, and only those have been counted.
   void add_compiling_step(const Thread& thread, Steps& steps) const {
     const trace::Recording& recording = pass_.recording;
-    const uint32_t usual = recording.sites[steps.site].stack;
-    const uint32_t line = innermost_script(recording, usual);
+    const uint32_t line = innermost_script(recording, recording.sites[steps.site].stack);
     int64_t start_ns = steps.loop().start_ns;
     bool is_same_work = false;
     for (const std::vector<Leaf>& leaves : thread.leaves) {
@@ -210,7 +200,7 @@ class StepFinder final : public Consumer {
       while (caller > line) caller = recording.stacks[caller].caller;
       if (caller != line) continue;
       start_ns = std::min(start_ns, leaves.front().since_ns);
-      is_same_work |= is_detour && end_alike(recording, stack, usual);
+      is_same_work |= is_detour && leaves.front().function == steps.function;
     }
     if (!is_same_work) return;
     for (Steps::End& end : steps.ends) ++end.step;
