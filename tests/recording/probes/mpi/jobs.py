@@ -90,7 +90,8 @@ class Job:
                 """select r.id, a.type, a.name, a.value
                     from rocpd_arg a join rocpd_region r using (event_id) order by r.id, a.position"""
             ):
-                calls[region].add(name, value if kind == "string" else int(value))
+                if region in calls:  # and not a sample
+                    calls[region].add(name, value if kind == "string" else int(value))
         return timelines
 
     def calls(self, rank, *names):
