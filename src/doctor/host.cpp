@@ -50,13 +50,7 @@ Answer check_processor() {
           .detail = fmt::format("{}, Linux {}", system.machine, system.release)};
 }
 
-// The sampler needs this function, whichever version it came with.
-Answer check_unwinding() {
-  const bool finds_modules = dlsym(RTLD_DEFAULT, "_dl_find_object") != nullptr;
-  return {.state = finds_modules ? State::kFound : State::kUnusable,
-          .version = gnu_get_libc_version(),
-          .detail = finds_modules ? "" : "too old to unwind a sample"};
-}
+Answer check_glibc() { return {.state = State::kFound, .version = gnu_get_libc_version()}; }
 
 Answer check_local_folder() {
   const std::optional<cache::Folder> store = cache::default_store();
@@ -79,9 +73,7 @@ std::vector<Check> host_checks() {
       {"probes", "Strait's probes", check_probes,
        "Install Strait again, whole, on a filesystem that allows programs and at a path without a colon."},
       {"x86_64", "x86-64 processor", check_processor, "Other processors are not supported for this."},
-      {"glibc", "glibc 2.35 or later", check_unwinding,
-       "Run the program on a newer system or in a container, or trace its functions with `strait "
-       "instrument`."},
+      {"glibc", "glibc", check_glibc, ""},
       {"local_folder", "node-local folder", check_local_folder,
        "Set TMPDIR to a folder of yours on this node's disk or in its memory."},
       {"launcher", "MPI launcher", check_launcher, launch::kGetMpi},

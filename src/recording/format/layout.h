@@ -182,7 +182,7 @@ enum class Definition : uint8_t {
   kDropped = 15,  // count; who dropped that many records before they reached the log
   kNotice = 16,   // ; a warning about what is not recorded
   // A stack is its innermost frame, and the stack of that frame's caller. An interrupted frame has the
-  // address one byte past its instruction. The modules of stacks have negative ids.
+  // address one byte past its instruction.
   kStack = 17,          // id, the caller's id or 0, module, return address within the module
   kSampledThread = 18,  // id, the kernel's id; name, which a later definition may change
   // Since version 3. The frames of a script, such as Python's, are a tree of their own, and its functions and
