@@ -68,7 +68,8 @@ void sum_by_rank(const Ledger& ledger, Culprit& culprit) {
     for (const auto& [spot, time_ns] : totals[culprit.source]) {
       const auto [entry, is_new] = is_inside.try_emplace(spot);
       if (is_new) {
-        entry->second = std::ranges::count(ledger.spots().path_to(spot), culprit.suspect.function, &Spot::function) != 0;
+        entry->second =
+            std::ranges::count(ledger.spots().path_to(spot), culprit.suspect.function, &Spot::function) != 0;
       }
       if (entry->second) sum_ns += time_ns;
     }

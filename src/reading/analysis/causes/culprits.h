@@ -20,8 +20,8 @@ struct Culprit {
   Source source = kSamples;
   std::vector<Claim> claims;
   std::map<int64_t, int64_t> time_by_rank_ns;  // in the function, over the whole run
-  const trace::Frame* waiting_in = nullptr;  // where the rank waits for the threads that run the function
-  const trace::Frame* range = nullptr;       // one that has about the same excess as the sampled function
+  const trace::Frame* waiting_in = nullptr;    // where the rank waits for the threads that run the function
+  const trace::Frame* range = nullptr;         // one that has about the same excess as the sampled function
 
   [[nodiscard]] int64_t cost_ns() const;
 };

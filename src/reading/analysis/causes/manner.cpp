@@ -57,21 +57,22 @@ bool is_among(const Frame& frame, std::string_view functions) {
   return !frame.is_script && !name.empty() && is_listed(functions, name);
 }
 
+bool is_of(const Frame& frame, std::string_view libraries) {
+  const std::string_view library =
+      std::string_view(frame.module).substr(0, frame.module.find_first_of(".-_"));
+  return !frame.is_script && !library.empty() && is_listed(libraries, library);
+}
+
 bool fits(const Frame& frame, const Sign& sign) {
   if (sign.manner == Manner::kGarbageCollection && frame.function == format::kGarbageCollection) return true;
   if (frame.is_script) return !sign.folder.empty() && frame.file.find(sign.folder) != std::string::npos;
-  const std::string_view library =
-      std::string_view(frame.module).substr(0, frame.module.find_first_of(".-_"));
-  return is_among(frame, sign.functions) || (!library.empty() && is_listed(sign.libraries, library));
+  return is_among(frame, sign.functions) || is_of(frame, sign.libraries);
 }
 
-// A library's entry, such as dgemm, says more than its inner loop. Of the system's code it is the other way
-// round, since an interpreter's own calls come first.
+// A library's entry, such as dgemm, says more than its inner loop.
 const Frame* find_callee(std::span<const Frame* const> below) {
-  const auto entry = std::ranges::find_if(
-      below, [](const Frame* frame) { return frame->owner == trace::Owner::kLibrary && has_name(*frame); });
-  if (entry != below.end()) return *entry;
-  return !below.empty() && has_name(*below.back()) ? below.back() : nullptr;
+  const auto entry = std::ranges::find_if(below, [](const Frame* frame) { return has_name(*frame); });
+  return entry != below.end() ? *entry : nullptr;
 }
 
 }  // namespace
@@ -85,6 +86,11 @@ Conduct judge_conduct(std::span<const Frame* const> below, bool is_asleep) {
     }
   }
   return {is_asleep ? Manner::kBlocked : Manner::kComputing, find_callee(below)};
+}
+
+bool is_communicating(std::span<const Frame* const> frames) {
+  constexpr std::string_view kLibraries = "libmpi libmpich libpmpi libopen liboshmem libnccl librccl";
+  return std::ranges::any_of(frames, [&](const Frame* frame) { return is_of(*frame, kLibraries); });
 }
 
 bool is_at_file(std::span<const Frame* const> below) {

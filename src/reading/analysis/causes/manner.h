@@ -28,6 +28,9 @@ struct Conduct {
 // `below` is what the user's frame called, outermost first.
 Conduct judge_conduct(std::span<const trace::Frame* const> below, bool is_asleep);
 
+// Whether any of the frames is MPI's, OpenSHMEM's or NCCL's.
+bool is_communicating(std::span<const trace::Frame* const> frames);
+
 // Whether a library of communication is at a file here. It may read and write its sockets too.
 bool is_at_file(std::span<const trace::Frame* const> below);
 

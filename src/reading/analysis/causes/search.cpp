@@ -10,6 +10,9 @@ namespace strait::analysis::causes {
 namespace {
 
 constexpr double kErrorsToName = 3;
+// That the rank was late speaks for the first suspect. It does not for another that the waiting ranks run
+// too.
+constexpr double kErrorsToNameAnother = 4;
 constexpr size_t kMostSuspects = 8;
 
 struct Row {
@@ -124,7 +127,8 @@ class Searcher {
       const double elsewhere = 1 - static_cast<double>(sums.late_ns) / static_cast<double>(late_ns_);
       sums.variance *= std::max(2 * elsewhere * sums.variance / sums.first_variance - 1, 1.0);
     }
-    return is_significant(sums, kErrorsToName);
+    const bool is_another = left_.size() != rows_.size() && sums.waiting_ns != 0;
+    return is_significant(sums, is_another ? kErrorsToNameAnother : kErrorsToName);
   }
 
   // A function has no excess if the waiting ranks reach it in another way.

@@ -15,17 +15,16 @@ namespace {
 struct Words {
   Cause::Kind kind;
   const char* doing;   // what most of the excess is, unless that is plain work
-  const char* advice;  // {0} is who is late, and {1} the function
+  const char* advice;  // {0} is who is late
 };
 
 // By Manner.
 constexpr std::array<Words, 10> kWords{{
-    {Cause::Kind::kHostCode, nullptr,
-     "Move some of the work of {1} from {0} to the others, or make it faster."},
+    {Cause::Kind::kHostCode, nullptr, "Move some of this work from {0} to the others, or make it faster."},
     {Cause::Kind::kHostCode, "sleeping",
      "Remove the sleep, or shorten it. If it waits for something, let {0} do that after the call."},
     {Cause::Kind::kFileIo, "reading or writing files",
-     "Let all ranks share the I/O of {1}, or give it to a thread so that {0} goes on. Fewer and larger "
+     "Let all ranks share this I/O, or give it to a thread so that {0} goes on. Fewer and larger "
      "accesses are faster."},
     {Cause::Kind::kGarbageCollection, "collecting garbage",
      "Let all ranks collect together: call gc.disable(), and gc.collect() in the same steps on each. "
@@ -41,9 +40,8 @@ constexpr std::array<Words, 10> kWords{{
      "Move GPU work from {0} to the others. If it has no more than they have, check whether its GPU is "
      "shared or throttled."},
     {Cause::Kind::kHostCode, "blocked, without using its core",
-     "Find what {1} waits for, and let {0} wait for that in a thread or after the call."},
-    {Cause::Kind::kHostCode, nullptr,
-     "Move some of the work of {1} from {0} to the others, or make it faster."},
+     "Find what this code waits for, and let {0} wait for that in a thread or after the call."},
+    {Cause::Kind::kHostCode, nullptr, "Move some of this work from {0} to the others, or make it faster."},
 }};
 
 const Words& words_of(const Culprit& culprit) {
@@ -70,12 +68,13 @@ std::string compare_ranks(const Culprit& culprit, int64_t rank) {
   int64_t others_ns = 0;
   for (const auto& [each, time_ns] : culprit.time_by_rank_ns) others_ns += each != rank ? time_ns : 0;
   const int64_t others = std::max<int64_t>(std::ssize(culprit.time_by_rank_ns) - 1, 1);
-  return fmt::format("Over the whole run, {} rank {} there for {}, and {} for {}{}.",
-                     culprit.source == kRanges ? "its ranges have" : "samples find", rank,
-                     format_duration(culprit.time_by_rank_ns.at(rank)),
-                     others > 1 ? "the others" : "the other",
-                     others_ns != 0 ? format_duration(others_ns / others) : "no time",
-                     others > 1 && others_ns != 0 ? " on average" : "");
+  const std::string theirs =
+      others_ns == 0 ? "not at all"
+                     : "for " + format_duration(others_ns / others) + (others > 1 ? " on average" : "");
+  return fmt::format("Over the whole run, {} rank {} there for {}, and the {} {}.",
+                     culprit.source == kRanges ? "ranges have" : "samples find", rank,
+                     format_duration(culprit.time_by_rank_ns.at(rank)), others > 1 ? "others" : "other",
+                     theirs);
 }
 
 }  // namespace
@@ -123,11 +122,7 @@ std::vector<std::string> describe(const Culprit& culprit, int64_t rank) {
 }
 
 std::string advice_for(const Culprit& culprit, const std::string& who) {
-  constexpr size_t kLongestRepeated = 24;
-  const trace::Frame& frame = *culprit.suspect.frame;
-  const bool is_short =
-      has_name(frame) && frame.function.size() <= kLongestRepeated && !frame.function.starts_with('<');
-  return fmt::format(fmt::runtime(words_of(culprit).advice), who, is_short ? frame.function : "this code");
+  return fmt::format(fmt::runtime(words_of(culprit).advice), who);
 }
 
 }  // namespace strait::analysis::causes

@@ -9,13 +9,13 @@
 
 namespace strait::analysis::causes {
 
-Cause cause_of(const Culprit& culprit,  int64_t excess_ns);
+Cause cause_of(const Culprit& culprit, int64_t excess_ns);
 
 // "chemistry (wrap.f90:14)"
 std::string name_of(const Culprit& culprit);
 
 // What the time goes on, and how the ranks compare. `rank` is the latest one.
-std::vector<std::string> describe(const Culprit& culprit,  int64_t rank);
+std::vector<std::string> describe(const Culprit& culprit, int64_t rank);
 
 // `who` is late: "rank 1".
 std::string advice_for(const Culprit& culprit, const std::string& who);

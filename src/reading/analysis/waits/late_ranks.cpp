@@ -180,10 +180,12 @@ class Explainer {
           fmt::format("Rank {} spends {} more than the others in {} before {}{}{}; they wait {} for it.",
                       main.rank, format_duration(finding.cause->excess_ns), causes::name_of(*delay.culprit),
                       short_call(main.call, *delay.culprit), when.empty() ? "" : ", ", when, cost);
-      const bool is_same_call = call(sum.waited_in.value) == call(main.call);
+      const trace::StringId waited_in = name_of(sum.waited_in.value);
       finding.evidence.push_back(
           fmt::format("It then reaches {} late{}.", call(main.call),
-                      is_same_call ? "" : ", and they wait mostly in " + call(sum.waited_in.value)));
+                      waited_in == name_of(main.call)
+                          ? ""
+                          : ", and they wait mostly in " + evidence_.recording.strings[waited_in]));
     } else {
       finding.summary = fmt::format("Rank {} reaches {} late{}{}; the other ranks wait {} for it.", main.rank,
                                     call(main.call), when.empty() ? "" : " ", when, cost);
