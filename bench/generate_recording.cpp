@@ -1,7 +1,10 @@
-// Writes the recording that a large job would leave: generate_recording FOLDER SIDE CALLS
+// Writes the recording that a large job would leave: generate_recording FOLDER SIDE CALLS [sampled]
 //
+
 // SIDE × SIDE ranks, 32 to a host, exchange halos on a torus and reduce every fifth step. Work and latency
 // vary at random, rank 3 has a third more work, and each host's clock is off by up to 5 s and 50 ppm.
+// With `sampled`, every rank has a sample in most steps, and rank 3's excess is in the function chemistry.
+
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -15,6 +18,7 @@
 #include "recording/format/chunk_file.h"
 #include "recording/format/manifest.h"
 #include "recording/format/mpi_functions.h"
+#include "recording/format/sampling.h"
 #include "recording/format/stored_meaning.h"
 #include "recording/format/varint.h"
 
@@ -27,6 +31,8 @@ constexpr int64_t kRanksPerHost = 32;
 constexpr int64_t kWorld = 0x5c1e'09a7'3d4b'8f21;
 constexpr int64_t kSlowRank = 3;
 constexpr int64_t kWorkNs = 300'000;
+constexpr int64_t kSamplePeriodNs = 371'000;
+constexpr int64_t kLines = 40;  // of each of the two sampled functions
 constexpr int64_t kUnixNs = 1'700'000'000'000'000'000;
 constexpr int64_t kBootNs = 1'000'000'000'000;
 
@@ -40,6 +46,7 @@ enum Point : uint8_t {
   kFinalize,
   kReceived,
   kCompleted,
+  kSample,
   kPoints
 };
 
@@ -56,7 +63,8 @@ const std::array<EventType, kPoints> event_types{event_type_named("MPI_Init"),
                                                  event_type_named("MPI_Allreduce"),
                                                  event_type_named("MPI_Finalize"),
                                                  mpi::kReceivedLater,
-                                                 mpi::kCompleted};
+                                                 mpi::kCompleted,
+                                                 sampling::kRealTimeSample};
 
 void put(std::string& out, uint64_t value) {
   std::array<uint8_t, kMaxVarintBytes> bytes{};
@@ -104,6 +112,17 @@ class Log {
     put(events_, head(Extended::kFirstNote, point));
     put_changes(point, values);
   }
+  // Takes the samples that are due in the work from now on. `stack_at(time_ns)` says where that is.
+  void sample(int64_t work_ns, auto stack_at) {
+    for (; sample_due_ns_ < now_ns_ + work_ns; sample_due_ns_ += kSamplePeriodNs) {
+      if (sample_due_ns_ <= now_ns_) continue;
+      put(events_, head(Extended::kSpan));
+      put(events_, kSample);
+      put_changes(kSample, {kSamplePeriodNs, kSamplePeriodNs, stack_at(sample_due_ns_ - now_ns_), 1});
+      put(events_, zigzag(sample_due_ns_ - std::exchange(span_ns_, sample_due_ns_)));
+      put(events_, 0);
+    }
+  }
   void leave(int64_t at_ns) { put(events_, head(Head::kLeave, at_ns - std::exchange(now_ns_, at_ns))); }
   [[nodiscard]] int64_t now_ns() const { return now_ns_; }
 
@@ -114,8 +133,9 @@ class Log {
     define(out, Definition::kProcess, {1000 + rank_, 1, rank_, 1, 0, kBootNs, kUnixNs + offset_ns_ - kBootNs},
            {host, host, "halo"});
     for (int64_t point = 0; point < kPoints; ++point) {
-      std::vector<int64_t> numbers{event_types[point].id, 0};
-      std::vector<std::string> texts{event_types[point].name.data(), mpi::kLayer};
+      std::vector<int64_t> numbers{event_types[point].id, point == kSample ? kSpanEventType : 0};
+      std::vector<std::string> texts{event_types[point].name.data(),
+                                     point == kSample ? "sampling" : mpi::kLayer};
       for (const Field& field : event_types[point].fields) {
         numbers.push_back(static_cast<int64_t>(field.kind));
         texts.emplace_back(field.name);
@@ -126,6 +146,7 @@ class Log {
       if (point == 0) define(out, Definition::kModule, {1, 0}, {"halo", ""});
       define(out, Definition::kSite, {point + 1, 1, 0x1000 + 0x10 * point});
     }
+    if (sample_due_ns_ != 0) define_stacks(out);
     define(out, Definition::kRank, {rank_, ranks_, 0}, {"generated"});
     define(out, Definition::kCommunicator, {1, kWorld, 0, 1, 0, 1, ranks_}, {"MPI_COMM_WORLD"});
     define(out, Definition::kFinished, {});
@@ -142,6 +163,17 @@ class Log {
   }
 
  private:
+  // The frames of a script have names without a program.
+  void define_stacks(std::string& out) const {
+    define(out, Definition::kSampledThread, {1, 1000 + rank_}, {"halo"});
+    define(out, Definition::kScriptFunction, {1}, {"halo.py", "stencil"});
+    define(out, Definition::kScriptFunction, {2}, {"halo.py", "chemistry"});
+    for (int64_t id = 1; id <= 2 * kLines; ++id) {
+      define(out, Definition::kScriptFrame, {id, 0, id <= kLines ? 1 : 2, id, 1});
+      define(out, Definition::kMixedStack, {id, 0, id});
+    }
+  }
+
   [[nodiscard]] int64_t drifted_ns() const {
     return now_ns_ + std::llround(drift_ * static_cast<double>(now_ns_));
   }
@@ -161,6 +193,7 @@ class Log {
   void start_chunk() {
     events_.assign(sizeof(PendingCall), '\0');
     first_ns_ = now_ns_;
+    span_ns_ = now_ns_;
     slots_ = {};
     for (uint64_t point = 0; point < kPoints; ++point) {
       for (const uint64_t word :
@@ -200,11 +233,14 @@ class Log {
   uint32_t chunks_ = 0;
   int64_t first_ns_ = 0;
   int64_t now_ns_ = 0;
+  int64_t span_ns_ = 0;
+  int64_t sample_due_ns_ = 0;
 };
 
 class Job {
  public:
-  Job(const std::filesystem::path& folder, int64_t side) : side_(side), sent_ns_(side * side) {
+  Job(const std::filesystem::path& folder, int64_t side, bool is_sampled)
+      : side_(side), is_sampled_(is_sampled), sent_ns_(side * side) {
     for (int64_t rank = 0; rank < side * side; ++rank) logs_.emplace_back(folder, rank, side * side);
   }
 
@@ -237,6 +273,10 @@ class Job {
   void post(int64_t rank, int64_t requests) {
     Log& log = logs_[rank];
     const int64_t work_ns = about(rank == kSlowRank ? kWorkNs * 4 / 3 : kWorkNs, kWorkNs / 50);
+    const auto stack_at = [&](int64_t time_ns) {
+      return about(time_ns < kWorkNs + kWorkNs / 50 ? 1 : kLines + 1, kLines);
+    };
+    if (is_sampled_) log.sample(work_ns, stack_at);
     for (int64_t d = 0; d < 4; ++d) {
       log.enter(kIrecv, log.now_ns() + (d == 0 ? work_ns : about(20, 20)),
                 {1, neighbour(rank, d), d ^ 1, 0, requests + d + 1});
@@ -274,6 +314,7 @@ class Job {
   }
 
   int64_t side_;
+  bool is_sampled_;
   std::vector<Log> logs_;
   std::vector<std::array<int64_t, 4>> sent_ns_;
   std::minstd_rand random_;
@@ -282,13 +323,13 @@ class Job {
 }  // namespace
 
 int main(int argc, char** argv) {
-  if (argc != 4) {
-    std::fputs("usage: generate_recording FOLDER SIDE CALLS\n", stderr);
+  if (argc != 4 && argc != 5) {
+    std::fputs("usage: generate_recording FOLDER SIDE CALLS [sampled]\n", stderr);
     return 2;
   }
   const std::filesystem::path folder = std::filesystem::path(argv[1]) / kRecordingFolder;
   std::filesystem::create_directories(folder);
   std::ofstream(folder / kJobFile) << to_json(JobManifest{kVersion, "generated", kUnixNs, {"halo"}});
-  Job(folder, std::stoll(argv[2])).run(std::stoll(argv[3]));
+  Job(folder, std::stoll(argv[2]), argc == 5).run(std::stoll(argv[3]));
   return 0;
 }

@@ -47,10 +47,10 @@ class Recordings:
         flags = ["-std=c++20", "-O2", f"-I{BENCH.parent / 'src'}"]
         subprocess.run(["g++", *flags, source, *libraries, "-lzstd", "-o", self.generator], check=True)
 
-    def folder(self, calls: int) -> str:
-        folder = self.scratch / str(calls)
+    def folder(self, calls: int, *options: str) -> str:
+        folder = self.scratch / "-".join([str(calls), *options])
         if not folder.exists():
-            subprocess.run([self.generator, folder, str(SIDE), str(calls)], check=True)
+            subprocess.run([self.generator, folder, str(SIDE), str(calls), *options], check=True)
         return str(folder)
 
     def of_launches(self) -> str:
@@ -104,6 +104,19 @@ def speed(recordings: Recordings, table: Table, rounds: int) -> None:
     table.row("Uncertainty of the clocks, us", {"Strait": report["clock_uncertainty_ns"] / 1e3})
 
 
+def causes(recordings: Recordings, table: Table, rounds: int) -> None:
+    plain, sampled = (
+        [recordings.on_one_core(recordings.folder(CALLS // 10, *options)) for _ in range(3 * rounds)]
+        for options in ((), ("sampled",))
+    )
+    top = json.loads(sampled[0].output)["findings"][0]
+    if top["rank"] != SLOW_RANK or (top["cause"] or {}).get("function") != "chemistry":
+        raise RuntimeError(f"the wrong answer: {top}")
+    seconds = [statistics.median(run.seconds for run in runs) for runs in (plain, sampled)]
+    table.row("With a sample in 8 calls, time against none", {"Strait": seconds[1] / seconds[0]})
+    table.row("The same, peak MB", {"Strait": max(run.peak_mb for run in sampled)})
+
+
 def launches(recordings: Recordings, table: Table, rounds: int) -> None:
     folder = recordings.of_launches()
     runs = [recordings.on_one_core(folder) for _ in range(5 * rounds)]
@@ -140,7 +153,7 @@ def workers(recordings: Recordings, table: Table, rounds: int) -> None:
             table.row(title, {"Strait": before[name]}, "falls" if count > 1 else "", before[name] < most)
 
 
-PARTS = {"speed": speed, "launches": launches, "workers": workers}
+PARTS = {"speed": speed, "causes": causes, "launches": launches, "workers": workers}
 
 
 def main() -> int:

@@ -14,7 +14,7 @@ declare -A packages=(
           clang-tools-22 llvm-22 libclang-rt-22-dev groff-base environment-modules python3-yaml python3-msgpack
           munge slurmctld slurmd slurm-client libfaketime python3-dev python3-greenlet"
   [lint]="git clang-format clang-tidy-22 shellcheck black flake8 mypy eslint"
-  [bench]="python3 time eztrace uftrace lammps lammps-examples"
+  [bench]="python3 time eztrace uftrace lammps lammps-examples gromacs quantum-espresso quantum-espresso-data"
   [deb]="dpkg-dev"
 )
 packages[tarball]="${packages[build]} python3"

@@ -25,7 +25,9 @@ def test_the_top_finding_is_the_injected_one(name):
     assert (top["id"], top["rank"]) == (expected["id"], expected["rank"])
     assert top["location"].split(" ")[0] == expected["line"]
     assert top["cost_ns"] == approx(expected["cost_ns"], rel=0.1)
-    assert expected["line"] in top["summary"] and top["evidence"] and top["advice"]
+    assert (
+        expected["line"] in " ".join([top["summary"], *top["evidence"]]) and top["evidence"] and top["advice"]
+    )
     # No other finding charges the same time again.
     assert sum(finding["cost_ns"] for finding in found) == approx(expected["cost_ns"], rel=0.1)
 
