@@ -21,7 +21,7 @@ TENSILE = DATA / "tensile"
 CONDA = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "strait-deps"
 
 # Whatever launched the tests, and whatever the developer has configured, must not reach them.
-FOREIGN = ("STRAIT_", "ROCPROFSYS_", "SLURM_", "PMI", "OMPI_", "PALS_", "MPI_", "TORCHELASTIC_")
+FOREIGN = ("STRAIT_", "ROCPROFSYS_", "SLURM_", "PMI", "OMPI_", "PALS_", "MPI_", "TORCHELASTIC_", "PET_")
 ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)} | {
     "HOME": str(BUILD / "no-home"),
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

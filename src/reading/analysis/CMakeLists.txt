@@ -2,7 +2,7 @@ strait_library(analysis
   batches.cpp call_sums.cpp call_tree.cpp collectives.cpp counter_track.cpp diagnosis.cpp
   diff.cpp gpu.cpp no_core.cpp overview.cpp problems.cpp process_pass.cpp profile.cpp
   requests.cpp sample_timeline.cpp sample_tree.cpp sampled_work.cpp samples.cpp scaling.cpp self_times.cpp
-  shares.cpp storage.cpp transport.cpp whereabouts.cpp
+  shares.cpp stack_groups.cpp standstill.cpp storage.cpp transport.cpp whereabouts.cpp
   findings/busy_polling.cpp findings/cpu_starved.cpp findings/exposed_communication.cpp findings/findings.cpp
   findings/gpu_gaps.cpp findings/gpu_idle.cpp findings/gpu_waits.cpp findings/host_timeline.cpp
   findings/places.cpp findings/repeated_compile.cpp findings/small_messages.cpp findings/storage_fallback.cpp

@@ -67,7 +67,10 @@ void check_absent_ranks(const trace::Recording& recording, Profile& profile) {
   for (const auto& [slot, launch] : recording.launches) {
     if (!launch.has_workers) present.insert(slot);
     if (!launch.start) continue;
-    const Runs& recorded = launch.has_workers ? launch.start->recorded_workers : launch.start->recorded;
+    const bool is_own_rank = !launch.has_workers || launch.ranks == std::set{slot};
+    const Runs& recorded = is_own_rank && !launch.start->recorded.empty() ? launch.start->recorded
+                           : launch.has_workers                           ? launch.start->recorded_workers
+                                                                          : Runs();
     if (!recorded.empty()) expected = recorded;
   }
   for (const trace::Process& process : recording.processes) present.insert(process.rank);

@@ -6,6 +6,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
+#include "reading/report/stacks.h"
 #include "reading/report/steps.h"
 #include "reading/trace/arguments.h"
 #include "reading/trace/contexts.h"
@@ -23,9 +24,11 @@ void write_place(Writer& out, const trace::Location& at) {
 
 // A large job has thousands of sites on each rank, so this is shorter than a finding's stack.
 void write_callers(Writer& out, const Subject& subject, uint32_t site) {
-  const std::vector<const trace::Frame*> frames = trace::users_context_of(subject.recording, subject.locations, site);
+  const std::vector<const trace::Frame*> frames =
+      trace::users_context_of(subject.recording, subject.locations, site);
   out.members({{"callers", json::list([&](Writer& list) {
-                  for (size_t left = frames.size(); left > 1; --left) list.item(trace::label_of(*frames[left - 2]));
+                  for (size_t left = frames.size(); left > 1; --left)
+                    list.item(trace::label_of(*frames[left - 2]));
                 })}});
 }
 
@@ -163,6 +166,7 @@ void write_report(Writer& out, const Subject& subject) {
                     {"transport", by_rank(list_transport)},
                     {"samples", by_rank(list_samples)},
                     {"libraries", by_rank(list_libraries)},
+                    {"stacks", json::lines([&](Writer& items) { list_stacks(items, subject); })},
                     {"open_calls", by_rank(list_whereabouts<false>)},
                     {"last_calls", by_rank(list_whereabouts<true>)},
                     {"open_requests", by_rank(list_open_requests)}});
