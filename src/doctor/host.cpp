@@ -26,7 +26,59 @@ std::vector<std::string> mpi_folders() {
   return folders;
 }
 
+// The loader only complains of a library that it cannot preload, so its words are the result.
+Answer check_probes() {
+  std::vector<fs::path> probes;
+  for (const launch::Layer& layer : launch::layers()) {
+    if (layer.is_built()) probes.push_back(launch::installed_probe(layer.probe));
+  }
+  launch::Variables variables;
+  launch::preload(probes, variables);
+  std::string settings;
+  for (const auto& [name, value] : variables) settings += fmt::format("{}={} ", name, shell_word(value));
+  const std::string said = output_of(fmt::format("{{ {}/bin/sh -c 'echo loaded' 2>&1; }}", settings));
+  if (said == "loaded\n") return {.state = State::kFound, .path = probes[0].parent_path()};
+  return {.state = State::kUnusable,
+          .path = probes[0].parent_path(),
+          .detail = said.empty() ? "a program does not start with them" : said.substr(0, said.find('\n'))};
+}
+
+Answer check_processor() {
+  utsname system{};
+  uname(&system);
+  return {.state = std::string_view(system.machine) == "x86_64" ? State::kFound : State::kMissing,
+          .detail = fmt::format("{}, Linux {}", system.machine, system.release)};
+}
+
+Answer check_glibc() { return {.state = State::kFound, .version = gnu_get_libc_version()}; }
+
+Answer check_local_folder() {
+  const std::optional<cache::Folder> store = cache::default_store();
+  return store ? Answer{.state = State::kFound, .path = store->path} : Answer{};
+}
+
+Answer check_launcher() {
+  for (const char* name : {"mpirun", "mpiexec", "srun"}) {
+    if (const std::string path = find_program(name); !path.empty()) {
+      return {.state = State::kFound, .path = path};
+    }
+  }
+  return {};
+}
+
 }  // namespace
+
+std::vector<Check> host_checks() {
+  return {
+      {"probes", "Strait's probes", check_probes,
+       "Install Strait again, whole, on a filesystem that allows programs and at a path without a colon."},
+      {"x86_64", "x86-64 processor", check_processor, "Other processors are not supported for this."},
+      {"glibc", "glibc", check_glibc, ""},
+      {"local_folder", "node-local folder", check_local_folder,
+       "Set TMPDIR to a folder of yours on this node's disk or in its memory."},
+      {"launcher", "MPI launcher", check_launcher, launch::kGetMpi},
+  };
+}
 
 std::string file_of(const void* address) {
   Dl_info info{};
@@ -60,52 +112,6 @@ Loaded load_library(std::string_view names, const std::vector<std::string>& fold
     }
   }
   return library;
-}
-
-// The loader only complains of a library that it cannot preload, so its words are the result.
-Answer check_probes() {
-  std::vector<fs::path> probes;
-  for (const launch::Layer& layer : launch::layers()) {
-    if (layer.is_built()) probes.push_back(launch::installed_probe(layer.probe));
-  }
-  launch::Variables variables;
-  launch::preload(probes, variables);
-  std::string settings;
-  for (const auto& [name, value] : variables) settings += fmt::format("{}={} ", name, shell_word(value));
-  const std::string said = output_of(fmt::format("{{ {}/bin/sh -c 'echo loaded' 2>&1; }}", settings));
-  if (said == "loaded\n") return {.state = State::kFound, .path = probes[0].parent_path()};
-  return {.state = State::kUnusable,
-          .path = probes[0].parent_path(),
-          .detail = said.empty() ? "a program does not start with them" : said.substr(0, said.find('\n'))};
-}
-
-Answer check_processor() {
-  utsname system{};
-  uname(&system);
-  return {.state = std::string_view(system.machine) == "x86_64" ? State::kFound : State::kMissing,
-          .detail = fmt::format("{}, Linux {}", system.machine, system.release)};
-}
-
-// The sampler needs this function, whichever version it came with.
-Answer check_unwinding() {
-  const bool finds_modules = dlsym(RTLD_DEFAULT, "_dl_find_object") != nullptr;
-  return {.state = finds_modules ? State::kFound : State::kUnusable,
-          .version = gnu_get_libc_version(),
-          .detail = finds_modules ? "" : "too old to unwind a sample"};
-}
-
-Answer check_local_folder() {
-  const std::optional<cache::Folder> store = cache::default_store();
-  return store ? Answer{.state = State::kFound, .path = store->path} : Answer{};
-}
-
-Answer check_launcher() {
-  for (const char* name : {"mpirun", "mpiexec", "srun"}) {
-    if (const std::string path = find_program(name); !path.empty()) {
-      return {.state = State::kFound, .path = path};
-    }
-  }
-  return {};
 }
 
 Answer check_library(const launch::TracedLibrary& traced) {

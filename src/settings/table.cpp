@@ -46,6 +46,9 @@ constexpr auto kRows = std::to_array<Row>({
   {kExportLimit, "EXPORT_LIMIT", T::kSize, "32M", "output",
    "For a recording larger than this, print the commands that convert it instead of holding the job's nodes. "
    "0 is no limit.", "export-limit"},
+  {kSummaryRows, "SUMMARY_ROWS", T::kInteger, "0", "output",
+   "The summary has every table, with this many functions, call sites and ranges. At 0 it has a few of each, and that "
+   "of a healthy run fits one screen.", "top"},
 
   {kUseMpi, "USE_MPIP", T::kBool, "true", "mpi", "Trace MPI."},
   {kMpiPermitList, "MPIP_PERMIT_LIST", T::kList, "", "mpi",
@@ -141,6 +144,11 @@ constexpr auto kRows = std::to_array<Row>({
   {kJobId, "JOB_ID", T::kText, "", "ranks",
    "Any text that the ranks of one job share and other jobs do not, for launchers that Strait does not know.",
    "job-id"},
+  {kHangTimeout, "HANG_TIMEOUT", T::kSeconds, "300", "ranks",
+   "Print where every rank is, once ranks have waited this long for others. 0 is never.", "hang-timeout"},
+  {kOnHang, "ON_HANG", T::kChoice, "report", "ranks",
+   "What to do when ranks wait and none is working: report, or abort, which also ends the job with status 124.",
+   "on-hang", '\0', "report abort"},
 
   {kUseRtc, "USE_RTC", T::kBool, "true", "cache",
    "Trace run-time compiles and the kernel cache's hits, unless USE_ROCM is off."},

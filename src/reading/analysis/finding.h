@@ -54,11 +54,14 @@ struct Finding {
   std::optional<Occasion> worst;
 };
 
+struct Steps;
+
 // What findings are worked out from.
 struct Evidence {
   const trace::Recording& recording;
   const Profile& profile;
   std::span<const trace::Location> locations;
+  const Steps* steps = nullptr;  // null if none were found
 };
 
 // Time that a rank spent in the calls at one site, and that a finding about a late rank already charges.
@@ -77,12 +80,13 @@ inline int64_t scaled(int64_t amount, int64_t part, int64_t whole) {
   return whole > 0 ? static_cast<int64_t>(__int128_t{amount} * part / whole) : 0;
 }
 
-// Whether a cost is worth a change, out of this much time.
-inline bool is_notable(int64_t cost_ns, int64_t total_ns) {
+// The least cost that is worth a change, out of this much time.
+inline int64_t least_notable_ns(int64_t total_ns) {
   constexpr int64_t kLeastPercent = 3;
   constexpr int64_t kLeastCostNs = 5'000'000;
-  return cost_ns >= std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
+  return std::max(kLeastCostNs, scaled(total_ns, kLeastPercent, 100));
 }
+inline bool is_notable(int64_t cost_ns, int64_t total_ns) { return cost_ns >= least_notable_ns(total_ns); }
 
 // The few largest, in order.
 template <class Key>

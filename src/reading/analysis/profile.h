@@ -13,26 +13,12 @@
 #include "reading/analysis/no_core.h"
 #include "reading/analysis/samples.h"
 #include "reading/analysis/storage.h"
+#include "reading/analysis/totals.h"
 #include "reading/analysis/transport.h"
 #include "reading/parallel/team.h"
-#include "reading/trace/call.h"
+#include "reading/trace/window.h"
 
 namespace strait::analysis {
-
-struct Totals {
-  uint64_t count = 0;   // of those that returned
-  int64_t time_ns = 0;  // of open calls too; a call inside another of the same function adds none
-  uint64_t bytes_sent = 0;
-  uint64_t bytes_received = 0;
-
-  Totals& operator+=(const Totals& other) {
-    count += other.count;
-    time_ns += other.time_ns;
-    bytes_sent += other.bytes_sent;
-    bytes_received += other.bytes_received;
-    return *this;
-  }
-};
 
 enum class FunctionKind : uint8_t { kCall, kRegion, kGpuWork };
 
@@ -60,6 +46,15 @@ struct Whereabouts {
   trace::Call call;  // without its notes and ancestors
 };
 
+// Where the main thread of a rank's unfinished process was last sampled.
+struct LastSample {
+  const trace::Process* process;
+  uint32_t stack;
+  bool is_asleep;
+  int64_t since_ns;  // every sample from then on had this stack
+  int64_t end_ns;
+};
+
 struct OpenRequest {
   const trace::Process* process;
   const trace::Function* started_by;
@@ -72,12 +67,14 @@ struct RankProfile {
   const trace::Process* process = nullptr;  // the one that joined the job, if the rank had several
   std::map<FunctionKey, Totals> functions;
   std::map<std::pair<trace::StringId, uint32_t>, Totals> sites;  // by function name and site; without bytes
+  std::map<trace::StringId, int64_t> self_ns;  // of instrumented functions, by name
   int64_t start_ns = INT64_MAX;
   int64_t end_ns = 0;
   int64_t in_jobs_ns = 0;  // the lifetimes of its processes that joined an MPI job
   int64_t traced_ns = 0;   // inside outermost calls, which a named range is not, summed over threads
   uint64_t threads = 0;
   std::vector<Whereabouts> whereabouts;
+  std::vector<LastSample> last_samples;
   std::vector<OpenRequest> open_requests;  // of the processes that have whereabouts, oldest first
   GpuProfile gpu;
   Collectives collectives;
@@ -95,6 +92,7 @@ struct Problem {
 };
 
 struct Profile {
+  trace::Window window;  // that all figures are of
   int64_t world_size = 0;
   std::vector<RankProfile> ranks;
   std::vector<Traffic> traffic;  // sorted by layer, sender and receiver
@@ -110,7 +108,7 @@ struct Profile {
 
 // Every worker of a team calls this, and the leader gets the whole.
 Profile make_profile(const trace::Recording& recording, Progress* progress = nullptr,
-                     const parallel::Team& team = {});
+                     const parallel::Team& team = {}, const trace::Window& window = {});
 
 // Much faster, since it decodes no call. Only `problems` and `dropped` are whole.
 Profile check_recording(const trace::Recording& recording);

@@ -33,6 +33,14 @@ fs::path absolute_folder(const std::string& text) {
   return path.has_filename() ? path : path.parent_path();
 }
 
+fs::path marker_of(const fs::path& recording, std::string_view topic) {
+  return recording / fmt::format("{}{}", format::probe_environment::kNoticePrefix, topic);
+}
+
+bool has_started(const fs::path& recording, int64_t slot) {
+  return path_exists(recording / format::rank_file(slot, format::kStartSuffix));
+}
+
 // Of several processes that believe they are the same rank, one succeeds. Its launcher then fills in the
 // file.
 bool take_slot(const fs::path& recording, int64_t slot) {
@@ -48,7 +56,18 @@ bool take_slot(const fs::path& recording, int64_t slot) {
 }  // namespace
 
 bool JobFolder::try_take(const Request& request) {
-  return holds_job(request) && (!request.slot || take_slot(recording(), *request.slot));
+  if (!holds_job(request)) return false;
+  if (!request.slot) return true;
+  slot_ = *request.slot;
+  if (!request.takes_free_slot) return take_slot(recording(), slot_);
+  while (has_started(recording(), slot_) || !take_slot(recording(), slot_)) ++slot_;
+  return true;
+}
+
+int64_t JobFolder::count_slots() const {
+  int64_t count = slot_ + 1;
+  while (has_started(recording(), count)) ++count;
+  return count;
 }
 
 bool JobFolder::holds_job(const Request& request) {
@@ -69,9 +88,7 @@ bool JobFolder::holds_job(const Request& request) {
   }
   job_ = format::parse_job(text).value_or(format::JobManifest{});
   // Every rank had ended by the merge, so one that comes later is of another job with the same id.
-  const bool merged =
-      path_exists(recording() / fmt::format("{}{}", format::probe_environment::kNoticePrefix, kMergeTopic));
-  return job_.id == valid_utf8(request.job_id) && !merged;
+  return job_.id == valid_utf8(request.job_id) && !has_been_said(recording(), kMergeTopic);
 }
 
 JobFolder JobFolder::claim(const Request& request, const settings::Settings& settings,
@@ -154,9 +171,16 @@ void JobFolder::forget_launch_time() const {
 }
 
 bool is_first_to_say(const fs::path& recording, std::string_view topic, bool fallback) {
-  const fs::path marker = recording / fmt::format("{}{}", format::probe_environment::kNoticePrefix, topic);
-  if (File::try_open(marker, O_WRONLY | O_CREAT | O_EXCL)) return true;
+  if (File::try_open(marker_of(recording, topic), O_WRONLY | O_CREAT | O_EXCL)) return true;
   return errno != EEXIST && fallback;
+}
+
+bool has_been_said(const fs::path& recording, std::string_view topic) {
+  return path_exists(marker_of(recording, topic));
+}
+
+void forget_topic(const fs::path& recording, std::string_view topic) {
+  unlink(marker_of(recording, topic).c_str());
 }
 
 }  // namespace strait::launch

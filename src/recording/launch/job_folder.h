@@ -15,6 +15,9 @@
 namespace strait::launch {
 
 inline constexpr std::string_view kMergeTopic = "merge";
+inline constexpr std::string_view kAbortTopic = "abort";  // the job hangs, and every rank is to end
+// Of the file that a rank has in the recording for as long as it does no work.
+inline constexpr const char* kIdleSuffix = ".idle";
 
 class JobFolder {
  public:
@@ -25,6 +28,7 @@ class JobFolder {
     // The rank that will be recorded there. If it has been already, the job's id is one that its launcher
     // reused.
     std::optional<int64_t> slot;
+    bool takes_free_slot = false;  // any after that one will do as well
   };
 
   // The folder that OUTPUT_PATH names, or the first numbered sibling that holds no other run.
@@ -35,6 +39,9 @@ class JobFolder {
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] fs::path recording() const { return path_ / format::kRecordingFolder; }
   [[nodiscard]] const format::JobManifest& job() const { return job_; }
+  [[nodiscard]] int64_t slot() const { return slot_; }
+  // For a job whose launchers do not know their number: those that have come so far.
+  [[nodiscard]] int64_t count_slots() const;
 
   // Some rank of `ranks` below `size` that has not ended, if there is one.
   [[nodiscard]] std::optional<int64_t> find_unended(const settings::RankList& ranks, int64_t size,
@@ -53,9 +60,13 @@ class JobFolder {
   fs::path path_;
   fs::path launch_time_file_;
   format::JobManifest job_;
+  int64_t slot_ = 0;
 };
 
 // True for the first process of the job to ask about this topic. Where the folder cannot tell, `fallback`.
 bool is_first_to_say(const fs::path& recording, std::string_view topic, bool fallback);
+bool has_been_said(const fs::path& recording, std::string_view topic);
+// Lets another process be the first.
+void forget_topic(const fs::path& recording, std::string_view topic);
 
 }  // namespace strait::launch

@@ -43,7 +43,8 @@ void GpuReader::add(const trace::Call& call, int64_t gap_ns, RankSummary& summar
   if (function.is_kernel()) {
     if (call.get(kBatch) != 0 || function.is(format::kCommunicates) || call.start_ns < start_ns_) return;
     summary_.compute_ns += call.time_ns();
-    const uint64_t key = mix(mix(mix(function.symbol, call.get(kGridX)), call.get(kGridY)), call.get(kGridZ));
+    uint64_t key = mix(1, function.symbol);
+    for (const format::FieldKind side : {kGridX, kGridY, kGridZ}) key = mix(key, call.get(side));
     if (kernels_.size() == kMostKernels && !kernels_.contains(key)) return;
     KernelTimes& times = kernels_[key];
     times = {times.count + 1, times.time_ns + call.time_ns()};
@@ -72,6 +73,7 @@ void GpuReader::take(const GpuOperation& operation) {
   if (is_numbered) add_arrival(operation, arrival);
   if (purpose_ != Purpose::kWaits) return;
   summary_.gpu = operation.gpu;
+  summary_.partners[operation.launch_site] = operation.channel.is_collective() ? operation.ranks - 1 : 1;
   summary_.is_whole &= is_numbered;
   if (operation.state != State::kPending) ++(has_run && is_numbered ? summary_.matched : summary_.unmatched);
   if (!job_.has_finished) note_progress(operation);
@@ -123,9 +125,12 @@ void GpuReader::add_host_call(int64_t start_ns, int64_t end_ns) {
 
 void GpuReader::add_communication(const GpuOperation& operation) {
   if (std::exchange(has_new_host_calls_, false)) host_calls_.sort();
-  const int64_t until_ns = whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
-  whole_->communication_ns += host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
+  const int64_t until_ns =
+      whole_->left_by != trace::kEmptyWord ? std::min(operation.end_ns, whole_->end_ns) : operation.end_ns;
+  whole_->communication_ns +=
+      host_calls_.idle_ns(std::max({operation.exposed_ns, end_ns_, whole_->start_ns}), until_ns);
   whole_->end_ns = std::max(whole_->end_ns, until_ns);
+  whole_->note_history();
   end_ns_ = std::max(end_ns_, until_ns);
 }
 
