@@ -80,7 +80,7 @@ def test_every_region_has_its_event_thread_and_arguments(ask, ring):
 def test_processes_and_threads_are_labelled_by_their_system_ids(ask, ring):
     pids = sorted((rank["pid"],) * 2 for rank in Report(ring)["recorded"])
     assert ask("select id, pid from rocpd_info_process order by id") == pids
-    assert ask("select id, tid from rocpd_info_thread where name != 'strait' order by id") == pids
+    assert ask("select id, tid from rocpd_info_thread where name not like '% strait' order by id") == pids
 
 
 def test_counters_hang_from_a_cpu_agent(ask):
@@ -110,7 +110,8 @@ def test_ranks_keep_their_skew(ask, ring):
     [starts] = query_perfetto(
         ring / "perfetto-trace.pftrace",
         """
-        select ts - (select min(ts) from slice) from slice where name = 'MPI_Init' order by 1""",
+        select ts - (select min(ts) from slice where category = 'mpi')
+        from slice where name = 'MPI_Init' order by 1""",
     )
     assert (
         ask("select start - (select min(start) from regions) from regions where name = 'MPI_Init' order by 1")

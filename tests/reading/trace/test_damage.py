@@ -19,7 +19,9 @@ EVENTS, DEFINITIONS = 1, 2
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("halo") / "out"
-    OPEN_MPI_4.record(2, folder, OPEN_MPI_4.compile(ROOT / "examples/halo.c"))
+    # The tests choose a chunk of calls by its position, among which those of samples would come at random.
+    flags = ("--output-format", "raw", "--sample=off")
+    OPEN_MPI_4.record(2, folder, OPEN_MPI_4.compile(ROOT / "examples/halo.c"), flags=flags)
     return folder
 
 
@@ -63,7 +65,7 @@ def test_no_arrow_is_guessed_across_a_hole(log):
     # In each step the receive is request 1 or 2 of four, and the send 3 or 4.
     slices, arrows = query_perfetto(
         "trace",
-        "select count(*) from slice where category != 'sampling'",
+        "select count(*) from slice",
         """
         select distinct (extract_arg(a.arg_set_id, 'debug.request') - 1) / 4
                         - (extract_arg(b.arg_set_id, 'debug.results[0].request') - 1) / 4

@@ -49,7 +49,9 @@ def test_threads_that_return_exit_and_are_cancelled():
 
 
 def test_threads_that_call_the_programs_free_as_they_end_leave_no_memory_behind():
-    result = instrument(build("allocator.c", "-fno-builtin"), flags=("-R", "^free$", "^work$"))
+    # The sampler keeps the mappings of up to 256 threads for the next ones.
+    flags = ("--env", "STRAIT_USE_SAMPLING=off", "-R", "^free$", "^work$")
+    result = instrument(build("allocator.c", "-fno-builtin"), flags=flags)
     assert int(result.stdout) < 30
     assert counts()["work"] == 200
 
