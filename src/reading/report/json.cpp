@@ -6,6 +6,7 @@
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
+#include "reading/report/stacks.h"
 #include "reading/report/steps.h"
 #include "reading/trace/arguments.h"
 #include "reading/trace/contexts.h"
@@ -165,6 +166,7 @@ void write_report(Writer& out, const Subject& subject) {
                     {"transport", by_rank(list_transport)},
                     {"samples", by_rank(list_samples)},
                     {"libraries", by_rank(list_libraries)},
+                    {"stacks", json::lines([&](Writer& items) { list_stacks(items, subject); })},
                     {"open_calls", by_rank(list_whereabouts<false>)},
                     {"last_calls", by_rank(list_whereabouts<true>)},
                     {"open_requests", by_rank(list_open_requests)}});

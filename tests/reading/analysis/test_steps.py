@@ -2,6 +2,8 @@
 
 import json
 import random
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -9,9 +11,11 @@ from pytest import approx
 
 from reading.analysis.test_waits import DELAY, WORK, ring
 from reading.analysis.test_workers import alone, together
+from recording.probes.mpi.test_applications import MELT
+from support import nvidia
 from support.logs import Job
 from support.stacks import OPEN_MPI_4
-from support.tools import STRAIT, Report, run
+from support.tools import STRAIT, Report, require, run
 
 
 def write(job, folder="out", **options):
@@ -89,6 +93,16 @@ def test_a_solver_that_was_killed_is_not_taken_for_the_step():
     assert Report(write(program(text), finish=False))["steps"] is None
 
 
+def test_checkpoints_that_take_nearly_all_the_time_are_not_the_steps():
+    job = Job(2)
+    for step in range(40):
+        if step % 10 == 9:
+            reduce(job, 1, work=1000 * WORK)
+        reduce(job, 2)
+    steps = Report(write(job))["steps"]
+    assert (steps["count"], [slow["step"] for slow in steps["slow"]]) == (40, [9, 19, 29, 39])
+
+
 def test_a_short_loop_before_the_real_work_is_no_step():
     job = program("2" * 10)
     reduce(job, 3, work=100 * WORK)
@@ -103,18 +117,31 @@ def test_ranks_that_disagree_give_no_steps():
     assert Report(write(job))["steps"] is None
 
 
+@pytest.mark.parametrize("calls_per_step, count", [(3, 10), (30, 300)])
+def test_the_main_thread_has_the_loop_unless_it_only_looks_in(calls_per_step, count):
+    job = Job(2)
+    for number, rank in enumerate(job):
+        helper = rank.thread()
+        for _ in range(10):
+            rank.work(WORK).send(1 - number, line=2)
+            for _ in range(calls_per_step):
+                helper.work(WORK // calls_per_step).send(1 - number, line=3)
+    assert Report(write(job))["steps"]["count"] == count
+
+
 def test_sites_without_contexts_give_no_steps():
     assert Report(program("2" * 30).write("out"))["steps"] is None
 
 
-def test_a_loop_over_the_neighbours_is_one_step():
+@pytest.mark.parametrize("works, count", [((WORK, 0), 12), ((WORK, WORK), 24)])
+def test_a_burst_over_the_neighbours_is_one_step_but_a_changing_peer_is_not(works, count):
     job = Job(3)
     for _ in range(12):
-        for shift in (1, 2):
-            sent = [rank.work(WORK).send((number + shift) % 3, line=2) for number, rank in enumerate(job)]
+        for shift, work in zip((1, 2), works):
+            sent = [rank.work(work).send((number + shift) % 3, line=2) for number, rank in enumerate(job)]
             for number, rank in enumerate(job):
                 rank.recv((number - shift) % 3, until=max(sent), line=3)
-    assert Report(write(job))["steps"]["count"] == 12
+    assert Report(write(job))["steps"]["count"] == count
 
 
 def test_the_efficiency_and_the_path_are_of_the_steady_steps():
@@ -173,4 +200,19 @@ def test_a_real_program_with_wrappers_inner_iterations_and_duplicated_calls():
     loops = OPEN_MPI_4.compile(Path(__file__).parent / "programs/loops.c", "-O2")
     OPEN_MPI_4.record(2, "out", loops)
     steps = Report("out")["steps"]
-    assert (steps["count"], steps["slow"][0]["step"]) == (30, 17)
+    assert steps["count"] == 30 and {17, 22} <= {slow["step"] for slow in steps["slow"]}
+
+
+@pytest.mark.parametrize("name, count", [("training", 45), ("compiling", 40)])
+def test_a_python_loop_on_a_gpu_without_mpi(name, count):
+    command = (sys.executable, Path(__file__).parent / f"programs/{name}.py", nvidia.driver())
+    run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", *command, env=nvidia.installed())
+    assert Report("out")["steps"]["count"] == count
+
+
+def test_lammps_has_as_many_steps_as_its_run():
+    require(shutil.which("lmp") and MELT.exists(), "lammps and its examples")
+    script = MELT.read_text().replace("every 20 delay 0 check no", "every 1 delay 0 check yes")
+    Path("in.melt").write_text(script.replace("250", "87"))
+    OPEN_MPI_4.record(2, "out", "lmp", "-in", "in.melt", "-log", "none")
+    assert Report("out")["steps"]["count"] == 87

@@ -25,8 +25,9 @@ bool may_mark_steps(const trace::Function& function) {
   using enum format::Operation;
   using format::Topic;
   if (function.is_span || function.is_region || function.is(format::kSetUp)) return false;
-  if (function.is(Topic::kGpu))
+  if (function.is(Topic::kGpu)) {
     return function.is(kLaunch) || function.is(kSynchronise) || function.is(kCopy);
+  }
   return !function.is(Topic::kOther) && !function.is(Topic::kCommunicator) &&
          !function.is(format::Paradigm::kTransport);
 }
@@ -39,8 +40,10 @@ std::vector<const trace::Process*> choose_followed(const trace::Recording& recor
   for (const trace::Process& process : recording.processes) {
     if (process.launch != 0) return {};
     const auto marks_steps = [](const trace::Function* f) { return f != nullptr && may_mark_steps(*f); };
-    if (std::ranges::any_of(process.functions, marks_steps))
+    if (std::ranges::any_of(process.functions, marks_steps) ||
+        std::ranges::any_of(process.named, marks_steps)) {
       (process.must_finish ? ranks : others).push_back(&process);
+    }
   }
   if (ranks.size() > kMostFollowed) return {ranks.front(), ranks[ranks.size() / 2], ranks.back()};
   if (!ranks.empty()) return ranks;
@@ -58,11 +61,20 @@ std::vector<std::vector<uint64_t>> number_places(std::span<const trace::Location
   for (size_t site = 0; site < locations.size(); ++site) {
     for (const trace::Frame& frame : locations[site].frames) {
       if (frame.owner == trace::Owner::kSystem && !frame.is_script) continue;
-      places[site].push_back(frame.line != 0 ? mix(mix(hash(frame.file), hash(frame.function)), frame.line)
-                                             : mix(hash(frame.module), frame.address));
+      const uint64_t function = frame.line != 0 ? mix(hash(frame.file), hash(frame.function))
+                                                : mix(hash(frame.module), frame.address);
+      places[site].push_back(steps::place_in(function, frame.line));
     }
   }
   return places;
+}
+
+// The part of the stack that ends with its innermost frame of a script, or 0.
+uint32_t innermost_script(const trace::Recording& recording, uint32_t stack) {
+  while (stack != 0 && !recording.modules[recording.sites[recording.stacks[stack].site].module].is_script()) {
+    stack = recording.stacks[stack].caller;
+  }
+  return stack;
 }
 
 class StepFinder final : public Consumer {
@@ -86,18 +98,16 @@ class StepFinder final : public Consumer {
 
   // The main thread has the loop, unless it only looks in on the busiest now and then.
   void finish(const Ending& ending) override {
-    found_.reset();
     const auto calls = [](const Thread& thread) { return thread.tree ? thread.tree->calls() : 0; };
-    const auto busiest = std::ranges::max_element(threads_, {}, calls) - threads_.begin();
-    for (ptrdiff_t index = 0; index < std::ssize(threads_) && ending.damaged_chunks == 0; ++index) {
-      const bool is_main = process_.threads[index].tid == process_.pid;
-      std::optional<Steps> steps =
-          is_main || index == busiest ? steps_of(threads_[index], ending) : std::nullopt;
-      if (!steps) continue;
-      if (!found_ ||
-          (is_main ? 2 * steps->count() > found_->count() : steps->count() >= 2 * found_->count())) {
-        found_ = std::move(steps);
-      }
+    const auto busiest = std::ranges::max_element(threads_, {}, calls);
+    const auto main =
+        threads_.begin() +
+        (std::ranges::find(process_.threads, process_.pid, &trace::Thread::tid) - process_.threads.begin());
+    const bool has_main = main != threads_.end();
+    found_ = has_main ? steps_of(*main, ending) : std::nullopt;
+    if (busiest != main && (!has_main || calls(*main) < calls(*busiest) / 20)) {
+      std::optional<Steps> steps = steps_of(*busiest, ending);
+      if (steps && (!found_ || steps->count() >= 2 * found_->count())) found_ = std::move(steps);
     }
     threads_.clear();
   }
@@ -108,6 +118,9 @@ class StepFinder final : public Consumer {
   struct Leaf {
     int64_t peer;
     VisitTree::Node node;
+    uint32_t site;
+    trace::StringId function;
+    int64_t since_ns;  // the end of the call before its first
   };
   struct Thread {
     std::unique_ptr<VisitTree> tree;
@@ -150,14 +163,14 @@ class StepFinder final : public Consumer {
     std::ranges::reverse(path);
     const VisitTree::Node node = thread.tree->add_leaf(std::move(path), thread.calls.end_ns);
     thread.leaves.resize(std::max<size_t>(thread.leaves.size(), call.point + 1));
-    thread.leaves[call.point].push_back({peer, node});
+    thread.leaves[call.point].push_back({peer, node, call.site, call.function->name, thread.calls.end_ns});
     return node;
   }
 
   std::optional<Steps> steps_of(Thread& thread, const Ending& ending) const {
     if (!thread.tree || thread.tree->leaves() == kMostLeaves) return {};
     // Where calls are missing, so may steps be.
-    if (ending.gap_ns != INT64_MAX) return {};
+    if (ending.gap_ns != INT64_MAX || ending.damaged_chunks != 0) return {};
     const std::vector<steps::Visits> nodes = thread.tree->finish();
     // A rank that is alone has no neighbours, and makes its few calls only when it prints.
     const auto is_between_ranks = [](const steps::Visits& node) {
@@ -166,8 +179,32 @@ class StepFinder final : public Consumer {
     if (process_.world_size == 1 && std::ranges::all_of(nodes, is_between_ranks)) return {};
     const bool was_cut_short = process_.must_finish ? !process_.finished : !process_.exited;
     std::optional<Steps> steps = steps::find_main_loop(nodes, thread.calls, was_cut_short);
-    if (steps) steps->rank = process_.rank;
+    if (!steps) return {};
+    steps->rank = process_.rank;
+    add_compiling_step(thread, *steps);
     return steps;
+  }
+
+  // The first call of a function that is compiled just in time goes through the scripts of its framework.
+  // Later ones go straight from the same line to the same call, and only those have been counted.
+  void add_compiling_step(const Thread& thread, Steps& steps) const {
+    const trace::Recording& recording = pass_.recording;
+    const uint32_t line = innermost_script(recording, recording.sites[steps.site].stack);
+    int64_t start_ns = steps.loop().start_ns;
+    bool is_same_work = false;
+    for (const std::vector<Leaf>& leaves : thread.leaves) {
+      if (line == 0 || leaves.empty() || leaves.front().since_ns >= steps.loop().start_ns) continue;
+      const uint32_t stack = recording.sites[leaves.front().site].stack;
+      uint32_t caller = innermost_script(recording, stack);
+      const bool is_detour = caller > line;
+      while (caller > line) caller = recording.stacks[caller].caller;
+      if (caller != line) continue;
+      start_ns = std::min(start_ns, leaves.front().since_ns);
+      is_same_work |= is_detour && leaves.front().function == steps.function;
+    }
+    if (!is_same_work) return;
+    for (Steps::End& end : steps.ends) ++end.step;
+    steps.ends.insert(steps.ends.begin(), {-1, start_ns});
   }
 
   const std::vector<std::vector<uint64_t>>& places_;

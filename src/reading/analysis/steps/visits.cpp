@@ -10,8 +10,17 @@ constexpr int64_t kFirstVisits = 16;
 constexpr size_t kLongestVisits = 16;
 constexpr size_t kMostKeptInTree = size_t{1} << 18U;
 constexpr size_t kFewestKept = 64;
+constexpr uint64_t kLineBits = (uint64_t{1} << 24U) - 1;
 
 }  // namespace
+
+uint64_t place_in(uint64_t function, int line) { return (function & ~kLineBits) | (line & kLineBits); }
+
+bool is_on_later_line(const Visits& node, const Visits& other) {
+  const auto [own, theirs] = std::ranges::mismatch(node.path, other.path);
+  return own != node.path.end() && theirs != other.path.end() && *theirs > kLineBits &&
+         (*own ^ *theirs) <= kLineBits && *own > *theirs;
+}
 
 // So far, the upper part has had the very visits of the lower.
 VisitTree::Node VisitTree::split(Node node, uint32_t depth) {
@@ -54,10 +63,12 @@ VisitTree::Node VisitTree::add_leaf(std::vector<uint64_t> path, int64_t since_ns
 
 // Multiples of the golden ratio spread evenly, and fall in with no period of the program's.
 [[gnu::always_inline]] inline bool VisitTree::is_kept(const Visit& visit, uint32_t halvings) const {
+  // A step's number may differ from its visit's by one.
+  const auto is_near = [&](int64_t step) { return std::abs(visit.number - step) <= 1; };
   const auto holds = [&](int64_t time_ns) { return visit.since_ns <= time_ns && time_ns < visit.end_ns; };
   return static_cast<uint64_t>(visit.number) * 0x9e37'79b9'7f4a'7c15 <= UINT64_MAX >> halvings ||
          visit.number < kFirstVisits ||
-         (focus_.steps && (visit.number == focus_.steps->first || visit.number == focus_.steps->last)) ||
+         (focus_.steps && (is_near(focus_.steps->first) || is_near(focus_.steps->last))) ||
          holds(focus_.window.start_ns) || holds(focus_.window.end_ns);
 }
 
@@ -129,8 +140,14 @@ std::vector<Visits> VisitTree::finish() {
       nodes_[child].visits.outer_count = std::max(visits.outer_count, visits.count());
       pending.push_back(child);
     }
-    if (visits.count() <= visits.outer_count) continue;
+    const bool is_of_peer =
+        branch.parent != 0 && nodes_[branch.parent].depth + 1 == paths_[branch.path].size();
+    if (visits.count() == visits.outer_count || (visits.count() < visits.outer_count && !is_of_peer)) {
+      continue;
+    }
     if (visits.kept.back().number != visits.last.number) visits.kept.push_back(visits.last);
+    const std::vector<uint64_t>& path = paths_[branch.path];
+    visits.path.assign(path.begin(), path.begin() + std::min<ptrdiff_t>(branch.depth, std::ssize(path)));
     repeating.push_back(std::move(visits));
   }
   return repeating;
