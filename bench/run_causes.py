@@ -2,7 +2,6 @@
 """Runs Debian's LAMMPS, GROMACS and Quantum ESPRESSO with an uneven and an even input, on two ranks, and
 compares the cause that Strait names with the program's own timers. The machine should be quiet."""
 
-import argparse
 import json
 import os
 import re
@@ -16,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from jobs import BENCH, ENVIRONMENT, open_mpi
+from run_findings import TOLERANCE, make_parser
 
 INPUTS = BENCH / "causes"
-TOLERANCE = 0.1
 MPIRUN = "-n 2 --bind-to core --mca plm_rsh_agent false --mca btl self,vader --mca oob_tcp_if_include lo"
 
 
@@ -111,7 +110,7 @@ APPLICATIONS = {
 
 def record(strait: Path, command: list[str], output: str) -> tuple[str, list[Any]]:
     """What the program prints, and those of Strait's findings that name a function."""
-    recorder = [strait, "run", "-o", output, "--output-format", "raw", "--"]
+    recorder = [str(strait), "run", "-o", output, "--output-format", "raw", "--"]
     printed = run(open_mpi("mpirun"), *MPIRUN.split(), *recorder, *command)
     findings = json.loads(run(strait, "report", output, "--json"))["findings"]
     return printed, [finding for finding in findings if finding["cause"] and finding["cause"]["function"]]
@@ -143,11 +142,7 @@ def check(strait: Path, name: str, fixtures: Path | None) -> bool:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=APPLICATIONS, action="append", help="run one; may be repeated")
-    parser.add_argument("--strait", type=Path, default=BENCH.parent / "build/bin/strait")
-    parser.add_argument("--store", type=Path, metavar="DIR", help="keep the recordings here, for the tests")
-    options = parser.parse_args()
+    options = make_parser(__doc__, APPLICATIONS).parse_args()
     fixtures = options.store and options.store.resolve()
     strait = options.strait.resolve()
     print(f"{'':10}{'timer':10}{'its ms':>10}{'found':>10}{'error':>8}")

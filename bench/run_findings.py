@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -160,11 +161,16 @@ def check(strait: Path, name: str, folder: Path, fixtures: Path | None) -> bool:
     return not faults
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=EXAMPLES, action="append", help="run one example; may be repeated")
+def make_parser(description: str, names: Collection[str]) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--only", choices=names, action="append", help="run one program; may be repeated")
     parser.add_argument("--strait", type=Path, default=BENCH.parent / "build/bin/strait")
     parser.add_argument("--store", type=Path, metavar="DIR", help="keep the recordings here, for the tests")
+    return parser
+
+
+def main() -> int:
+    parser = make_parser(__doc__, EXAMPLES)
     parser.add_argument(
         "--gpu", action="store_true", help="run those that need one NVIDIA GPU, on a real one"
     )

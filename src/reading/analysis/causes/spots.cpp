@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reading/trace/contexts.h"
+#include "reading/trace/names.h"
 
 namespace strait::analysis::causes {
 
@@ -57,7 +58,8 @@ SpotId Spots::of_sample(uint32_t stack, bool is_asleep) {
 }
 
 SpotId Spots::of_range(SpotId outer, uint32_t function) {
-  const std::string& name = recording_.strings[recording_.functions[function].name];
+  std::string name = recording_.strings[recording_.functions[function].name];
+  if (recording_.functions[function].is(format::Operation::kFunction)) name = trace::short_name(name, "");
   const Frame& frame =
       ranges_.try_emplace(function, Frame{.function = name, .owner = Owner::kUser}).first->second;
   return child_of(child_of(spots_[outer].parent, frame, {}, false), frame, {Manner::kUnknown}, true);

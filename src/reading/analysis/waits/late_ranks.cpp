@@ -97,7 +97,8 @@ class Explainer {
     const trace::Location& location = evidence_.locations[at.site];
     const std::vector<const trace::Frame*> context =
         context_of(evidence_.recording, evidence_.locations, at.site);
-    const bool is_wrapper = context.size() > 1 && !location.function.empty() &&
+    const bool is_wrapper = culprit.source == causes::kSamples && context.size() > 1 &&
+                            !location.function.empty() &&
                             !culprit.suspect.callers.contains(location.function);
     return is_wrapper ? location.function : evidence_.recording.strings[name_of(at)];
   }
@@ -107,6 +108,10 @@ class Explainer {
     if (delays.front()->is_leftover)
       return "This is what the functions in the other findings leave unexplained.";
     if (!has_samples(evidence_.recording)) return "";
+    const auto sees_sleep = [](const RankProfile& rank) { return rank.samples.real_time; };
+    if (std::ranges::none_of(evidence_.profile.ranks, sees_sleep)) {
+      return "Samples of CPU time name no cause. Without `--sample`, blocked time is sampled too.";
+    }
     std::vector<const causes::Account*> accounts;
     for (const Delay* delay : delays) {
       for (const causes::Claim& claim : delay->claims) accounts.push_back(claim.account);
