@@ -4,6 +4,8 @@
 #include <bit>
 #include <utility>
 
+#include "reading/analysis/endpoints/gpu_operation.h"
+
 namespace strait::analysis::causes {
 namespace {
 
@@ -15,10 +17,10 @@ constexpr int64_t kSampleDelayNs = 200'000'000;
 // A sleep is seen only at a look, and those are about this far apart.
 constexpr int64_t kSleepErrorNs = 10'000'000;
 
-// These bound the memory, at some 50 MB each, whatever the ranks and the length of the run.
-constexpr size_t kMostPending = size_t{1} << 20U;
-constexpr size_t kMostSums = size_t{1} << 19U;
-constexpr size_t kMostArrivals = size_t{1} << 20U;
+// These bound the memory, at 15 to 60 MB each, whatever the ranks and the length of the run.
+constexpr size_t kMostPending = size_t{1} << 18U;
+constexpr size_t kMostSums = size_t{1} << 18U;
+constexpr size_t kMostArrivals = size_t{1} << 18U;
 constexpr size_t kMostSightings = size_t{1} << 20U;
 
 int64_t error_ns(const Sighting& sighting) {
@@ -54,7 +56,8 @@ void Ledger::start_job(std::span<const trace::Process* const> processes) {
   members_.clear();
   may_be_observed_ = false;
   for (const trace::Process* process : processes) {
-    members_.push_back({process->rank, !process->sampled_threads.empty(), &totals_[process->rank]});
+    members_.push_back({process->rank, !process->sampled_threads.empty(),
+                        endpoints::calls_gpu_collectives(*process), &totals_[process->rank]});
     may_be_observed_ |= !process->sampled_threads.empty() || !process->named.empty();
   }
 }
@@ -70,6 +73,7 @@ void Ledger::file(Member& member, const Observation& observation) {
   if (kind == kNewRange) return member.ranges.push_back(spots_.of_range(member.ranges[outer_range], subject));
   const SpotId spot = kind == kInRange ? member.ranges[subject] : spots_.of_sample(subject, kind == kAsleep);
   if (spot == kNoSpot || time_ns <= 0) return;
+  if (member.has_gpu_collectives && spots_[spot].conduct.manner == Manner::kWaitingForGpu) return;
   const Source source = kind == kInRange ? kRanges : kind == kOtherThread ? kOtherThreads : kSamples;
   has_source_[source] = true;
   (*member.totals)[source][spot] += time_ns;
@@ -175,7 +179,7 @@ void Ledger::forget_lesser_sums() {
 void Ledger::settle(int64_t ended_ns) {
   if (!may_be_observed_) return;
   const int64_t now_ns = pending_.empty() ? ended_ns : pending_.front().lateness.until_ns[kLate];
-  const size_t most = std::max<size_t>(kMostSightings / members_.size(), 512);
+  const size_t most = std::max<size_t>(kMostSightings / members_.size(), 256);
   for (Member& member : members_) {
     for (const Observation& observation : std::exchange(member.unsorted, {})) file(member, observation);
     for (Track& track : member.tracks) track.tidy(now_ns, most);

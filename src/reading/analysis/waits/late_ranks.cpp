@@ -99,6 +99,7 @@ class Explainer {
         context_of(evidence_.recording, evidence_.locations, at.site);
     const bool is_wrapper = culprit.source == causes::kSamples && context.size() > 1 &&
                             !location.function.empty() &&
+                            location.frames.back().owner == trace::Owner::kUser &&
                             !culprit.suspect.callers.contains(location.function);
     return is_wrapper ? location.function : evidence_.recording.strings[name_of(at)];
   }
