@@ -9,6 +9,7 @@ target_link_libraries(record_script PRIVATE strait_record)
 
 add_executable(unit_tests
   base/json_test.cpp base/text_test.cpp reading/analysis/coverage_test.cpp reading/export/sqlite_pages_test.cpp
+  reading/analysis/track_test.cpp
   reading/findings/findings_test.cpp reading/trace/demangle_test.cpp reading/trace/meanings_test.cpp
   recording/format/secrets_test.cpp recording/format/varint_test.cpp recording/probes/gpu/masks_test.cpp
   recording/record/round_trip_test.cpp ../src/recording/probes/gpu/identity.cpp
