@@ -1,4 +1,4 @@
-"""Three real NCCL ranks on one GPU, over loopback, with the fault that the argument names. Start it with torchrun."""
+"""Three real NCCL ranks that torchrun starts on one GPU, with the fault that the argument names."""
 
 import os
 import sys
@@ -116,7 +116,9 @@ def train(fault):
 
 
 # NCCL takes ranks with different host ids for different machines, and so lets them share a GPU.
-os.environ.update(NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", GLOO_SOCKET_IFNAME="lo")
+os.environ.update(
+    NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", GLOO_SOCKET_IFNAME="lo"
+)
 torch.cuda.set_device(0)
 dist.init_process_group("nccl", device_id=torch.device("cuda:0"))
 train(sys.argv[1])
