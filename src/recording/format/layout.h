@@ -182,14 +182,14 @@ enum class Definition : uint8_t {
   kDropped = 15,  // count; who dropped that many records before they reached the log
   kNotice = 16,   // ; a warning about what is not recorded
   // A stack is its innermost frame, and the stack of that frame's caller. An interrupted frame has the
-  // address one byte past its instruction. The modules of stacks have negative ids.
+  // address one byte past its instruction.
   kStack = 17,          // id, the caller's id or 0, module, return address within the module
   kSampledThread = 18,  // id, the kernel's id; name, which a later definition may change
   // Since version 3. The frames of a script, such as Python's, are a tree of their own, and its functions and
   // frames each have their own ids, from 1. A frame's id is larger than its caller's.
   kScriptFunction = 19,  // id; file, name
   kScriptFrame = 20,     // id, the caller's id or 0, function, line, 1 if native code called it
-  kInterpreter = 21,     // module, start and end within it of the native function that evaluates frames
+  kInterpreter = 21,     // module, start and end within it of a part of the native function that evaluates frames
   // Takes its id from the stacks'. Readers put the script's frames in the place of the interpreter's.
   kMixedStack = 22,  // id, native stack or 0, innermost script frame
   // Takes its id from the sites'. The stack's innermost frame is where the traced call returns to.

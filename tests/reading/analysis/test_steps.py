@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import sys
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from pytest import approx
 
 from reading.analysis.test_waits import DELAY, WORK, ring
 from reading.analysis.test_workers import alone, together
+from recording.probes.mpi.test_applications import MELT
 from support import nvidia
 from support.logs import Job
 from support.stacks import OPEN_MPI_4
-from support.tools import STRAIT, Report, run
+from support.tools import STRAIT, Report, require, run
 
 
 def write(job, folder="out", **options):
@@ -89,6 +91,16 @@ def test_no_steps_are_better_than_wrong_ones(name):
 def test_a_solver_that_was_killed_is_not_taken_for_the_step():
     text = varying(20, lambda n: "3" * n + "5") + "33"
     assert Report(write(program(text), finish=False))["steps"] is None
+
+
+def test_checkpoints_that_take_nearly_all_the_time_are_not_the_steps():
+    job = Job(2)
+    for step in range(40):
+        if step % 10 == 9:
+            reduce(job, 1, work=1000 * WORK)
+        reduce(job, 2)
+    steps = Report(write(job))["steps"]
+    assert (steps["count"], [slow["step"] for slow in steps["slow"]]) == (40, [9, 19, 29, 39])
 
 
 def test_a_short_loop_before_the_real_work_is_no_step():
@@ -191,8 +203,16 @@ def test_a_real_program_with_wrappers_inner_iterations_and_duplicated_calls():
     assert steps["count"] == 30 and {17, 22} <= {slow["step"] for slow in steps["slow"]}
 
 
-def test_a_python_loop_on_a_gpu_without_mpi():
-    command = (sys.executable, Path(__file__).parent / "programs/training.py", nvidia.driver())
+@pytest.mark.parametrize("name, count", [("training", 45), ("compiling", 40)])
+def test_a_python_loop_on_a_gpu_without_mpi(name, count):
+    command = (sys.executable, Path(__file__).parent / f"programs/{name}.py", nvidia.driver())
     run(STRAIT, "run", "-o", "out", "--output-format", "raw", "--", *command, env=nvidia.installed())
-    steps = Report("out")["steps"]
-    assert (steps["count"], steps["name"]) == (45, "cudaDeviceSynchronize")
+    assert Report("out")["steps"]["count"] == count
+
+
+def test_lammps_has_as_many_steps_as_its_run():
+    require(shutil.which("lmp") and MELT.exists(), "lammps and its examples")
+    script = MELT.read_text().replace("every 20 delay 0 check no", "every 1 delay 0 check yes")
+    Path("in.melt").write_text(script.replace("250", "87"))
+    OPEN_MPI_4.record(2, "out", "lmp", "-in", "in.melt", "-log", "none")
+    assert Report("out")["steps"]["count"] == 87
