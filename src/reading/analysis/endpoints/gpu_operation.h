@@ -7,6 +7,9 @@
 
 namespace strait::analysis::endpoints {
 
+// Work that has ended is in the log within this time.
+inline constexpr int64_t kLoggedWithinNs = 1'000'000'000;
+
 // The operations of one member of a communicator that keep their order: its collectives, or its messages to
 // or from one peer. Ranks are the communicator's.
 struct GpuChannel {

@@ -10,8 +10,6 @@ using format::FieldRole;
 using format::Operation;
 using trace::Call;
 
-// Work that has ended is in the log within this time.
-constexpr int64_t kLoggedWithinNs = 1'000'000'000;
 // Far more than the streams of a process can have queued.
 constexpr size_t kMostHeld = size_t{1} << 17U;
 constexpr size_t kFewestCalls = 1024;

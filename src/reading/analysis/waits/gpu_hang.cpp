@@ -12,8 +12,7 @@
 namespace strait::analysis::waits {
 namespace {
 
-// By then, all the work that has ended is in the log.
-constexpr int64_t kShortestHangNs = 2'000'000'000;
+constexpr int64_t kShortestHangNs = 2 * endpoints::kLoggedWithinNs;
 constexpr size_t kMostLines = 4;
 
 // One operation that ranks are in, with the job's ranks by how far they have come.
@@ -38,8 +37,8 @@ class GpuHangFinder {
     for (auto& [key, instance] : instances_) place_the_others(instance);
     // After a mismatch, ranks wait in whatever it has put out of step.
     for (auto& [key, instance] : instances_) {
- if (mismatch_.empty()) find_stuck(instance);
-}
+      if (mismatch_.empty()) find_stuck(instance);
+    }
     for (auto& [key, instance] : instances_) keep(std::move(instance));
     add_creations();
     hang_.lines.resize(std::min(hang_.lines.size(), kMostLines));

@@ -41,6 +41,7 @@ class GpuExplainer {
   GpuExplainer(const Evidence& evidence, const Blame& blame) : evidence_(evidence), blame_(blame) {}
 
   void explain(std::vector<Finding>& findings) {
+    const std::set<int64_t> sharing = find_sharing_ranks(evidence_, blame_);
     std::vector<Finding> kept;
     std::map<int64_t, size_t> slow;  // by rank: its finding among those
     for (Finding& finding : findings) {
@@ -53,6 +54,8 @@ class GpuExplainer {
       const bool has_host_code = finding.cause && finding.cause->kind != Cause::Kind::kSynchronisation;
       if (gpu.summary == nullptr ||
           scaled(100, gpu.excess_ns, gpu.late_ns) < (has_host_code ? kDecisivePercent : kLeastPercent)) {
+        // It waits for a GPU that has no more of its work than of the others', and so for their turns.
+        if (is_on_gpu && finding.cause && !has_host_code && sharing.contains(finding.rank)) continue;
         if (is_on_gpu) blame_host(gpu, finding);
         kept.push_back(std::move(finding));
       } else if (const auto [entry, is_new] = slow.try_emplace(finding.rank, kept.size()); is_new) {
@@ -164,7 +167,8 @@ class GpuExplainer {
   }
 
   static void blame_host(const Comparison& gpu, Finding& finding) {
-    if (gpu.summary != nullptr && gpu.excess_ns < gpu.late_ns / 10) {
+    const bool waits = finding.cause && finding.cause->kind == Cause::Kind::kSynchronisation;
+    if (gpu.summary != nullptr && gpu.excess_ns < gpu.late_ns / 10 && !waits) {
       finding.evidence.emplace_back("Its host is late: its GPU computes for no longer than the others'.");
     }
     if (finding.cause) return;

@@ -166,7 +166,11 @@ class Sweeper {
       if (reader.summary().has_gap || !reader.has_left()) {
         // A gap lies somewhere in the last batch.
         const int64_t gap_ns = reader.summary().has_gap ? own.batch_start_ns : INT64_MAX;
-        status_.whole_until_ns = std::min({status_.whole_until_ns, reader.summary().end_ns, gap_ns});
+        const int64_t kernels_until_ns = reader.summary().gpu.matched != 0
+                                             ? job_.processes[own.member]->end_ns - endpoints::kLoggedWithinNs
+                                             : 0;
+        status_.whole_until_ns =
+            std::min({status_.whole_until_ns, std::max(reader.summary().end_ns, kernels_until_ns), gap_ns});
       }
     }
     std::vector<std::string> parcels(team_.size);

@@ -1,5 +1,8 @@
 #include "recording/probes/ccl/call.h"
 
+#include <sys/prctl.h>
+#include <unistd.h>
+
 #include <array>
 #include <atomic>
 #include <string_view>
@@ -9,7 +12,11 @@
 #include "recording/probes/ccl/nccl_abi.h"
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/launches.h"
+#include "recording/python/python.h"
+#include "recording/record/definitions.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/messages.h"
+#include "recording/record/stacks.h"
 #include "recording/record/system.h"
 #include "recording/record/traced_call.h"
 
@@ -42,6 +49,19 @@ CaptureQuery* find_capture_query(const Call& call) {
   return found != nullptr ? reinterpret_cast<CaptureQuery*>(found) : [](const void*, int*) { return 1; };
 }
 
+// PyTorch reduces gradients on a thread that has no Python frames, while the main one sleeps in backward().
+uintptr_t with_line_of_backward(uintptr_t return_address) {
+  if (!python::is_loaded || python::current_stack() != 0) return return_address;
+  const record::Undisturbed undisturbed;
+  std::array<char, 16> name{};
+  prctl(PR_GET_NAME, name.data());
+  if (!std::string_view(name.data()).starts_with("pt_autograd")) return return_address;
+  const uint32_t frame = python::log_capture(python::capture_other_thread(getpid()));
+  record::list_loaded_code();
+  const uint32_t stack = frame != 0 ? record::stack_id({&return_address, 1}, frame) : 0;
+  return stack != 0 ? record::context_site(stack, return_address) : return_address;
+}
+
 }  // namespace
 
 bool is_traced() {
@@ -72,7 +92,9 @@ bool Call::is_capturing(const void* stream) const {
 }
 
 int Call::run(std::initializer_list<int64_t> values, uint32_t batch, bool is_captured) const {
-  record::TracedCall traced(kEventTypes[function][static_cast<size_t>(vendor())], site, values);
+  record::TracedCall traced(kEventTypes[function][static_cast<size_t>(vendor())],
+                            is_enqueued(kFunctions[function].rule) ? with_line_of_backward(site) : site,
+                            values);
   const uint32_t outer_batch = gpu::set_batch(batch);
   inside_library = true;
   const int result = forward(arguments);
