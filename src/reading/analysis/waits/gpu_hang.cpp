@@ -130,10 +130,10 @@ class GpuHangFinder {
 
   // A member's rank in a communicator is known from its first operation there.
   [[nodiscard]] std::set<int64_t> others_in(const GpuChannel& channel) {
-    std::set<int64_t> others = members_[channel.communicator];
-    if (channel.is_collective()) return others;
+    if (channel.is_collective()) return members_[channel.communicator];
     const std::map<int32_t, int64_t>& ranks = ranks_[channel.communicator];
     if (const auto peer = ranks.find(channel.peer); peer != ranks.end()) return {peer->second};
+    std::set<int64_t> others = members_[channel.communicator];
     for (const auto& [local, rank] : ranks) others.erase(rank);
     return others.size() == 1 ? others : std::set<int64_t>();
   }
