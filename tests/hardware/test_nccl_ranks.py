@@ -26,8 +26,22 @@ def torchrun():
 @pytest.mark.parametrize("is_outside", [True, False], ids=["outside", "inside"])
 @pytest.mark.parametrize("fault", FAULTS)
 def test_the_fault_is_named_with_its_line(fault, is_outside):
-    strait = [STRAIT, "run", "-o", "out", "--output-format", "raw", "--hang-timeout", 5, "--on-hang", "abort", "--"]
+    strait = [
+        STRAIT,
+        "run",
+        "-o",
+        "out",
+        "--output-format",
+        "raw",
+        "--hang-timeout",
+        5,
+        "--on-hang",
+        "abort",
+        "--",
+    ]
     command = [*strait, *torchrun()] if is_outside else [*torchrun(), "--no-python", *strait, sys.executable]
-    result = run("timeout", "-k", 10, 60, *command, PROGRAM, fault, env=LOOPBACK, status=None if fault in HANGS else 0)
-    assert result.returncode not in (124, 137), "the launcher did not end the hang"
+    result = run(
+        "timeout", "-k", 10, 60, *command, PROGRAM, fault, env=LOOPBACK, status=None if fault in HANGS else 0
+    )
+    assert ("the job seems to hang" in result.stderr) == (fault in HANGS)
     check(fault, "out")

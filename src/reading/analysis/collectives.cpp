@@ -154,8 +154,9 @@ class BatchSums final : public Consumer {
     claim.bus_bytes = stays_on_gpu ? 0 : static_cast<double>(payload) * bus_factor(operation, ranks);
     // In place, a rank's own block stays where it is.
     claim.least_copied_bytes = ranks > 1 ? payload - payload / ranks : payload;
-    if (operation == Operation::kSend || operation == Operation::kPut)
+    if (operation == Operation::kSend || operation == Operation::kPut) {
       effect.messages = &found_.sent[member(call, peer)];
+    }
   }
 
   Collectives found_;

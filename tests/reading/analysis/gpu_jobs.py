@@ -85,7 +85,9 @@ class Gpu:
         """Returns when its kernel can start. With `joins`, it is in one group with the call before."""
         self.batches += not joins
         moved = {"received" if name == "ncclRecv" else "sent": size}
-        self.call(name, identity, gpu=self.number, batch=self.batches, datatype=TEXTS[datatype], **moved, **options)
+        self.call(
+            name, identity, gpu=self.number, batch=self.batches, datatype=TEXTS[datatype], **moved, **options
+        )
         return max(self.free, self.rank.now)
 
     def run(self, start, end, batch=0, grid=1):
@@ -150,15 +152,27 @@ class GpuJob(logs.Job):
         rank.threads = rank.threads[: int(self.mpi)] + [gpu.calls, gpu.work]
         (header, payload), *threads = super()._chunks(number, rank, finish)
         of_mpi = logs.RANK, logs.FINISHED, logs.COMMUNICATOR, logs.SHAPE
-        parts = [definition(*each) for each in logs.read_definitions(payload) if self.mpi or each[0] not in of_mpi]
+        parts = [
+            definition(*each) for each in logs.read_definitions(payload) if self.mpi or each[0] not in of_mpi
+        ]
         for name, (layer, flags, meaning, fields) in FUNCTIONS.items():
             kinds, roles = zip(*(FIELDS[field] for field in fields.split()))
             stored = struct.pack("<BBI", *meaning) + bytes(roles)
-            parts.append(definition(logs.SHAPE, (IDS[name], flags, *kinds), (name, layer, *fields.split(), "", stored)))
+            parts.append(
+                definition(logs.SHAPE, (IDS[name], flags, *kinds), (name, layer, *fields.split(), "", stored))
+            )
         parts += [definition(logs.TEXT, (key,), (text,)) for text, key in TEXTS.items()]
         for key, site in COUNTERS.items():
-            parts.append(definition(COUNTER, (site, IDS["sample"], number, 1), (f"{key} {number}", key, key, "")))
+            parts.append(
+                definition(COUNTER, (site, IDS["sample"], number, 1), (f"{key} {number}", key, key, ""))
+            )
         for identity, (key, _) in gpu.communicators.items():
             meaning = struct.pack("<BBI", COLLECTIVES, 0, 0)
-            parts.append(definition(logs.COMMUNICATOR, (key, logs.WORLD * (identity + 1) % 2**63, 0, 0), ("ncclCommInitRank", meaning)))
+            parts.append(
+                definition(
+                    logs.COMMUNICATOR,
+                    (key, logs.WORLD * (identity + 1) % 2**63, 0, 0),
+                    ("ncclCommInitRank", meaning),
+                )
+            )
         return [(header, b"".join(parts)), *threads]

@@ -1,5 +1,6 @@
 """What Strait must say of each fault in tests/hardware/programs/nccl_faults.py."""
 
+import functools
 import re
 
 from pytest import approx
@@ -12,14 +13,18 @@ HANGS = "hang", "graph_hang", "stuck", "operation"
 FAULTS = "none", "slow", "split", "slow_gpu", "pipeline", "graph", "size", *HANGS
 
 
-def at(text):
+def place_in(program, text):
     """The place of the one line that has the text."""
-    [number] = [number for number, line in enumerate(PROGRAM.read_text().splitlines(), 1) if text in line]
+    [number] = [number for number, line in enumerate(program.read_text().splitlines(True), 1) if text in line]
     return f"{PROGRAM.name}:{number}"
 
 
 def late_ranks(report):
-    return [found for found in report["findings"] if found["id"] in ("collective_imbalance", "late_sender", "late_receiver")]
+    return [
+        found
+        for found in report["findings"]
+        if found["id"] in ("collective_imbalance", "late_sender", "late_receiver")
+    ]
 
 
 def check_lateness(report, kind, name, waiters, cause="augment"):
@@ -37,10 +42,13 @@ def check_hang(report, pattern):
 
 
 def sums(report, name):
-    return [(row["count"], row["tied"], row["bytes_sent"]) for row in report["collectives"] if row["name"] == name]
+    return [
+        (row["count"], row["tied"], row["bytes_sent"]) for row in report["collectives"] if row["name"] == name
+    ]
 
 
-def check(fault, folder):
+def check(fault, folder, program=PROGRAM):
+    at = functools.partial(place_in, program)
     report = Report(folder)
     reduces = at("dist.all_reduce(data[: ELEMENTS // 2]")
     if fault == "none":
@@ -48,25 +56,37 @@ def check(fault, folder):
     elif fault == "slow":
         check_lateness(report, "collective_imbalance", "ncclAllReduce", 2)
         # DDP has one bucket in the first step, and then two.
-        assert sums(report, "ncclAllReduce") == [(2 * ALL_STEPS - 1,) * 2 + (ALL_STEPS * 4 * 4 * 513 * 512,)] * 3
+        assert (
+            sums(report, "ncclAllReduce") == [(2 * ALL_STEPS - 1,) * 2 + (ALL_STEPS * 4 * 4 * 513 * 512,)] * 3
+        )
     elif fault == "split":
         check_lateness(report, "collective_imbalance", "ncclAllReduce", 1)
     elif fault == "slow_gpu":
         found = check_lateness(report, "collective_imbalance", "ncclAllReduce", 2, cause=None)
         assert "longer over the same kernels" in found["summary"] and "MHz" in " ".join(found["evidence"])
     elif fault == "pipeline":
-        [found] = late_ranks(report)
-        assert (found["id"], found["rank"], found["cause"]["function"]) == ("late_sender", 1, "augment")
-        assert report.traffic() == {(rank, (rank + 1) % 3): (ALL_STEPS, ALL_STEPS * BYTES) for rank in range(3)}
+        check_lateness(report, "late_sender", "ncclSend", 2)
+        assert report.traffic() == {
+            (rank, (rank + 1) % 3): (ALL_STEPS, ALL_STEPS * BYTES) for rank in range(3)
+        }
     elif fault == "graph":
         found = check_lateness(report, "collective_imbalance", "ncclAllReduce", 2)
         assert at("graph.replay()").endswith(f":{found['line']}")
-        assert sums(report, "ncclAllReduce") == [(1 + 2 * ALL_STEPS,) * 2 + (BYTES + ALL_STEPS * BYTES * 5 // 4,)] * 3
+        assert (
+            sums(report, "ncclAllReduce")
+            == [(1 + 2 * ALL_STEPS,) * 2 + (BYTES + ALL_STEPS * BYTES * 5 // 4,)] * 3
+        )
     elif fault in ("hang", "graph_hang"):
-        check_hang(report, f"Rank 1 .*{at('time.sleep(600)')}.* never called ncclAllReduce at {PROGRAM.name}:")
+        call = at(".backward()" if fault == "hang" else "        dist.all_reduce(data)\n")
+        check_hang(report, f"Rank 1 .*{at('time.sleep(600)')}.* never called ncclAllReduce at {call}")
     elif fault == "stuck":
-        check_hang(report, f"Rank 1 called ncclAllReduce at {reduces}.* GPU is stuck.*{at('30 * SECOND_IN_CYCLES')}")
+        check_hang(
+            report, f"Rank 1 called ncclAllReduce at {reduces}.* GPU is stuck.*{at('30 * SECOND_IN_CYCLES')}"
+        )
     elif fault == "operation":
-        check_hang(report, f"rank 1 called ncclBcast at {at('dist.broadcast')}.*; ranks 0,2 called ncclAllReduce at {reduces}")
+        odd = at("dist.broadcast")
+        check_hang(report, f"rank 1 called ncclBcast at {odd}.*; ranks 0,2 called ncclAllReduce at {reduces}")
     else:
-        check_hang(report, f"rank 1 called ncclAllReduce at {reduces}.* 131,072 bytes.*; ranks 0,2 .* 262,144 bytes")
+        check_hang(
+            report, f"rank 1 called ncclAllReduce at {reduces}.* 131,072 bytes.*; ranks 0,2 .* 262,144 bytes"
+        )

@@ -32,7 +32,9 @@ def test_the_rank_that_never_called():
     hang = hang_of(job)
     assert (hang["missing"], hang["waits"]) == ([1], [{"rank": rank, "for_rank": 1} for rank in (0, 2)])
     [line] = hang["description"]
-    assert re.fullmatch(r"Rank 1 \(.*\) never called ncclAllReduce at .*, in which ranks 0,2 waited 30.0 s.", line)
+    assert re.fullmatch(
+        r"Rank 1 \(.*\) never called ncclAllReduce at .*, in which ranks 0,2 waited 30.0 s.", line
+    )
 
 
 def test_a_job_that_is_stopped_while_it_runs_has_no_hang():
@@ -130,12 +132,16 @@ def test_a_mismatch(name, options, words):
     job.gpus[2].enqueue("ncclAllReduce")
     hang = hang_of(job)
     assert hang["missing"] == [1]
-    assert re.search(f"collective number 4 .*: rank 1 called {words}; ranks 0,2 called", hang["description"][0])
+    assert re.search(
+        f"collective number 4 .*: rank 1 called {words}; ranks 0,2 called", hang["description"][0]
+    )
 
 
 def test_types_may_differ_where_only_bytes_move():
     job = started(2)
-    starts = {gpu: gpu.enqueue("ncclAllGather", datatype=kind) for gpu, kind in zip(job.gpus, ("int32", "float32"))}
+    starts = {
+        gpu: gpu.enqueue("ncclAllGather", datatype=kind) for gpu, kind in zip(job.gpus, ("int32", "float32"))
+    }
     job.finish_together(starts, 10)
     assert Report(job.write("out"))["hang"] is None
 
@@ -148,8 +154,9 @@ class PlainData(pickle.Unpickler):
 def from_flight_recorder(folder):
     """A dump of PyTorch's has the operations that had not completed, and each group's counts."""
     names = {
-        "_all_gather_base": "ncclAllGather", "_reduce_scatter_base": "ncclReduceScatter", "all_to_all": "ncclAlltoAll",
-        "all_reduce": "ncclAllReduce", "broadcast": "ncclBroadcast", "send": "ncclSend", "recv": "ncclRecv",
+        "_all_gather_base": "ncclAllGather", "_reduce_scatter_base": "ncclReduceScatter",
+        "all_to_all": "ncclAlltoAll", "all_reduce": "ncclAllReduce", "broadcast": "ncclBroadcast",
+        "send": "ncclSend", "recv": "ncclRecv",
     }  # fmt: skip
     dumps = []
     for rank in range(len(list(folder.glob("_dump_*")))):

@@ -58,7 +58,11 @@ def test_a_slow_gpu_is_shown_with_its_clock_and_throttling():
     def before(gpu):
         is_hot = gpu.number == 2
         gpu.compute(WORK * (2 if is_hot else 1))
-        gpu.sample(device_clock_gfx=990 if is_hot else 1980, device_throttle_power=0, device_throttle_thermal=100 * is_hot)
+        gpu.sample(
+            device_clock_gfx=990 if is_hot else 1980,
+            device_throttle_power=0,
+            device_throttle_thermal=100 * is_hot,
+        )
 
     found = only_finding(data_parallel(before).write("out"))
     assert (found["rank"], found["cause"]) == (2, None) and "longer over the same kernels" in found["summary"]
@@ -176,7 +180,9 @@ def test_calls_without_kernels_are_not_called_healthy():
 def test_over_many_rounds_hosts_and_workers():
     steps = 9000
     job = data_parallel(late_host, steps=steps)
-    folder = spread_over_hosts(job.write("out"), "hosts", [(10**9 * rank, 5e-6 * rank) for rank in range(3)])
+    folder = spread_over_hosts(
+        job.write("out"), "hosts", [(10**9 * rank, 5e-6 * rank) for rank in range(3)]
+    )
     found = only_finding(folder)
     assert (found["rank"], found["cost_ns"]) == (1, approx(2 * steps * DELAY * 1000, rel=0.01))
     assert together(OPEN_MPI_4, 2, STRAIT, "report", folder, "--json") == alone(folder)

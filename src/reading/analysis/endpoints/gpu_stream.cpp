@@ -74,8 +74,9 @@ void GpuStream::add_operation(const Call& call, int64_t batch) {
   if (is_message ? channel.peer == channel.rank : !call.function->is(format::Topic::kCollective)) return;
   // Two communicators can have one identity, as under NCCL_COMM_ID. It is 0 when the definition was lost.
   const int64_t id = call.get(kCommunicator);
-  if (definitions_.try_emplace(channel, id).first->second != id || channel.communicator == 0)
+  if (definitions_.try_emplace(channel, id).first->second != id || channel.communicator == 0) {
     counts_[channel].is_in_doubt = true;
+  }
   if (is_captured(call)) open_.erase({batch});
   (is_captured(call) ? captured_[batch] : open_[{batch}].operations)
       .push_back({.channel = channel,
@@ -106,8 +107,9 @@ void GpuStream::add_launch(const Call& call) {
   if (launch.correlation == 0 || (process_.finished && captured_.empty())) return;
   auto at = launches_.end();
   for (size_t steps = 0;
-       at != launches_.begin() && at[-1].correlation > launch.correlation && steps < kFewestCalls; ++steps)
+       at != launches_.begin() && at[-1].correlation > launch.correlation && steps < kFewestCalls; ++steps) {
     --at;
+  }
   launches_.insert(at, launch);
   if (launches_.size() > kMostHeld) launches_.pop_front();
 }
@@ -129,8 +131,9 @@ void GpuStream::add_work(const Call& span) {
   Batch& batch = open_[*key];
   batch.latest_ns = std::max(batch.latest_ns, span.end_ns);
   auto kernels = std::ranges::find(batch.kernels, gpu, &Kernels::gpu);
-  if (kernels == batch.kernels.end())
+  if (kernels == batch.kernels.end()) {
     kernels = batch.kernels.insert(kernels, {gpu, span.start_ns, span.end_ns});
+  }
   *kernels = {gpu, std::min(kernels->start_ns, span.start_ns), std::max(kernels->end_ns, span.end_ns)};
   for (const GpuOperation& operation : batch.operations) {
     if (!operation.channel.is_collective()) continue;
@@ -178,8 +181,9 @@ void GpuStream::add_unfinished_replays() {
     // Some of the latest may have been taken, and a graph's batches run in order.
     const size_t done = launch.correlation == latest ? in_latest : 0;
     for (auto batch = std::next(batches.begin(), static_cast<ptrdiff_t>(done)); batch != batches.end();
-         ++batch)
+         ++batch) {
       add_replay(launch, *batch);
+    }
   }
 }
 
@@ -194,8 +198,9 @@ std::optional<GpuStream::Launch> GpuStream::unfinished_launch() const {
 // The collectives of a communicator run in order, so the kernels of one that was overtaken have been lost.
 bool GpuStream::awaits_kernels(const Key& key, Batch& batch, bool is_last) {
   if (!has_kernels_ || !batch.kernels.empty() || batch.operations.empty() ||
-      (has_launches_ && !batch.has_launched))
+      (has_launches_ && !batch.has_launched)) {
     return false;
+  }
   const GpuChannel& channel = batch.operations.front().channel;
   const auto latest = latest_run_.find(channel.communicator);
   if (!channel.is_collective() || latest == latest_run_.end() || latest->second <= key) return true;

@@ -73,8 +73,9 @@ MessageIds::MessageIds(const trace::Process& process)
 void MessageIds::read_gpu_messages() {
   GpuStream stream(process_, [&](const GpuOperation& operation) {
     const GpuChannel& channel = operation.channel;
-    if (channel.is_collective() || operation.number == 0 || operation.state != GpuOperation::State::kRan)
+    if (channel.is_collective() || operation.number == 0 || operation.state != GpuOperation::State::kRan) {
       return;
+    }
     gpu_ids_[channel.receives ? 1 : 0].push_back(
         {{operation.batch, channel.receives ? operation.end_ns : operation.start_ns},
          message_id(mix(channel.identity(), process_.launch), operation.number)});
@@ -89,8 +90,9 @@ void MessageIds::identify_kernel(const trace::Call& kernel) {
   const auto add = [&](const auto& known, int64_t time_ns, std::vector<uint64_t>& ids) {
     const std::pair key{kernel.get(format::FieldKind::kBatch), time_ns};
     for (auto at = std::ranges::lower_bound(known, std::pair(key, uint64_t{0}));
-         at != known.end() && at->first == key; ++at)
+         at != known.end() && at->first == key; ++at) {
       ids.push_back(at->second);
+    }
   };
   add(gpu_ids_[0], kernel.start_ns, sent_);
   add(gpu_ids_[1], kernel.end_ns, received_);

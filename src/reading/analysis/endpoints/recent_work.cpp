@@ -5,8 +5,9 @@
 namespace strait::analysis::endpoints {
 
 void RecentWork::sort() {
-  if (!std::ranges::is_sorted(work_, {}, &Work::start_ns))
+  if (!std::ranges::is_sorted(work_, {}, &Work::start_ns)) {
     std::ranges::stable_sort(work_, {}, &Work::start_ns);
+  }
   Work before{};
   for (Work& work : work_) {
     work.computing_until_ns = std::max(before.computing_until_ns, work.computes ? work.end_ns : 0);

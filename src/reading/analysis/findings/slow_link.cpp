@@ -48,8 +48,9 @@ std::vector<Group> find_groups(const Evidence& evidence, const waits::Blame& bla
   }
   std::vector<Group> whole;
   for (auto& [key, group] : groups) {
-    if (group.count >= kFewestTransfers && std::ssize(group.ranks) == group.size())
+    if (group.count >= kFewestTransfers && std::ssize(group.ranks) == group.size()) {
       whole.push_back(std::move(group));
+    }
   }
   return whole;
 }
@@ -102,8 +103,9 @@ std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
   }
   std::vector<Finding> found;
   for (auto& [ranks, costs] : by_ranks) {
-    if (is_notable(costs.second, clues.total_ns))
+    if (is_notable(costs.second, clues.total_ns)) {
       found.emplace_back(std::move(costs.first)).cost_ns = costs.second;
+    }
   }
   return found;
 }

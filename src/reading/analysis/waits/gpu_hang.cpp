@@ -81,8 +81,9 @@ class GpuHangFinder {
     for (const auto& [key, first] : sides) {
       const auto& [count, ranks] = key;
       if (count < sides.rbegin()->first.first) hang_.culprits.insert(ranks.begin(), ranks.end());
-      if (parts.size() < kMostLines)
+      if (parts.size() < kMostLines) {
         parts.push_back(fmt::format("{} called {}", describe_ranks(ranks), describe_arguments(*first)));
+      }
     }
     const Endpoint& any = mismatch_.front();
     const bool is_message = any.is(Endpoint::kSends) || any.is(Endpoint::kReceives);
@@ -94,18 +95,21 @@ class GpuHangFinder {
   void add_member(int32_t member) {
     const int64_t rank = summaries_[member].rank;
     for (const trace::Communicator& communicator : job_.processes[member]->communicators) {
-      if (communicator.meaning.is(format::Paradigm::kGpuCollectives))
+      if (communicator.meaning.is(format::Paradigm::kGpuCollectives)) {
         members_[communicator.identity].insert(rank);
+      }
     }
-    for (const auto& [channel, end] : summaries_[member].gpu.channels)
+    for (const auto& [channel, end] : summaries_[member].gpu.channels) {
       ranks_[channel.communicator][channel.rank] = rank;
+    }
   }
 
   void add_waits_of(int32_t member) {
     const RankSummary& summary = summaries_[member];
     if (is_gone(summary.rank)) return;
-    for (const GpuOperation& operation : summary.gpu.pending)
+    for (const GpuOperation& operation : summary.gpu.pending) {
       add_wait(summary, operation, summary.gpu.waiting_since_ns);
+    }
     if (!summary.gpu.pending.empty()) return;
     // Without kernels, all that is known is that these cannot have ended if a member has not called them.
     for (const auto& [channel, end] : summary.gpu.channels) {
@@ -143,8 +147,9 @@ class GpuHangFinder {
     for (auto at = channels.lower_bound(theirs.is_collective() ? GpuChannel{theirs.communicator}
                                                                : theirs.other_end());
          at != channels.end() && at->first.communicator == theirs.communicator; ++at) {
-      if (theirs.is_collective() ? at->first.is_collective() : at->first == theirs.other_end())
+      if (theirs.is_collective() ? at->first.is_collective() : at->first == theirs.other_end()) {
         return at->second;
+      }
       if (!theirs.is_collective()) break;
     }
     return {};
@@ -200,8 +205,9 @@ class GpuHangFinder {
     std::set<int64_t> rest;
     for (const int64_t rank : wait.waiting) {
       const bool is_stuck = launch_before_pending(rank) != nullptr || (is_over && !may_wait_elsewhere(rank));
-      if (!hang_.culprits.contains(rank))
+      if (!hang_.culprits.contains(rank)) {
         (is_stuck && long_waiters_.contains(rank) ? stuck : rest).insert(rank);
+      }
     }
     const std::string call = describe_call(evidence_, wait.call);
     const std::string time = format_duration(wait.waited_ns);

@@ -79,8 +79,9 @@ void GpuReader::take(const GpuOperation& operation) {
   if (!job_.has_finished) note_progress(operation);
   if (!has_run) return;
   add_communication(operation);
-  if (operation.queued_ns > kLongestStartNs)
+  if (operation.queued_ns > kLongestStartNs) {
     add_hold_up(operation.start_ns - operation.queued_ns, operation.start_ns);
+  }
   add_hold_up(operation.exposed_ns, operation.end_ns);
   if (is_numbered) {
     add_transfer(operation);
@@ -100,8 +101,9 @@ void GpuReader::add_arrival(const GpuOperation& operation, Endpoint arrival) {
   }
   if (purpose_ != Purpose::kWaits && !arrival.is(Endpoint::kEveryone)) return;
   arrival.peer = hash_of(meaning, operation.arguments);
-  if (summary_.arguments.size() < kMostArguments)
+  if (summary_.arguments.size() < kMostArguments) {
     summary_.arguments.try_emplace(arrival.peer, operation.arguments);
+  }
   batch_->arrivals.push_back(arrival);
 }
 
@@ -138,14 +140,16 @@ void GpuReader::add_transfer(const GpuOperation& operation) {
   const std::pair key{operation.channel.identity(), operation.arguments.block_bytes};
   if (!operation.is_alone || key.second < kLeastTransferBytes) return;
   if (operation.channel.is_collective() &&
-      !job_.recording->functions[operation.call.function].meaning.all_wait_for_all())
+      !job_.recording->functions[operation.call.function].meaning.all_wait_for_all()) {
     return;
+  }
   if (summary_.transfers.size() == kMostTransfers && !summary_.transfers.contains(key)) return;
   Transfers& transfers = summary_.transfers.try_emplace(key, Transfers{operation}).first->second;
   const GpuOperation& quickest = transfers.quickest;
   if (quickest.call.function != operation.call.function) return;
-  if (operation.end_ns - operation.start_ns < quickest.end_ns - quickest.start_ns)
+  if (operation.end_ns - operation.start_ns < quickest.end_ns - quickest.start_ns) {
     transfers.quickest = operation;
+  }
   ++transfers.count;
   transfers.exposed_ns += operation.end_ns - operation.exposed_ns;
 }
@@ -173,8 +177,9 @@ void GpuReader::finish(RankSummary& summary, Batch& batch) {
   stream_.finish();
   summary.longest_ns.merge(longest_ns_);
   summary_.is_whole &= stream_.is_whole();
-  if (const auto launch = stream_.unfinished_launch())
+  if (const auto launch = stream_.unfinished_launch()) {
     summary_.unfinished_launch = {launch->call, launch->time_ns};
+  }
   if (!summary_.pending.empty()) {
     const GpuOperation& first = summary_.pending.front();
     summary_.waiting_since_ns =

@@ -371,8 +371,9 @@ class HangFinder {
       hang_.lines.push_back(fmt::format("{} waited for {} ({}).", describe_ranks_first(waiting),
                                         describe_ranks(group.missing), state.second));
     }
-    if (!unnamed.empty() && hang_.cycle.empty())
+    if (!unnamed.empty() && hang_.cycle.empty()) {
       hang_.lines.push_back(fmt::format("That holds up {}.", describe_ranks(unnamed)));
+    }
   }
 
   // Of the operations on GPUs that none of these ranks has called, the one in which the most others wait.

@@ -42,8 +42,9 @@ std::vector<Job> list_jobs(const trace::Recording& recording) {
     jobs[process.launch].may_lack_cores |= process.function(format::kNoCoreEventType) != nullptr;
     jobs[process.launch].has_finished &= process.finished;
     for (const trace::Communicator& communicator : process.communicators) {
-      if (communicator.meaning.is(format::Paradigm::kGpuCollectives))
+      if (communicator.meaning.is(format::Paradigm::kGpuCollectives)) {
         ++jobs[process.launch].definitions[communicator.identity];
+      }
     }
   }
   for (Job& job : jobs) {

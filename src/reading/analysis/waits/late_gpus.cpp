@@ -88,8 +88,10 @@ class GpuExplainer {
     Comparison gpu;
     // After a restart, a rank has several.
     for (const RankSummary& summary : blame_.summaries) {
-      if (summary.rank == rank && (gpu.summary == nullptr || summary.gpu.matched > gpu.summary->gpu.matched))
+      if (summary.rank == rank &&
+          (gpu.summary == nullptr || summary.gpu.matched > gpu.summary->gpu.matched)) {
         gpu.summary = &summary;
+      }
     }
     if (gpu.summary == nullptr) return gpu;
     const GpuSummary& own = gpu.summary->gpu;
@@ -195,8 +197,9 @@ const RankProfile& profile_of(const Evidence& evidence, int64_t rank) {
 std::set<int64_t> find_sharing_ranks(const Evidence& evidence, const Blame& blame) {
   std::map<std::pair<std::string, int64_t>, std::set<int64_t>> users;
   for (const RankSummary& summary : blame.summaries) {
-    if (summary.gpu.gpu >= 0 && summary.gpu.matched != 0)
+    if (summary.gpu.gpu >= 0 && summary.gpu.matched != 0) {
       users[{profile_of(evidence, summary.rank).process->host, summary.gpu.gpu}].insert(summary.rank);
+    }
   }
   std::set<int64_t> sharing;
   for (const auto& [gpu, ranks] : users) {

@@ -200,13 +200,19 @@ def test_ranks_agree_on_communicators_and_traffic_is_between_world_ranks():
 
 
 def test_a_grown_communicator_its_numbers_and_one_sided_calls():
-    OPEN_MPI_4.record(3, "out", OPEN_MPI_4.compile(PROGRAMS / "growing.c", nccl(), f"-Wl,-rpath,{nccl().parent}"))
+    OPEN_MPI_4.record(
+        3, "out", OPEN_MPI_4.compile(PROGRAMS / "growing.c", nccl(), f"-Wl,-rpath,{nccl().parent}")
+    )
     assert Report("out").traffic() == {(rank, (rank + 1) % 3): (1, 8 * (10 + rank)) for rank in range(3)}
     calls = calls_in("out")
     [(label, sequence)] = set(named(calls, "ncclAllReduce", "communicator", "sequence"))
     assert label.startswith("ncclCommGrow#") and sequence == 3
     assert sorted(named(calls, "ncclSignal", "comm_rank", "peer")) == [(0, 1), (1, 2), (2, 0)]
-    assert sorted(named(calls, "ncclWaitSignal", "comm_rank", "peer", "count")) == [(0, 2, 2), (1, 0, 2), (2, 1, 2)]
+    assert sorted(named(calls, "ncclWaitSignal", "comm_rank", "peer", "count")) == [
+        (0, 2, 2),
+        (1, 0, 2),
+        (2, 1, 2),
+    ]
 
 
 def test_the_terminal_section_does_not_grow_and_says_why_times_are_unknown():
