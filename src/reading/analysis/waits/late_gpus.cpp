@@ -41,6 +41,7 @@ class GpuExplainer {
   GpuExplainer(const Evidence& evidence, const Blame& blame) : evidence_(evidence), blame_(blame) {}
 
   void explain(std::vector<Finding>& findings) {
+    const std::set<int64_t> sharing = find_sharing_ranks(evidence_, blame_);
     std::vector<Finding> kept;
     std::map<int64_t, size_t> slow;  // by rank: its finding among those
     for (Finding& finding : findings) {
@@ -53,6 +54,8 @@ class GpuExplainer {
       const bool has_host_code = finding.cause && finding.cause->kind != Cause::Kind::kSynchronisation;
       if (gpu.summary == nullptr ||
           scaled(100, gpu.excess_ns, gpu.late_ns) < (has_host_code ? kDecisivePercent : kLeastPercent)) {
+        // It waits for a GPU that has no more of its work than of the others', and so for their turns.
+        if (is_on_gpu && finding.cause && !has_host_code && sharing.contains(finding.rank)) continue;
         if (is_on_gpu) blame_host(gpu, finding);
         kept.push_back(std::move(finding));
       } else if (const auto [entry, is_new] = slow.try_emplace(finding.rank, kept.size()); is_new) {
@@ -85,8 +88,10 @@ class GpuExplainer {
     Comparison gpu;
     // After a restart, a rank has several.
     for (const RankSummary& summary : blame_.summaries) {
-      if (summary.rank == rank && (gpu.summary == nullptr || summary.gpu.matched > gpu.summary->gpu.matched))
+      if (summary.rank == rank &&
+          (gpu.summary == nullptr || summary.gpu.matched > gpu.summary->gpu.matched)) {
         gpu.summary = &summary;
+      }
     }
     if (gpu.summary == nullptr) return gpu;
     const GpuSummary& own = gpu.summary->gpu;
@@ -164,7 +169,8 @@ class GpuExplainer {
   }
 
   static void blame_host(const Comparison& gpu, Finding& finding) {
-    if (gpu.summary != nullptr && gpu.excess_ns < gpu.late_ns / 10) {
+    const bool waits = finding.cause && finding.cause->kind == Cause::Kind::kSynchronisation;
+    if (gpu.summary != nullptr && gpu.excess_ns < gpu.late_ns / 10 && !waits) {
       finding.evidence.emplace_back("Its host is late: its GPU computes for no longer than the others'.");
     }
     if (finding.cause) return;
@@ -191,8 +197,9 @@ const RankProfile& profile_of(const Evidence& evidence, int64_t rank) {
 std::set<int64_t> find_sharing_ranks(const Evidence& evidence, const Blame& blame) {
   std::map<std::pair<std::string, int64_t>, std::set<int64_t>> users;
   for (const RankSummary& summary : blame.summaries) {
-    if (summary.gpu.gpu >= 0 && summary.gpu.matched != 0)
+    if (summary.gpu.gpu >= 0 && summary.gpu.matched != 0) {
       users[{profile_of(evidence, summary.rank).process->host, summary.gpu.gpu}].insert(summary.rank);
+    }
   }
   std::set<int64_t> sharing;
   for (const auto& [gpu, ranks] : users) {
