@@ -219,7 +219,8 @@ def test_the_terminal_section_does_not_grow_and_says_why_times_are_unknown():
     sections = []
     for size in (1, 2, 4):
         record(f"out{size}", program("operations", rccl()), size, 0)
-        sections.append(run(STRAIT, "report", f"out{size}").stdout.split("GPU collectives")[1].splitlines())
+        section = run(STRAIT, "report", f"out{size}").stdout.split("GPU collectives")[1].split("\n\n")[0]
+        sections.append(section.splitlines())
     assert len(sections[0]) == len(sections[1]) == len(sections[2]) == 12
     assert sections[0][-1] == "  No GPU time for 15 calls: a communicator of one rank may launch nothing."
     assert "No GPU time for 60 calls: no kernels were recorded" in sections[2][-1]
