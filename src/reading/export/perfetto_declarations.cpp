@@ -30,7 +30,8 @@ std::string_view Declarations::string_at(uint32_t id) const {
   const uint32_t word = id - own_words_;
   // By OwnWord.
   constexpr auto kOwnWords = std::to_array<std::string_view>(
-      {kSiteName, "results", "result", "batch", kSamplingCategory, kSourceName});
+      {kSiteName, "results", "result", "batch", kSamplingCategory, kSourceName, "stack"});
+  static_assert(kOwnWords.size() == kOwnWordCount - kSiteWord);
   return word < kSiteWord ? kExtraNames[word] : kOwnWords[word - kSiteWord];
 }
 
