@@ -161,10 +161,10 @@ def test_ids_that_leap_do_not_size_a_table():
 
 
 def test_a_sampled_stack_keeps_its_outer_1024_frames():
-    stack, frames = 17, 100_000
+    stack, sampled_thread, frames = 17, 18, 100_000
     shape = logs.definition(logs.SHAPE, (1700, 4, 32, 33), ("cputime", "sampling", "time_ns", "stack"))
     chain = b"".join(logs.definition(stack, (id, id - 1, 1, 16)) for id in range(1, frames + 1))
-    with_chunk(logs.DEFINITIONS, shape + chain)
+    with_chunk(logs.DEFINITIONS, shape + chain + logs.definition(sampled_thread, (1, 100)))
     chunks = logs.read_chunks(next(Path("out/recording").glob("*/*.live")))
     sample = b"".join(map(logs.varint, (3, 0, 1700, 0, 7 << 2 | 3, 0, 3, 2 * 5000, 2 * frames, 0, 0)))
     chunks[1] = (chunks[1][0], chunks[1][1] + sample)

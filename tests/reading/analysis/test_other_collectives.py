@@ -17,5 +17,5 @@ def test_the_rank_that_sleeps_is_blamed_and_holds_the_critical_path(stack, funct
     # Open MPI lets two ranks write without each other, so they meet only when they close the file.
     met_in = "MPI_File_close" if stack == OPEN_MPI_4 and "File" in function else function
     assert (top["id"], top["rank"], top["name"]) == ("collective_imbalance", 1, met_in)
-    waiter, sleeper = report["waits"]
+    waiter, sleeper = Report("out", "--from", "0")["waits"]
     assert sleeper["critical_ns"] >= 500e6 > waiter["critical_ns"]

@@ -69,7 +69,11 @@ TEST(Meanings, OfUcx) {
 }
 
 TEST(Meanings, OfTheOtherTables) {
-  for (const auto& types : strait::ccl::kEventTypes) expect_as_of_old(types);
+  for (const auto& types : strait::ccl::kEventTypes) {
+    // Every log that has these states their meanings.
+    const std::string_view name = types[0].name.data();
+    if (!name.ends_with("Signal") && name != "ncclCommGrow") expect_as_of_old(types);
+  }
   for (const auto& types : gpu_shmem::kEventTypes) expect_as_of_old(types);
   for (const auto& types : storage::kEventTypes) expect_as_of_old(types);
   expect_as_of_old(rtc::kCalls);

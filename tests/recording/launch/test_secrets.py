@@ -47,7 +47,7 @@ def copy_while_running(*arguments):
     script = ["sh", "-c", '"$@"; true', "sh", ring(), 1, "pause", *arguments]
     with running(STRAIT, "run", "-o", "out", *RAW, "--", *script) as process:
         wait_for_rank(0)
-        shutil.copytree("out", "live")
+        shutil.copytree("out", "live", symlinks=True)
         Path("go").touch()
         finish(process)
 
