@@ -14,6 +14,7 @@ import re
 import shlex
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,9 +35,10 @@ def compile_commands(files: list[Path]) -> dict[Path, str]:
         Path(entry["file"]): re.sub(r" -Winvalid-pch| -include \S+/cmake_pch\.hxx", "", entry["command"])
         for entry in json.loads((ROOT / "build/compile_commands.json").read_text())
     }
-    # The MPI programs of the tests and benchmarks are not part of the build.
+    # The programs of the tests and benchmarks are not part of the build.
     mpi = output_of("mpicc.openmpi", "--showme:compile").strip().replace("-I", "-isystem")
-    unbuilt = shlex.join(["/usr/bin/c++", "-std=c++20", f"-I{ROOT}/src", f"-I{ROOT}/include"])
+    headers = [f"-I{ROOT}/src", f"-I{ROOT}/include", f"-isystem{sysconfig.get_path('include')}"]
+    unbuilt = shlex.join(["/usr/bin/c++", "-std=c++20", *headers])
     return {file: built.get(file, f"{unbuilt} {mpi} -c {shlex.quote(str(file))}") for file in files}
 
 

@@ -66,11 +66,8 @@ def test_a_pe_that_waits_for_a_flag_is_not_blamed_for_coming_late(mode):
 @pytest.mark.parametrize(
     "mode, sentence",
     [
-        ("missing", "Ranks 0-1 waited for rank 2 (in the program's own code, after shmem_barrier_all at"),
-        (
-            "missing_from_set",
-            "Rank 0 waited for rank 2 (in the program's own code, after shmem_barrier_all at",
-        ),
+        ("missing", "Ranks 0-1 waited for rank 2 (blocked at late_pe.c:"),
+        ("missing_from_set", "Rank 0 waited for rank 2 (blocked at late_pe.c:"),
         (
             "mismatch",
             "The ranks disagree on collective number 2 of a team or an active set: ranks 0-1 in "

@@ -51,6 +51,7 @@ def test_arguments_are_named_and_stay_text(ring):
         "request": "6",
         "datatype": 'it\'s "a" <pair>\033\ufffd',
         "call_site": f"ring.c:{line} (main)",
+        "stack": f"ring.c:{line} (main)",
     }
     assert (receive["peer"], receive["request"]) == ("any", "5")
     assert {key: value for key, value in wait.items() if key.startswith("results")} == {
