@@ -75,6 +75,16 @@ def test_the_step_is_the_outer_time_step(name):
     assert Report(write(program(text)))["steps"]["count"] == (count or text.count("5"))
 
 
+@pytest.mark.parametrize("writing", [(80, 50, 54, 70), (10, 10, 10, 90), (90, 10, 10, 10)])
+def test_a_few_long_checkpoints_are_not_the_steps(writing):
+    job = Job(2)
+    for step in range(40):
+        if step % 10 == 9:
+            reduce(job, 1, work=1000)
+        reduce(job, 2, work=1000, extra={0: 10_000 * writing[step // 10] * (step % 10 == 9)})
+    assert Report(write(job))["steps"]["count"] == 40
+
+
 NO_LOOPS = {
     "too few": "23" * 4,
     "too few round a solver": varying(4, lambda n: "2" + "3" * n + "4"),

@@ -92,7 +92,9 @@ Levels list_levels(std::span<const Cycle> cycles, const Cycle& longest) {
   Levels levels;
   for (const Cycle& cycle : cycles) {
     const int64_t shared_ns = loop.clamp(cycle.last().end_ns) - loop.clamp(cycle.first().end_ns);
-    if (shared_ns < longest.usual_ns / 2) continue;
+    // With few turns, what lies between each two of them may still span under half of the time.
+    const double turns = visits_by(longest, cycle.last().calls) - visits_by(longest, cycle.first().calls);
+    if (shared_ns < longest.usual_ns / 2 && turns < static_cast<double>(longest.count() - 2)) continue;
     // Bursts are no turns: the lines of an input script, or an evaluation once the loop is under way.
     const bool is_lesser =
         cycle.usual_ns < longest.usual_ns / 20 || visits_by(longest, cycle.first().calls) >= kFewestSteps;
