@@ -2,7 +2,8 @@
 
 A path such as "main:3/solve:12" is a stack, outermost first. Its frames are stored as those of the script
 app.py, so that they have names and lines without a program. One that starts with "~" is an installed
-package's, and one in brackets is the interpreter's own.
+package's, one with "^" the standard library's, and one with "%" the importer's. One in brackets is the
+interpreter's own.
 """
 
 import json
@@ -14,6 +15,12 @@ from support.logs import DEFINITIONS, SHAPE, Job, Rank, Thread, definition, sign
 NAME, SAMPLED_THREAD, SCRIPT_FUNCTION, SCRIPT_FRAME, MIXED_STACK, CONTEXT = 12, 18, 19, 20, 22, 23
 SAMPLE, RANGE = 1701, 1000
 FIRST_SITE = 100
+FILES = {
+    "~": "/site-packages/package/module.py",
+    "^": "/usr/lib/python3.11/module.py",
+    "%": "<frozen importlib._bootstrap>",
+    "[": "",
+}
 
 
 class SampledRank(Rank):
@@ -30,10 +37,10 @@ class SampledRank(Rank):
             outer, _, frame = path.rpartition("/")
             caller = self._frame(outer) if outer else 0
             name, _, line = frame.partition(":")
-            file = {"~": "/site-packages/package/module.py", "[": ""}.get(name[0], "app.py")
+            file = FILES.get(name[0], "app.py")
             new = self.frames[path] = len(self.frames) + 1
             self.definitions += [
-                definition(SCRIPT_FUNCTION, (new,), (file, name.lstrip("~"))),
+                definition(SCRIPT_FUNCTION, (new,), (file, name.lstrip("~^%"))),
                 definition(SCRIPT_FRAME, (new, caller, new, int(line or 0), 0)),
                 definition(MIXED_STACK, (new, 0, new)),
             ]

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string_view>
 
+#include "reading/analysis/causes/manner.h"
 #include "reading/analysis/sample.h"
 #include "reading/trace/contexts.h"
 #include "reading/trace/owners.h"
@@ -17,7 +19,10 @@ using State = WorkFunction::State;
 using trace::Frame;
 using trace::Owner;
 
+constexpr std::string_view kImporting = "importing modules";
+
 std::string_view library_of(const Frame& frame) {
+  if (is_standard_script(frame)) return "Python's standard library";
   if (frame.function == trace::kOwnCode || frame.module.empty()) return frame.function;
   const std::string_view package = frame.is_script ? trace::package_of(frame.file) : "";
   return package.empty() ? frame.module : package;
@@ -28,6 +33,32 @@ const Frame& running_frame(std::span<const Frame* const> frames) {
   size_t end = frames.size();
   while (end > 0 && !frames[end - 1]->is_script && frames[end - 1]->owner == Owner::kSystem) --end;
   return end != 0 && frames[end - 1]->is_script ? *frames[end - 1] : *frames.back();
+}
+
+// A language's own library, and the templates that a program was compiled with, only do what their caller
+// says.
+const Frame& charged_frame(std::span<const Frame* const> frames) {
+  size_t end = frames.size();
+  while (end > 0 && is_in_runtime(*frames[end - 1])) --end;
+  if (end != 0 && frames[end - 1]->owner != Owner::kSystem) frames = frames.first(end);
+  const Frame& running = running_frame(frames);
+  const auto callers =
+      frames.first(std::ranges::find(frames, &running) - frames.begin()) | std::views::reverse;
+  const bool is_template = !running.is_script && running.owner == Owner::kLibrary;
+  const auto caller = std::ranges::find_if(callers, [&](const Frame* frame) {
+    if (is_template) return frame->owner == Owner::kUser && frame->module == running.module;
+    return is_standard_script(running) && frame->is_script && frame->owner != Owner::kSystem;
+  });
+  return caller != callers.end() ? **caller : running;
+}
+
+// A thread of MPI's or NCCL's own may spin all the time, and holds nobody up by that.
+bool is_helper(std::span<const Frame* const> frames) {
+  const auto is_systems = [](const Frame* frame) {
+    return frame->owner == Owner::kSystem && !frame->is_script;
+  };
+  return is_in_runtime(*frames.front()) && frames.front()->function != "__libc_start_main" &&
+         std::ranges::all_of(frames, is_systems) && causes::is_communicating(frames);
 }
 
 class WorkSums {
@@ -48,16 +79,28 @@ class WorkSums {
     }
   }
 
-  void add(uint32_t stack, const SampleWeight& weight) {
+  void add(uint32_t stack, const SampleWeight& weight, bool omits_helpers) {
+    const std::vector<const Frame*> frames = trace::frames_of(recording_, locations_, stack);
+    if (omits_helpers && is_helper(frames)) return;
     work_.whole += weight;
     if (const std::optional<TracedCall> call = find_traced_call(stack)) {
       lines_[{{call->name}, State::kInCall}][{}] += weight.time_ns;
       libraries_[call->library].in_calls_ns += weight.time_ns;
       return;
     }
-    const std::vector<const Frame*> frames = trace::frames_of(recording_, locations_, stack);
-    charge(running_frame(frames), State::kRunning, weight.time_ns - weight.asleep_ns);
-    charge(*frames[trace::find_users_frame(frames)], State::kAsleep, weight.asleep_ns);
+    const auto users = frames.begin() + static_cast<std::ptrdiff_t>(trace::find_users_frame(frames));
+    const Frame& own = **users;
+    const bool imports =
+        std::any_of(users + 1, frames.end(), [](const Frame* frame) { return is_importer(*frame); });
+    const int64_t running_ns = weight.time_ns - weight.asleep_ns;
+    if (imports) {
+      lines_[{{kImporting, own.file}, State::kRunning}][{own.file, own.line}] += weight.time_ns;
+    } else {
+      charge(charged_frame(frames), State::kRunning, running_ns);
+      charge(own, State::kAsleep, weight.asleep_ns);
+    }
+    if (running_ns > 0) libraries_[library_of(running_frame(frames))].running_ns += running_ns;
+    if (weight.asleep_ns > 0) libraries_[library_of(own)].asleep_ns += weight.asleep_ns;
   }
 
   SampledWork take() {
@@ -120,10 +163,7 @@ class WorkSums {
   }
 
   void charge(const Frame& frame, State state, int64_t time_ns) {
-    if (time_ns <= 0) return;
-    lines_[{identity_of(frame), state}][{frame.file, frame.line}] += time_ns;
-    WorkLibrary& library = libraries_[library_of(frame)];
-    (state == State::kAsleep ? library.asleep_ns : library.running_ns) += time_ns;
+    if (time_ns > 0) lines_[{identity_of(frame), state}][{frame.file, frame.line}] += time_ns;
   }
 
   const trace::Recording& recording_;
@@ -144,7 +184,7 @@ SampledWork sum_sampled_work(const trace::Recording& recording, std::span<const 
   if (samples.stacks.empty()) return {};
   WorkSums sums(recording, locations);
   for (const RankProfile& rank : ranks) sums.add_contexts(rank);
-  for (const auto& [stack, weight] : samples.stacks) sums.add(stack, weight);
+  for (const auto& [stack, weight] : samples.stacks) sums.add(stack, weight, samples.real_time);
   return sums.take();
 }
 

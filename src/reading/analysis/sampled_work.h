@@ -10,7 +10,7 @@ namespace strait::analysis {
 
 struct WorkFunction {
   enum class State : uint8_t {
-    kRunning,  // its own code did, or the interpreter did on its behalf
+    kRunning,  // its own code did, or an interpreter or a standard library did on its behalf
     kAsleep,   // it is the user's innermost function in a thread that slept
     kInCall,   // it is a traced call, in which a thread spun, slept or worked
   };
@@ -23,7 +23,7 @@ struct WorkFunction {
   int line = 0;
 };
 
-// A shared library, a program, a script or a Python package. It has the time of its functions.
+// A shared library, a program, a script or a Python package. It has the time that was spent in it.
 struct WorkLibrary {
   std::string name;
   int64_t running_ns = 0;
@@ -40,7 +40,7 @@ struct SampledWork {
   SampleWeight whole;
 };
 
-// It leaves out Samples::idle.
+// It leaves out Samples::idle, and from samples of real time the threads of MPI's and NCCL's own.
 SampledWork sum_sampled_work(const trace::Recording& recording, std::span<const trace::Location> locations,
                              std::span<const RankProfile> ranks);
 

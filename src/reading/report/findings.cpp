@@ -120,9 +120,7 @@ std::string render_findings(const Subject& subject) {
   for (const std::string& line : diagnosis.hang.lines) text += wrapped("  ", line);
 
   std::string body = render_list(diagnosis.findings);
-  if (text.empty() && (body.empty() || diagnosis.has_failed)) {
-    body.insert(0, wrapped("  ", diagnosis.verdict));
-  }
+  if (text.empty()) body.insert(0, wrapped("  ", diagnosis.verdict));
   if (diagnosis.hang.was_making_progress) {
     body +=
         "  The job was making progress where the recording ends: no rank had waited much longer than "
@@ -132,6 +130,15 @@ std::string render_findings(const Subject& subject) {
   body += render_figures(diagnosis);
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);
   return body.empty() ? text : text + section_title("Findings") + body;
+}
+
+std::string render_reminder(const Subject& subject) {
+  if (subject.diagnosis == nullptr) return "";
+  const Diagnosis& diagnosis = *subject.diagnosis;
+  const bool ended_well = diagnosis.hang.lines.empty() && !diagnosis.has_failed;
+  const bool has_finding = ended_well && !diagnosis.findings.empty();
+  return section_title("In short (the details are at the top)") +
+         wrapped("  ", has_finding ? diagnosis.findings.front().summary : diagnosis.verdict);
 }
 
 void write_diagnosis(json::Writer& out, const Subject& subject) {

@@ -11,6 +11,9 @@ namespace strait::report {
 // Nothing for a subject without a diagnosis.
 std::string render_findings(const Subject& subject);
 
+// Ends a summary that is so long that its findings have scrolled away.
+std::string render_reminder(const Subject& subject);
+
 // The members that the diagnosis adds to the report's object.
 void write_diagnosis(json::Writer& out, const Subject& subject);
 

@@ -2,15 +2,53 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "base/text.h"
 #include "base/units.h"
 #include "reading/trace/contexts.h"
 
 namespace strait::report {
+namespace {
+
+// "libmd.so+0x1a2b (md::Comm::send)" becomes "md::Comm::send".
+std::string without_offset(const std::string& label) {
+  const size_t name = label.find(" (");
+  if (name == std::string::npos || label.find("+0x") > name) return label;
+  return label.substr(name + 2, label.size() - name - 3);
+}
+
+// "comm.h:7 (md::Comm::send)" becomes "comm.h:7 (Comm::send)".
+std::string without_scopes(const std::string& label) {
+  const size_t open = label.find(" (");
+  const size_t name = open != std::string::npos && label.ends_with(')') ? open + 2 : 0;
+  std::vector<size_t> starts{name};  // of the parts of the name
+  int depth = 0;
+  for (size_t at = name; at < label.size(); ++at) {
+    depth += label[at] == '<' || label[at] == '(' ? 1 : label[at] == '>' || label[at] == ')' ? -1 : 0;
+    if (depth == 0 && label.compare(at, 2, "::") == 0) starts.push_back(at + 2);
+  }
+  return starts.size() > 2 ? label.substr(0, name) + label.substr(starts[starts.size() - 2]) : label;
+}
+
+}  // namespace
 
 std::string section_title(std::string_view title) { return fmt::format("\n{}\n", title); }
 
 std::string site_label(const Subject& subject, uint32_t site) {
-  return shortened(subject.locations[site].label, 72);
+  constexpr int kWidth = 72;
+  std::vector<std::string> parts = trace::parts_of_label(subject.locations[site].label);
+  const auto excess = [&] { return text_width(printable(join(parts, trace::kFrom))) - kWidth; };
+  for (const auto shorten : {without_offset, without_scopes}) {
+    if (excess() > 0) std::ranges::transform(parts, parts.begin(), shorten);
+  }
+  // The longer part gives way first, so that the caller is never lost.
+  std::string& longer = *std::ranges::max_element(parts, {}, text_width);
+  longer = shortened(longer, std::max(text_width(longer) - excess(), kWidth / 2 - 3));
+  for (std::string& part : parts) {
+    if (&part != &longer) part = shortened(part, text_width(part) - excess());
+  }
+  return join(parts, trace::kFrom);
 }
 
 std::string percent(int64_t part, int64_t whole) {

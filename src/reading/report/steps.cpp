@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/report/sections.h"
 
 namespace strait::report {
 namespace {
@@ -109,9 +110,10 @@ std::vector<std::string> describe_steps(const Subject& subject) {
   const Steps* steps = steps_of(subject);
   if (steps == nullptr) return {};
   std::vector<std::string> lines{
-      fmt::format("{} with a median of {}, counted by {}{}.", format_count(steps->count(), "step"),
-                  format_duration(steps->median_ns), subject.recording.strings[steps->function],
-                  steps->site != 0 ? " at " + subject.locations[steps->site].label : "")};
+      fmt::format("{} {}of {}, counted by {}{}.", format_count(steps->count(), "step"),
+                  steps->count() > 1 ? "with a median " : "", format_duration(steps->median_ns),
+                  subject.recording.strings[steps->function],
+                  steps->site != 0 ? " at " + site_label(subject, steps->site) : "")};
   if (subject.profile.window.is_whole()) lines.push_back(describe_phases(subject, *steps));
   if (!steps->slow.empty()) lines.push_back(describe_slow_steps(subject, *steps));
   return lines;

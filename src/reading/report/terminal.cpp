@@ -60,7 +60,8 @@ class Renderer {
       return text;
     };
     const bool is_healthy = subject_.diagnosis != nullptr && subject_.diagnosis->healthy;
-    if (length.is_whole || !is_healthy || std::ranges::count(whole(), '\n') <= kScreenLines) return whole();
+    if (length.is_whole || std::ranges::count(whole(), '\n') <= kScreenLines) return whole();
+    if (!is_healthy) return whole() + render_reminder(subject_);
 
     tables = render_tables(length, kFewFunctions, kFewSites);
     tables.push_back({fmt::format("\nEvery table, and more rows: strait report {} --top 10\n",
@@ -111,7 +112,7 @@ class Renderer {
         std::ranges::any_of(subject_.recording.functions, [](const trace::Function& function) {
           return function.at.has(format::FieldKind::kStack) && !function.hidden;
         });
-    if (!has_traces && !asked_for_samples && profile_.complete()) {
+    if (!has_traces && !asked_for_samples && profile_.complete() && profile_.window.is_whole()) {
       line(
           "No MPI call was recorded, and nothing on a GPU. If the program does use MPI, check that USE_MPIP "
           "is on, that MPI is linked dynamically, and that LD_PRELOAD reaches it.");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include "reading/trace/owners.h"
@@ -12,6 +13,16 @@ namespace {
 
 bool is_same_place(const Frame* a, const Frame* b) {
   return a == b || (a->line != 0 && a->line == b->line && a->file == b->file && a->function == b->function);
+}
+
+// A handler that runs once the script has ended, such as the one in which mpi4py finalises, has no line.
+bool is_at_pythons_exit(std::span<const Frame* const> frames) {
+  const auto has = [&](std::string_view name) {
+    return std::ranges::count(frames, name, &Frame::function) != 0;
+  };
+  // The script of a Python whose frames cannot be read still runs under its evaluator.
+  return frames.back()->owner == Owner::kSystem && std::ranges::none_of(frames, &Frame::is_script) &&
+         (has("Py_FinalizeEx") || (has("Py_RunMain") && !has("_PyEval_EvalFrameDefault")));
 }
 
 // The user's frames above a context's own, innermost first.
@@ -31,7 +42,7 @@ void name_callers(std::span<const Callers> contexts, std::vector<Location>& loca
   }
   for (const Callers& context : contexts) {
     if (depth < context.frames.size()) {
-      locations[context.site].label += " from " + label_of(*context.frames[depth]);
+      locations[context.site].label += kFrom + label_of(*context.frames[depth]);
     }
   }
 }
@@ -108,6 +119,12 @@ std::string label_of(const Frame& frame) {
   return has_name(frame) ? fmt::format("{} ({})", place_of(frame), frame.function) : place_of(frame);
 }
 
+std::vector<std::string> parts_of_label(const std::string& label) {
+  const size_t at = label.find(kFrom);
+  if (at == std::string::npos) return {label};
+  return {label.substr(0, at), label.substr(at + std::strlen(kFrom))};
+}
+
 void locate_contexts(const Recording& recording, std::vector<Location>& locations) {
   std::map<std::string, std::vector<Callers>> by_label;
   for (uint32_t site = 1; site < recording.sites.size(); ++site) {
@@ -116,6 +133,10 @@ void locate_contexts(const Recording& recording, std::vector<Location>& location
     const Frame& frame = *frames.back();
     locations[site] = {
         has_name(frame) ? frame.function : "", frame.file, frame.line, label_of(frame), {frame}};
+    if (is_at_pythons_exit(frames)) {
+      locations[site].label = "Python's exit";
+      continue;
+    }
     by_label[locations[site].label].push_back({site, {frames.rbegin() + 1, frames.rend()}});
   }
   for (const auto& [label, contexts] : by_label) name_callers(contexts, locations);

@@ -33,6 +33,11 @@ std::string place_of(const Frame& frame);
 // "halo.c:88 (exchange)", or as much of that as is known.
 std::string label_of(const Frame& frame);
 
+// In a site's label, the caller follows this.
+inline constexpr const char* kFrom = " from ";
+// The label of the user's frame, and that of the caller if one is named.
+std::vector<std::string> parts_of_label(const std::string& label);
+
 // Gives each site that has a context the function, line and label of its user's frame. All the other sites
 // have their locations already.
 void locate_contexts(const Recording& recording, std::vector<Location>& locations);

@@ -11,9 +11,11 @@ namespace {
 
 // Where a program is installed says nothing, since distributions put GROMACS beside the C library. So these
 // go by the start of a file's name, and any other module is the user's.
+constexpr std::string_view kRuntimeModules =
+    "libc. libc- libm. libm- libmvec libstdc++ libc++ libgcc libgfortran libifcore";
 constexpr std::string_view kSystemModules =
-    "libc. libc- libm. libm- libmvec ld-linux ld-2 libpthread libdl. libdl- librt. librt- libstdc++ libc++ "
-    "libgcc libgfortran libifcore libgomp libomp libiomp libffi libpython python linux-vdso libstrait- "
+    "ld-linux ld-2 libpthread libdl. libdl- librt. librt- libgomp libomp libiomp libffi libpython python "
+    "linux-vdso libstrait- "
     "libmpi libpmpi libopen- libpmix libevent libhwloc mca_ libfabric libpsm libuc libibverbs liboshmem "
     "libcuda libcupti libnccl librccl libnv libamdhip libamd_comgr libhsa libhiprtc libhipfile libcufile "
     "librocprofiler librocshmem";
@@ -32,27 +34,25 @@ bool starts_with_any(std::string_view name, const std::vector<std::string>& star
   return std::ranges::any_of(starts, [&](const std::string& start) { return name.starts_with(start); });
 }
 
+bool is_standard_file(std::string_view file) {
+  return file.starts_with("<frozen ") ||
+         (package_of(file).empty() && (file.find("/lib/python3") != std::string_view::npos ||
+                                       file.find("/lib64/python3") != std::string_view::npos));
+}
+
+bool is_runtime(std::string_view module) {
+  static const std::vector<std::string> kRuntimes = split(kRuntimeModules, " ");
+  return starts_with_any(module, kRuntimes);
+}
+
 Owner owner_of_script(std::string_view file) {
   if (!package_of(file).empty()) return Owner::kLibrary;
   const fs::path path(file);
-  const bool is_standard = file.find("/lib/python3") != std::string_view::npos ||
-                           file.find("/lib64/python3") != std::string_view::npos;
   // An installed command is a few lines that call its package.
   const bool is_command = path.parent_path().filename() == "bin" && !path.has_extension();
   const bool is_generated = file.find("/torchinductor_") != std::string_view::npos ||
                             (file.starts_with('<') && file != "<string>" && file != "<stdin>");
-  return is_standard || is_command || is_generated || file.empty() ? Owner::kSystem : Owner::kUser;
-}
-
-Owner owner_of_module(const Module& module) {
-  static const std::vector<std::string> kSystem = split(kSystemModules, " ");
-  static const std::vector<std::string> kLibraries = split(kLibraryModules, " ");
-  if (module.is_script()) return owner_of_script(module.path);
-  const std::string name = fs::path(module.path).filename();
-  if (name.empty() || name.starts_with('[') || starts_with_any(name, kSystem)) return Owner::kSystem;
-  if (starts_with_any(name, kLibraries)) return Owner::kLibrary;
-  // Python's extensions belong to whoever the scripts beside them do.
-  return name.find(".so") != std::string::npos ? owner_of_script(module.path) : Owner::kUser;
+  return is_standard_file(file) || is_command || is_generated || file.empty() ? Owner::kSystem : Owner::kUser;
 }
 
 // The same for C's name of a function and for Fortran's.
@@ -106,6 +106,27 @@ class OwnerFinder {
 };
 
 }  // namespace
+
+Owner owner_of_module(const Module& module) {
+  static const std::vector<std::string> kSystem = split(kSystemModules, " ");
+  static const std::vector<std::string> kLibraries = split(kLibraryModules, " ");
+  if (module.is_script()) return owner_of_script(module.path);
+  const std::string name = fs::path(module.path).filename();
+  if (name.empty() || name.starts_with('[') || is_runtime(name) || starts_with_any(name, kSystem)) {
+    return Owner::kSystem;
+  }
+  if (starts_with_any(name, kLibraries)) return Owner::kLibrary;
+  // Python's extensions belong to whoever the scripts beside them do.
+  return name.find(".so") != std::string::npos ? owner_of_script(module.path) : Owner::kUser;
+}
+
+bool is_in_runtime(const Frame& frame) { return !frame.is_script && is_runtime(frame.module); }
+
+bool is_standard_script(const Frame& frame) { return frame.is_script && is_standard_file(frame.file); }
+
+bool is_importer(const Frame& frame) {
+  return frame.is_script && frame.file.starts_with("<frozen importlib._");
+}
 
 std::string_view package_of(std::string_view file) {
   constexpr std::string_view kFolderEnd = "-packages/";

@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 from support.stacks import OPEN_MPI_4
-from support.tools import ROOT, Report, require
+from support.tools import ROOT, STRAIT, Report, require, run
 
 EXAMPLES = ROOT / "examples/causes"
 STORED = ROOT / "tests/fixtures/causes"
@@ -63,6 +63,25 @@ def test_a_python_function_is_named(fault, function, kind):
     found = top_finding("uneven.py", fault)
     assert (found["rank"], found["cause"]["function"], found["cause"]["kind"]) == (1, function, kind)
     assert "of 40 steps" in found["summary"]
+
+
+def test_formatted_output_in_fortran_is_file_io():
+    OPEN_MPI_4.record(2, "out", OPEN_MPI_4.compile(ROOT / "tests/reading/analysis/programs/formatted.f90"))
+    cause = with_cause("out")[0]["cause"]
+    assert (cause["kind"], cause["line"]) == ("file_io", 12)
+
+
+def test_mpi4py_finalises_at_python_s_exit():
+    require(importlib.util.find_spec("mpi4py"), "mpi4py")
+    said = OPEN_MPI_4.record(
+        1, "out", sys.executable, "-c", "from mpi4py import MPI", flags=["--top", "9"]
+    ).stderr
+    assert re.search(r"MPI_Finalize .* Python's exit\n", said)
+
+
+def test_a_stripped_library_s_names_come_before_its_offsets():
+    text = run(STRAIT, "report", STORED / "lammps").stdout
+    assert re.search(r"\d  LAMMPS_NS::CommBrick::reverse_comm from LAMMPS_NS::Verlet::run\n", text)
 
 
 def test_one_slow_step_is_named():

@@ -69,7 +69,7 @@ def test_the_deepest_function_with_most_of_the_excess_is_named():
 
     top = findings(stepped(on_rank_1(physics)))[0]
     assert causes([top]) == [(1, "rates", about(2 * STEPS * DELAY, 0.06))]
-    assert "in dgemm (100%)" in said(top)
+    assert "Libraries take part of that time: dgemm (100%)." in said(top)
 
 
 def test_a_function_with_many_small_parts_is_named_itself():
@@ -125,6 +125,25 @@ def test_ranks_that_take_turns_share_a_cause():
     [found] = findings(job)
     assert causes([found]) == [(-1, "refine", about(7 * 64 * DELAY, 0.05))]
     assert "8 ranks take turns to spend longer than the others in refine (app.py:14)" in found["summary"]
+
+
+@pytest.mark.parametrize("ranks, advice", [((0, 1), "at other times"), ((1, 1), "Move some of this work")])
+def test_work_is_moved_only_from_a_rank_that_has_more_of_it(ranks, advice):
+    job = stepped(lambda rank, number, step: ranks[step % 2] == number and rank.run("main:3/io:14", DELAY))
+    found = findings(job)
+    assert {finding["rank"] for finding in found} == set(ranks)
+    assert all(advice in finding["advice"] for finding in found)
+
+
+def test_equal_totals_of_main_do_not_make_one_of_its_lines_the_work_of_all():
+    job = SampledJob(2)
+    for _ in range(STEPS):
+        for late, path in ((0, "main:2/output:14"), (1, "main:5")):
+            job[1 - late].run("main:1/dynamics:10", WORK)
+            job[late].run("main:1/dynamics:10", WORK).run(path, DELAY)
+            job.reduce(f"main:{3 + 3 * late}")
+    advice = {found["cause"]["function"]: found["advice"][:9] for found in findings(job)}
+    assert advice == {"output": "Move some", "main": "Move some"}
 
 
 def test_a_chain_of_messages_goes_back_to_the_function():
@@ -185,13 +204,31 @@ def test_jitter_has_no_cause():
         ),
         (lambda rank: rank.block("main:3/load:14", DELAY), "host_code", "blocked"),
         (lambda rank: rank.block("main:3", DELAY, "worker:1/load:14"), "host_code", "waits for them in main"),
+        (lambda rank: rank.run("main:3/load:14/%_load:1/~setup:2", DELAY), "host_code", "mostly importing"),
+        (
+            lambda rank: rank.run("main:3/load:14/~wrap.<locals>.inner:1/~Sorter._call:2/~sort:3", DELAY),
+            "host_code",
+            "that time: sort (100%)",
+        ),
     ],
-    ids=["collecting", "blocked", "another thread"],
+    ids=["collecting", "blocked", "another thread", "importing", "behind a decorator"],
 )
 def test_the_advice_fits_what_the_rank_does(work, kind, phrase):
     [found] = findings(stepped(on_rank_1(work)))
     assert (found["cause"]["function"], found["cause"]["kind"]) == ("load", kind)
     assert phrase in said(found)
+
+
+def test_a_range_takes_its_line_from_samples_that_are_too_few_to_name_a_cause():
+    job = SampledJob(2, period=DELAY)
+    for _ in range(3):
+        for number, rank in enumerate(job):
+            rank.run("main:1/dynamics:10", WORK)
+            rank.enter("chemistry").run("main:2/chemistry:14", 1 + DELAY * number).leave()
+        job.reduce("main:3")
+    [found] = findings(job)
+    assert "in this range" in said(found)
+    assert (found["cause"]["function"], found["cause"]["line"]) == ("chemistry", 14)
 
 
 def test_ranges_name_a_cause_without_samples():

@@ -3,6 +3,7 @@
 import collections
 import json
 import resource
+import shutil
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,13 @@ def deep(tmp_path_factory):
 def test_sampled_frames_count_against_the_export_limit(deep):
     folder, said = deep
     assert "above the export limit" in said and names(folder) == ["recording"]
+
+
+def test_default_samples_count_only_with_the_frames_that_a_trace_shows():
+    """A program with this name is taken for an interpreter, whose frames are left out."""
+    shutil.copy(build_program(PROGRAMS / "random_descent.c", "-O0"), "python_descent")
+    said = record("out", "./python_descent", flags=("--export-limit", "32K")).stderr
+    assert "above the export limit" not in said and len(names(Path("out"))) > 1
 
 
 def test_stacks_that_all_differ_give_a_small_profile_with_all_the_time(deep):

@@ -15,7 +15,8 @@ def test_a_small_job_gets_its_whole_traffic_matrix():
     table = rows(run(STRAIT, "report", FIXTURES / "version-1").stdout)
     assert table[1][0].startswith("3 ranks on 1 host, ") and table[1][0].endswith(", 3,198 calls")
     assert next(row for row in table if row[0] == "MPI_Isend")[3:] == ["60", "4.92 KiB"]
-    assert table[-4:] == [
+    start = table.index(["to 0", "to 1", "to 2"])
+    assert table[start : start + 4] == [
         ["to 0", "to 1", "to 2"],
         ["from 0", "-", "1.64 KiB", "-"],
         ["from 1", "-", "-", "1.64 KiB"],

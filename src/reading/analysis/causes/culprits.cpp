@@ -137,6 +137,31 @@ void look_at_other_threads(const Inquiry& inquiry, Culprit& culprit) {
   sum_by_rank(inquiry.ledger, culprit);
 }
 
+// A range has no line. But samples that are too few to prove an excess still show one in a function of its
+// name.
+std::vector<Culprit> with_sampled_lines(const Inquiry& inquiry, std::vector<Culprit> ranges) {
+  const Pool pool = ranges.empty() ? Pool{} : pool_of(inquiry.accounts, kSamples);
+  for (Culprit& culprit : ranges) {
+    std::map<int, Suspect::Part> by_line;
+    for (const auto& [leaf, sums] : pool.sums) {
+      const trace::Frame* innermost = nullptr;
+      for (const Spot* spot : inquiry.ledger.spots().path_to(leaf)) {
+        if (spot->frame->function == culprit.suspect.frame->function) innermost = spot->frame;
+      }
+      if (innermost == nullptr || innermost->line == 0) continue;
+      by_line.try_emplace(innermost->line, Suspect::Part{innermost}).first->second.excess_ns +=
+          sums.excess_ns();
+    }
+    int64_t most_ns = 0;
+    for (const auto& [line, part] : by_line) {
+      if (part.excess_ns <= most_ns) continue;
+      most_ns = part.excess_ns;
+      culprit.suspect.frame = part.frame;
+    }
+  }
+  return ranges;
+}
+
 }  // namespace
 
 int64_t Culprit::cost_ns() const {
@@ -150,7 +175,9 @@ int64_t Culprit::cost_ns() const {
 std::vector<Culprit> find_culprits(const Inquiry& inquiry) {
   std::vector<Culprit> sampled = find_in(inquiry, kSamples);
   std::vector<Culprit> ranges = find_in(inquiry, kRanges);
-  if (sampled.empty() || cost_of(sampled) < cost_of(ranges) * 2 / 3) return ranges;
+  if (sampled.empty() || cost_of(sampled) < cost_of(ranges) * 2 / 3) {
+    return with_sampled_lines(inquiry, std::move(ranges));
+  }
   for (Culprit& culprit : sampled) {
     const Manner manner = culprit.suspect.manner;
     if (manner == Manner::kWaitingForThreads || manner == Manner::kBlocked)

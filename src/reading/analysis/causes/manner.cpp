@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "reading/trace/contexts.h"
+#include "reading/trace/owners.h"
 #include "recording/format/script.h"
 
 namespace strait::analysis::causes {
@@ -23,10 +24,11 @@ struct Sign {
   std::string_view libraries;
   std::string_view folder;  // of a script
 };
-constexpr std::array<Sign, 8> kSigns{{
+constexpr std::array<Sign, 9> kSigns{{
     {Manner::kGarbageCollection, "gc_collect_main", "", ""},
     {Manner::kDataLoading, "", "", "/torch/utils/data/"},
     {Manner::kCompiling, "", "libnvrtc libhiprtc libamd libnvJitLink", "/torch/_inductor/compile_fx"},
+    {Manner::kImporting, "", "", ""},
     {Manner::kWaitingForGpu, "", "libcuda libamdhip64 libhsa", ""},
     {Manner::kFileIo, kFileOnlyFunctions, "libhdf5 libnetcdf libpnetcdf libadios2 libcufile libhipfile", ""},
     {Manner::kFileIo,
@@ -64,14 +66,31 @@ bool is_of(const Frame& frame, std::string_view libraries) {
 }
 
 bool fits(const Frame& frame, const Sign& sign) {
+  if (sign.manner == Manner::kImporting) return is_importer(frame);
   if (sign.manner == Manner::kGarbageCollection && frame.function == format::kGarbageCollection) return true;
   if (frame.is_script) return !sign.folder.empty() && frame.file.find(sign.folder) != std::string::npos;
   return is_among(frame, sign.functions) || is_of(frame, sign.libraries);
 }
 
+// Fortran's `read` and `write` spend their time converting numbers, and tail calls hide their entries.
+bool converts_for_fortran(const Frame& frame, std::span<const Frame* const> below) {
+  return is_of(*below.front(), "libgfortran") &&
+         (frame.function.starts_with("_gfortran_transfer_") || is_among(frame, "snprintf strtod strtof"));
+}
+
+// Unlike a decorator's wrapper, a dispatcher or a special method.
+bool is_public_script(const Frame* frame) {
+  return frame->is_script && !frame->file.starts_with('<') &&
+         frame->function.find('<') == std::string::npos &&
+         frame->function[frame->function.rfind('.') + 1] != '_';
+}
+
 // A library's entry, such as dgemm, says more than its inner loop.
 const Frame* find_callee(std::span<const Frame* const> below) {
-  const auto entry = std::ranges::find_if(below, [](const Frame* frame) { return has_name(*frame); });
+  auto entry = std::ranges::find_if(below, is_public_script);
+  if (entry == below.end()) {
+    entry = std::ranges::find_if(below, [](const Frame* frame) { return has_name(*frame); });
+  }
   return entry != below.end() ? *entry : nullptr;
 }
 
@@ -82,7 +101,9 @@ Conduct judge_conduct(std::span<const Frame* const> below, bool is_asleep) {
     // A library's parallel loop, or a thread that passes a lock, computes under the frames of one that waits.
     const bool is_passing = sign.manner == Manner::kWaitingForThreads && !is_asleep && !below.empty();
     for (const Frame* frame : is_passing ? below.last(1) : below) {
-      if (fits(*frame, sign)) return {sign.manner, has_name(*frame) ? frame : find_callee(below)};
+      if (fits(*frame, sign) || (sign.manner == Manner::kFileIo && converts_for_fortran(*frame, below))) {
+        return {sign.manner, has_name(*frame) ? frame : find_callee(below)};
+      }
     }
   }
   return {is_asleep ? Manner::kBlocked : Manner::kComputing, find_callee(below)};

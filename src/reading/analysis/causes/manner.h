@@ -14,6 +14,7 @@ enum class Manner : uint8_t {
   kGarbageCollection,
   kDataLoading,
   kCompiling,
+  kImporting,
   kWaitingForThreads,
   kWaitingForGpu,
   kBlocked,  // on anything else, such as a socket or a child

@@ -30,7 +30,7 @@ void Track::tidy(int64_t now_ns, size_t most) {
     std::ranges::inplace_merge(later, added, sightings_.end(), {}, &Sighting::end_ns);
     gap_end_ns_ = 0;
   }
-  if (sightings_.size() > std::max(most, 2 * thinned_)) {
+  if (sightings_.size() > std::max(most, thinned_ * 3 / 2)) {
     const auto future = std::ranges::upper_bound(sightings_, now_ns, {}, &Sighting::end_ns);
     const auto end = static_cast<size_t>(sightings_.end() - future) > most ? sightings_.end() : future;
     auto kept = sightings_.begin();

@@ -36,7 +36,11 @@ struct Sighting {
 class Track {
  public:
   [[nodiscard]] const Sighting* latest() const { return sightings_.empty() ? nullptr : &sightings_.back(); }
-  void add(const Sighting& sighting) { sightings_.push_back(sighting); }
+  void add(const Sighting& sighting) {
+    // Thousands of ranks have a track each, and doubling would leave half of that memory unused.
+    if (sightings_.size() == sightings_.capacity()) sightings_.reserve(sightings_.size() * 5 / 4 + 16);
+    sightings_.push_back(sighting);
+  }
   // Puts those that were added in order. Where more than `most` lie before `now_ns`, or after it, those far
   // from it are merged, so that a stretch from there to now still has dozens.
   void tidy(int64_t now_ns, size_t most);

@@ -19,7 +19,7 @@ struct Words {
 };
 
 // By Manner.
-constexpr std::array<Words, 10> kWords{{
+constexpr std::array<Words, 11> kWords{{
     {Cause::Kind::kHostCode, nullptr, "Move some of this work from {0} to the others, or make it faster."},
     {Cause::Kind::kHostCode, "sleeping",
      "Remove the sleep, or shorten it. If it waits for something, let {0} do that after the call."},
@@ -33,6 +33,8 @@ constexpr std::array<Words, 10> kWords{{
      "Give the data loader of {0} more workers (num_workers), and give the ranks samples of equal size."},
     {Cause::Kind::kCompiling, "compiling",
      "Let all ranks compile before the loop, or keep the results between runs with `strait cache run`."},
+    {Cause::Kind::kHostCode, "importing modules",
+     "Import these modules at the top of the script, so that all ranks load them at the same time."},
     {Cause::Kind::kSynchronisation, "waiting for its other threads",
      "Find what the other threads of {0} do meanwhile, in the samples. Share their work evenly, and hold "
      "locks for less time."},
@@ -64,17 +66,20 @@ std::string list_large(std::span<const Suspect::Part> parts, int64_t whole_ns) {
   return join(listed, ", ");
 }
 
-std::string compare_ranks(const Culprit& culprit, int64_t rank) {
+int64_t mean_of_others_ns(const Culprit& culprit, int64_t rank) {
   int64_t others_ns = 0;
   for (const auto& [each, time_ns] : culprit.time_by_rank_ns) others_ns += each != rank ? time_ns : 0;
-  const int64_t others = std::max<int64_t>(std::ssize(culprit.time_by_rank_ns) - 1, 1);
-  const std::string theirs =
-      others_ns == 0 ? "not at all"
-                     : "for " + format_duration(others_ns / others) + (others > 1 ? " on average" : "");
-  return fmt::format("Over the whole run, {} rank {} there for {}, and the {} {}.",
-                     culprit.source == kRanges ? "ranges have" : "samples find", rank,
-                     format_duration(culprit.time_by_rank_ns.at(rank)), others > 1 ? "others" : "other",
-                     theirs);
+  return scaled(others_ns, 1, std::ssize(culprit.time_by_rank_ns) - 1);
+}
+
+std::string compare_ranks(const Culprit& culprit, int64_t rank) {
+  const int64_t others_ns = mean_of_others_ns(culprit, rank);
+  const int64_t others = std::ssize(culprit.time_by_rank_ns) - 1;
+  return fmt::format("Over the whole run, rank {} spends {} in this {}, and the other {} {}{}.", rank,
+                     format_duration(culprit.time_by_rank_ns.at(rank)),
+                     culprit.source == kRanges ? "range" : "function", others > 1 ? "ranks" : "rank",
+                     others_ns == 0 ? "none" : format_duration(others_ns) + (others > 1 ? " on average" : ""),
+                     culprit.source == kRanges ? "" : ", by the samples");
 }
 
 }  // namespace
@@ -93,16 +98,17 @@ std::vector<std::string> describe(const Culprit& culprit, int64_t rank) {
   const Suspect& suspect = culprit.suspect;
   std::vector<std::string> lines;
   if (const char* doing = words_of(culprit).doing) {
-    const bool has_callee = !suspect.callees.empty() && suspect.manner != Manner::kGarbageCollection;
+    const bool has_callee = !suspect.callees.empty() && suspect.manner != Manner::kGarbageCollection &&
+                            suspect.manner != Manner::kImporting;
     lines.push_back(fmt::format("It is mostly {}{}.", doing,
                                 has_callee ? ", in " + suspect.callees.front().frame->function : ""));
   } else if (const std::string callees = list_large(suspect.callees, suspect.sums.excess_ns());
              !callees.empty()) {
-    lines.push_back(fmt::format("The excess includes libraries' time, in {}.", callees));
+    lines.push_back(fmt::format("Libraries take part of that time: {}.", callees));
   }
 
   if (const std::string parts = list_large(suspect.parts, suspect.sums.excess_ns()); !parts.empty()) {
-    lines.push_back(fmt::format("The largest parts of the excess are in {}.", parts));
+    lines.push_back(fmt::format("Functions that it calls take part of that time: {}.", parts));
   }
   if (culprit.waiting_in != nullptr) {
     lines.push_back(
@@ -119,6 +125,11 @@ std::vector<std::string> describe(const Culprit& culprit, int64_t rank) {
                                 suspect.frame->module));
   }
   return lines;
+}
+
+bool is_staggered(const Culprit& culprit, int64_t rank, int64_t excess_ns) {
+  return words_of(culprit).doing == nullptr &&
+         culprit.time_by_rank_ns.at(rank) - mean_of_others_ns(culprit, rank) < excess_ns / 3;
 }
 
 std::string advice_for(const Culprit& culprit, const std::string& who) {

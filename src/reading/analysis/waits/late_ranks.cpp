@@ -43,6 +43,11 @@ constexpr const char* kPgasAdvice =
     "Move work that comes before this call from {0} to the others. If that cannot be done, let each rank "
     "wait only for those whose data it needs, on a flag that they set after their puts.";
 
+constexpr const char* kStaggeredAdvice =
+    "The other ranks have as much of this work, but at other times. Let all do it between the same two "
+    "calls, or "
+    "share it each time.";
+
 int64_t excess_of(std::span<const Delay* const> delays) {
   int64_t excess_ns = 0;
   for (const Delay* delay : delays) {
@@ -139,7 +144,14 @@ class Explainer {
     if (first.culprit != nullptr) {
       finding.cause = cause_of(*first.culprit, excess_of(delays));
       finding.evidence = describe(*first.culprit, main.rank);
-      finding.advice = advice_for(*first.culprit, who);
+      // The total of a function that makes the call, such as main, says nothing about one of its lines.
+      const bool makes_call =
+          std::ranges::count(context_of(evidence_.recording, evidence_.locations, main.call.site),
+                             finding.cause->frame.function, &trace::Frame::function) != 0;
+      finding.advice =
+          rank >= 0 && !makes_call && is_staggered(*first.culprit, rank, finding.cause->excess_ns)
+              ? kStaggeredAdvice
+              : advice_for(*first.culprit, who);
     } else if (std::string why = excuse(delays); !why.empty()) {
       finding.evidence.push_back(std::move(why));
     }
@@ -188,10 +200,10 @@ class Explainer {
                       short_call(main.call, *delay.culprit), when.empty() ? "" : ", ", when, cost);
       const trace::StringId waited_in = name_of(sum.waited_in.value);
       finding.evidence.push_back(
-          fmt::format("It then reaches {} late{}.", call(main.call),
+          fmt::format("The late call is {}{}.", call(main.call),
                       waited_in == name_of(main.call)
                           ? ""
-                          : ", and they wait mostly in " + evidence_.recording.strings[waited_in]));
+                          : ". The others wait mostly in " + evidence_.recording.strings[waited_in]));
     } else {
       finding.summary = fmt::format("Rank {} reaches {} late{}{}; the other ranks wait {} for it.", main.rank,
                                     call(main.call), when.empty() ? "" : " ", when, cost);
