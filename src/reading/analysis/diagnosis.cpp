@@ -260,7 +260,11 @@ class Diagnoser {
     } else if (!failure.empty()) {
       verdict = failure;
     } else if (!diagnosis_.findings.empty()) {
-      verdict = fmt::format("{}, the costliest first.", format_count(diagnosis_.findings.size(), "finding"));
+      const size_t count = diagnosis_.findings.size();
+      verdict =
+          fmt::format("This {} loses time: {}{}.", window_.is_whole() ? "run" : "part of the run",
+                      count == 1 ? "there is one finding" : "there are " + format_count(count, "finding"),
+                      count == 1 ? "" : ", the costliest first");
     } else if (profile.records == 0 && profile.calls == 0) {
       verdict = "Nothing was recorded that could be judged.";
     } else if (!profile.complete() || profile.totalled != 0 || !diagnosis_.unknowns.empty() ||
