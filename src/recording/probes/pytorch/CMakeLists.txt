@@ -1,0 +1,1 @@
+strait_gpu_layer(autograd.cpp)
