@@ -5,7 +5,9 @@
 #include <memory>
 #include <vector>
 
+#include "reading/analysis/causes/observer.h"
 #include "reading/analysis/endpoints/stream.h"
+#include "reading/analysis/steps/time_split.h"
 #include "reading/analysis/waits/gpu_summary.h"
 #include "reading/analysis/waits/job.h"
 #include "reading/analysis/waits/wait.h"
@@ -28,6 +30,7 @@ struct Batch {
   std::vector<Endpoint> receives;  // likewise
   std::vector<Endpoint> arrivals;
   std::vector<Wait> waits;
+  std::vector<causes::Observation> observations;
 };
 
 // What is known of a member once its log has been read.
@@ -39,12 +42,15 @@ struct RankSummary {
   int64_t no_core_ns = 0;        // outside those
   trace::StringId left_by = trace::kEmptyWord;  // the function, if it got that far
   bool has_gap = false;
+  SplitHistory history;  // of the times above
   // Only if it did not finish: its latest collective by communicator, the longest of its recent calls that
   // returned, and when its last call began if that did not. The last two include the polls before a call.
   std::map<uint64_t, int64_t> sequences;
   std::map<CallSite, int64_t> longest_ns;
   int64_t waiting_since_ns = INT64_MAX;
   GpuSummary gpu;
+
+  void note_history() { history.add({end_ns, communication_ns, no_core_ns}); }
 };
 
 class RankReader {
@@ -53,8 +59,8 @@ class RankReader {
   RankReader(RankReader&&) noexcept;
   ~RankReader();
 
-  // Appends to the batch. Only calls between ranks count, so a process that makes few is read in one go. The
-  // sums, if any, are fed every call, and finished at the end of the log.
+  // Appends to the batch. Only calls between ranks and observations count, so a process with few is read in
+  // one go. The sums, if any, are fed every call, and finished at the end of the log.
   void read(size_t calls, Batch& batch, ProcessPass* pass);
   void prefetch() const;
 
@@ -122,6 +128,7 @@ class RankReader {
   std::map<uint32_t, NoCoreTime> no_core_by_thread_;
   RankSummary summary_;
   endpoints::Stream stream_;
+  causes::Observer observer_;
   std::unique_ptr<GpuReader> gpu_;  // null without NCCL or RCCL
   int64_t no_core_spells_ = 0;
   std::map<uint64_t, Effort> efforts_;  // by communicator, at its last collective of everyone
