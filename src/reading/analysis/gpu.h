@@ -5,6 +5,7 @@
 #include <map>
 #include <vector>
 
+#include "reading/analysis/gpu_idleness.h"
 #include "reading/trace/call.h"
 
 namespace strait::analysis {
@@ -60,9 +61,41 @@ struct Readings {
 // Stands for the GPU of work that is known only by its totals, in a process that has several.
 inline constexpr int64_t kUnknownGpu = -1;
 
+// Where work was launched. A thread that helps the main one may have none of the user's frames itself.
+struct LaunchSite {
+  uint32_t site = 0;
+  uint32_t main_site = 0;  // of the main thread's latest launch, if this is another thread's
+
+  auto operator<=>(const LaunchSite&) const = default;
+};
+
+// Kernels and copies.
+struct Launched {
+  uint64_t count = 0;
+  int64_t time_ns = 0;
+  uint64_t pageable_bytes = 0;  // in copies that are large enough to hold the host up
+
+  Launched& operator+=(const Launched& other) {
+    count += other.count;
+    time_ns += other.time_ns;
+    pageable_bytes += other.pageable_bytes;
+    return *this;
+  }
+};
+
+// Of a span on a GPU. It is 0 for all but a large copy from or to pageable memory.
+inline uint64_t pageable_bytes(const trace::Call& span) {
+  constexpr uint64_t kBufferedBytes = 64 << 10U;  // the driver sets these aside, and returns
+  if (!span.function->is(format::kSynchronous)) return 0;
+  const format::Volume volume = span.volume();
+  return volume.sent + volume.received > kBufferedBytes ? volume.sent + volume.received : 0;
+}
+
 struct GpuProfile {
   std::map<int64_t, GpuUse> gpus;                // by their index on the node
   std::map<trace::StringId, Readings> counters;  // by track
+  std::map<LaunchSite, Launched> launched;
+  std::map<uint32_t, GpuIdleness> idleness;  // by index into Recording::processes; only with findings
 };
 
 // A sample's value, in its counter's unit.

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "reading/analysis/device_readings.h"
+#include "reading/report/gpu_causes.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
 
@@ -88,7 +89,9 @@ std::string render_work(const Subject& subject) {
 
 }  // namespace
 
-std::string render_gpus(const Subject& subject) { return render_devices(subject) + render_work(subject); }
+std::string render_gpus(const Subject& subject) {
+  return render_devices(subject) + render_gpu_causes(subject) + render_work(subject);
+}
 
 void list_gpus(json::Writer& out, const Subject& /*subject*/, const RankProfile& rank) {
   for (const auto& [index, use] : rank.gpu.gpus) {

@@ -17,6 +17,7 @@ enum class Activity : uint8_t {
   kCopy,
   kAllocate,
   kDirectIo,
+  kCompile,
   kOtherCall,
 };
 
@@ -33,6 +34,7 @@ inline Activity activity_of(const trace::Function& function) {
   if (function.is(Operation::kSynchronise)) return Activity::kAwaitGpu;
   if (function.is(Operation::kLaunch) || function.at.has(format::FieldKind::kBatch)) return Activity::kLaunch;
   if (function.is(Operation::kCopy)) return Activity::kCopy;
+  if (function.is(Operation::kCompile)) return Activity::kCompile;
   if (function.is(Operation::kAllocate)) return Activity::kAllocate;
   if (function.is(format::Paradigm::kStorage) && !function.is(format::kEnqueued) &&
       (function.is(Operation::kRead) || function.is(Operation::kWrite))) {

@@ -1,5 +1,7 @@
 #include "reading/analysis/findings/gpu_gaps.h"
 
+#include "reading/analysis/gpu.h"
+
 namespace strait::analysis {
 namespace {
 
@@ -7,10 +9,15 @@ using format::FieldKind;
 
 // A GPU takes about this long to start work that is already queued.
 constexpr int64_t kShortestGapNs = 3'000;
+// Work that starts later than this after its launch waited for something else, such as another process.
+constexpr int64_t kLongestLatencyNs = 20'000;
+// A copy from pageable memory lasts as long as the host takes to stage it. From pinned memory it goes at this
+// rate.
+constexpr uint64_t kPinnedBytesPerNs = 50;
 
 }  // namespace
 
-[[gnu::flatten]] void GpuGaps::add(const trace::Call& span) {
+[[gnu::flatten]] void GpuGaps::add(const trace::Call& span, int64_t launched_ns) {
   const trace::Function& function = *span.function;
   // The kernels of a graph have no batch.
   const int64_t batch = span.get(FieldKind::kBatch);
@@ -20,8 +27,12 @@ constexpr int64_t kShortestGapNs = 3'000;
     last_kernel_ns_ = std::max(last_kernel_ns_, span.start_ns);
   }
   if (sorted_ == work_.size() && (work_.empty() || work_.back().start_ns <= span.start_ns)) ++sorted_;
-  work_.emplace_back() = {span.start_ns, span.end_ns, batch, communicates ? function.name : trace::kEmptyWord,
-                          static_cast<uint32_t>(span.get(FieldKind::kLaunchThread))};
+  int64_t end_ns = span.end_ns;
+  if (const uint64_t bytes = pageable_bytes(span)) {
+    end_ns = span.start_ns + std::min(span.time_ns(), static_cast<int64_t>(bytes / kPinnedBytesPerNs));
+  }
+  work_.emplace_back() = {span.start_ns, end_ns, batch, communicates ? function.name : trace::kEmptyWord,
+                          launched_ns};
 }
 
 void GpuGaps::sort() {
@@ -53,8 +64,9 @@ void GpuGaps::pass_until(int64_t time_ns, std::vector<GpuGap>& gaps) {
     exposed.start_ns = std::max(passed_ns_, busy_until_ns_);
     exposed.end_ns = std::min(exposed.end_ns, work.start_ns);
     if (exposed.end_ns > exposed.start_ns) gaps.push_back(exposed);
-    if (work.start_ns - known_until_ns() > kShortestGapNs) {
-      gaps.emplace_back() = {known_until_ns(), work.start_ns, 0, trace::kEmptyWord, work.tid};
+    const int64_t end_ns = std::min(work.start_ns - kLongestLatencyNs, work.launched_ns) + kLongestLatencyNs;
+    if (end_ns - known_until_ns() > kShortestGapNs) {
+      gaps.emplace_back() = {known_until_ns(), end_ns, 0, trace::kEmptyWord};
     }
   }
   passed_ns_ = std::max(passed_ns_, work.start_ns);

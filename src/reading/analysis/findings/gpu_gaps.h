@@ -14,7 +14,7 @@ struct GpuGap {
   // The batch and the name of the communication kernel that runs meanwhile, if any.
   int64_t batch;
   trace::StringId communication;
-  uint32_t tid;  // the thread that launched the work that ends an empty gap
+  int64_t launched_ns;  // only of work: see Pass::launched_ns
 };
 
 // Work comes in no order, so it is held for a while, and then passed in order of its start. What comes later
@@ -23,7 +23,7 @@ class GpuGaps {
  public:
   explicit GpuGaps(const trace::Process& process) : process_(process) {}
 
-  void add(const trace::Call& span);
+  void add(const trace::Call& span, int64_t launched_ns);
   [[nodiscard]] size_t held() const { return work_.size(); }
 
   // Each appends the gaps that it finds, in order. The second leaves the copies after the latest kernel, and

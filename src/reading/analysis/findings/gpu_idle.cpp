@@ -1,112 +1,166 @@
-// The finding gpu_idle: the GPU waited for the host. It is one for all places, since a host may lose its time
-// in a great many.
+// The finding gpu_idle: the GPU waited for the host. There is one for each kind of cause, since a host may
+// lose its time to one kind in a great many places.
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "base/units.h"
+#include "reading/analysis/findings/activity.h"
 #include "reading/analysis/findings/gpu_waits.h"
+#include "reading/analysis/findings/idle_causes.h"
 #include "reading/analysis/findings/places.h"
+#include "reading/analysis/steps/steps.h"
+#include "reading/trace/contexts.h"
 
 namespace strait::analysis {
 namespace {
 
-// Gaps this short are what it takes to get from one launch to the next.
-constexpr int64_t kLaunchGapNs = 50'000;
+using Kind = Cause::Kind;
 
-const char* advice_for(Activity activity) {
-  switch (activity) {
-    case Activity::kOwnCode:
-      return "Launch the GPU's work before this host work and synchronise after it, or prepare the next "
-             "input "
-             "on another thread.";
-    case Activity::kLaunch:
-      return "The kernels are too short for their launches. Fuse them, or capture them in a graph.";
-    case Activity::kCopy: return "Copy from and to pinned memory, asynchronously, on a stream of its own.";
-    case Activity::kAllocate: return "Allocate once, before the loop, or from a pool.";
-    case Activity::kDirectIo:
-      return "Read ahead while the GPU works: on a stream, in a batch or on another thread.";
-    default: return "Make this call while the GPU has work queued, or on another thread.";
+// Every program warms up. Only a loss of this size is worth a finding outside the steady steps.
+constexpr int64_t kLeastOutsideNs = 10'000'000'000;
+constexpr size_t kMostPlaces = 3;
+
+std::string advice_for_host_code(const IdlePlace& place, bool has_samples) {
+  const auto activity = static_cast<Activity>(place.activity);
+  if (activity == Activity::kAllocate) return "Allocate once, before the loop, or from a pool.";
+  if (activity != Activity::kOwnCode)
+    return "Make this call while the GPU has work queued, or on another thread.";
+  return std::string(
+             "Launch the GPU's work before this host work and synchronise after it, or move it to another "
+             "thread or to the GPU.") +
+         (has_samples ? "" : " Record with samples to find its line.");
+}
+
+std::string advice_for(const IdleCause& cause, bool has_samples) {
+  const IdlePlace& place = cause.places.front();
+  const bool is_script = place.frame != nullptr && place.frame->is_script;
+  switch (cause.kind) {
+    case Kind::kDataLoading:
+      return "Load batches ahead in more workers (num_workers), and keep them between epochs "
+             "(persistent_workers=True). "
+             "If they already fill the cores, make a sample cheaper to load.";
+    case Kind::kSynchronisation:
+      return is_script
+                 ? "Keep these values on the GPU, and read them all at once and only every so many steps. "
+                   "Calls such as .item(), .cpu(), float() and a test of a tensor make the host wait."
+                 : "Wait only where the host needs a result, and queue the next work before that.";
+    case Kind::kLaunchOverhead:
+      return is_script
+                 ? "The kernels are too short for their launches. Use a larger batch, or let the framework "
+                   "compile them or capture them in a graph, as torch.compile(mode=\"reduce-overhead\") does."
+                 : "The kernels are too short for their launches. Fuse them, or capture them in a graph.";
+    case Kind::kPageableCopy:
+      return is_script ? "Copy from and to pinned memory without waiting, as with pin_memory=True and "
+                         "non_blocking=True."
+                       : "Copy from and to pinned memory, asynchronously, on a stream of its own.";
+    case Kind::kFileIo:
+      return static_cast<Activity>(place.activity) == Activity::kDirectIo
+                 ? "Read ahead while the GPU works: on a stream, in a batch or on another thread."
+                 : "Do this less often, or on another thread while the GPU works. For a checkpoint, copy the "
+                   "state to "
+                   "pinned memory and write it from there.";
+    case Kind::kCompiling:
+      return "Keep the compiler's cache between runs. If new shapes or values make it compile again, pad the "
+             "inputs to "
+             "a few sizes or mark those sizes as dynamic; TORCH_LOGS=recompiles and "
+             "JAX_EXPLAIN_CACHE_MISSES=1 say why.";
+    case Kind::kGarbageCollection: return "Call gc.freeze() after start-up, and collect less often.";
+    default: return advice_for_host_code(place, has_samples);
   }
 }
 
-std::string doing(const Evidence& evidence, const Tally& idle) {
-  if (idle.subject == idle.function && idle.site != 0) return "in " + call_at(evidence, idle);
-  const std::string& subject = evidence.recording.strings[idle.subject];
-  std::string text = subject.empty() ? "in other calls" : "in " + subject;
-  if (activity_in(idle) == Activity::kOwnCode) {
-    text = subject.empty() ? "in its own code" : "in \"" + subject + '"';
+std::vector<std::string> list_evidence(const Evidence& evidence, const IdleCause& cause) {
+  std::vector<std::string> lines;
+  for (const IdlePlace& place : std::span(cause.places).first(std::min(cause.places.size(), kMostPlaces))) {
+    if (place.time_ns < cause.cost_ns / 20) break;
+    lines.push_back(
+        fmt::format("For {} the host is {}.", format_duration(place.time_ns), describe(evidence, place)));
   }
-  return idle.site != 0 ? text + " after " + call_at(evidence, idle) : text;
+  if (lines.size() == 1 && cause.places.front().time_ns > cause.cost_ns / 10 * 9) lines.clear();
+  if (cause.kind == Kind::kSynchronisation) {
+    lines.emplace_back(
+        "Each wait empties the GPU's queue, so the GPU then waits for the launches that follow.");
+  } else if (cause.hidden_ns > cause.cost_ns / 5) {
+    lines.push_back(
+        fmt::format("The GPU could have worked through {} of it, had the host not waited before in {}.",
+                    format_duration(cause.hidden_ns),
+                    call_at(evidence, {.site = cause.wait.site, .function = cause.wait.function})));
+  }
+  return lines;
 }
 
-struct Hottest {
-  std::string function;
-  uint32_t site = 0;
-  int64_t time_ns = 0;  // in the whole function
+// The ranks' causes of one kind in one phase.
+struct Case {
+  std::map<int64_t, IdleCause> causes;
+  std::vector<Tally> tallies;
 };
 
-Hottest hottest_function(const Evidence& evidence, std::span<const Tally> tallies, int64_t rank) {
-  std::map<std::string, std::map<uint32_t, int64_t>> sites_ns;
-  std::map<std::string, int64_t> functions_ns;
-  for (const Tally& tally : tallies) {
-    if (tally.kind != kIdleSamples || tally.rank != rank) continue;
-    const std::vector<trace::Frame>& frames = evidence.locations[tally.site].frames;
-    sites_ns[frames.back().function][tally.site] += tally.time_ns;
-    functions_ns[frames.back().function] += tally.time_ns;
+std::optional<Finding> finding_of(const Evidence& evidence, const Clues& clues, const Phase& phase,
+                                  const Case& found) {
+  Place ranks;
+  for (const Tally& tally : found.tallies) ranks.add(tally, tally.time_ns);
+  std::optional<Finding> finding = ranks.finding(evidence, "gpu_idle");
+  if (!finding || (!phase.is_main && ranks.worst().time_ns < kLeastOutsideNs)) return {};
+  const Tally& worst = ranks.worst();
+  const IdleCause& cause = found.causes.at(worst.rank);
+  const IdlePlace& place = cause.places.front();
+  const bool has_code = place.frame != nullptr && place.relation == IdlePlace::Relation::kIn;
+  if (finding->function.empty() && has_code) finding->function = place.frame->function;
+  finding->cause = {cause.kind, has_code ? *place.frame : trace::Frame{}, cause.cost_ns};
+  finding->summary = fmt::format("{} leaves its GPU idle{} for {}, above all {}; that takes {}.",
+                                 ranks.who(*finding), phase.when, name_of(cause.kind),
+                                 describe(evidence, place), format_duration(finding->cost_ns));
+  finding->evidence = list_evidence(evidence, cause);
+
+  if (const Steps* steps = evidence.steps; steps != nullptr && phase.is_main) {
+    const int64_t count = steps->count() - steps->warm_up;
+    finding->evidence.push_back(fmt::format(
+        "Without it a step of rank {} would take {} on average, instead of {}.", worst.rank,
+        format_duration(excess(worst.run_ns, cause.cost_ns) / count), format_duration(worst.run_ns / count)));
+  } else {
+    finding->evidence.push_back(ranks.share());
   }
-  if (functions_ns.empty()) return {};
-  const auto [function, time_ns] = largest(functions_ns).front();
-  return {function, largest(sites_ns[function]).front().first, time_ns};
+  if (cause.kind == Kind::kHostCode) {
+    int64_t busy_ns = 0;
+    for (const Tally& tally : clues.tallies)
+      busy_ns += tally.rank == worst.rank && tally.kind == kBusyGpu ? tally.time_ns : 0;
+    finding->evidence.push_back(
+        fmt::format("Its GPU computes and copies for {}, and overlap can save no more than that.",
+                    format_duration(busy_ns)));
+  }
+  if (cause.worst.idle_ns != 0) {
+    const int64_t middle_ns = std::midpoint(cause.worst.start_ns, cause.worst.end_ns);
+    finding->worst = {cause.worst.start_ns, cause.worst.end_ns,
+                      evidence.steps != nullptr ? evidence.steps->step_at(middle_ns) : std::nullopt};
+  }
+  finding->advice = advice_for(cause, !evidence.recording.processes[worst.process].sampled_threads.empty());
+  return finding;
 }
 
 std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
-  Place place;
-  for (const Tally& tally : clues.tallies) {
-    if (tally.kind == kIdleGpu) place.add(tally, tally.time_ns);
-  }
-  std::optional<Finding> finding = place.finding(evidence, "gpu_idle");
-  if (!finding) return {};
-  const Tally& worst = place.worst();
-  Tally gpu{};
-  int64_t idle_ns = 0;
-  for (const Tally& tally : clues.tallies) {
-    if (tally.rank == worst.rank && tally.kind == kBusyGpu) gpu += tally;
-    if (tally.rank == worst.rank && tally.kind == kIdleGpu) idle_ns += tally.time_ns;
-  }
-
-  std::map<std::string, int64_t> doings_ns;
-  for (const Place::Row& row : place.rows()) doings_ns[doing(evidence, *row.tally)] += row.cost_ns;
-  for (const auto& [what, time_ns] : largest(doings_ns)) {
-    if (time_ns < finding->cost_ns / 100) break;
-    finding->evidence.push_back(fmt::format("For {} the host is {}.", format_duration(time_ns), what));
-  }
-  finding->evidence.push_back(place.share());
-  finding->evidence.push_back(
-      fmt::format("Its GPU stops {}. It computes and copies for {}, and overlap can save no more than that.",
-                  format_count(gpu.count, "time"), format_duration(gpu.time_ns)));
-
-  std::string where = doing(evidence, worst);
-  const bool in_own_code = activity_in(worst) == Activity::kOwnCode;
-  const Hottest hottest = hottest_function(evidence, clues.tallies, worst.rank);
-  if (hottest.time_ns != 0) {
-    const std::string at =
-        fmt::format("in {} at {}", hottest.function, evidence.locations[hottest.site].label);
-    finding->evidence.push_back(
-        fmt::format("Samples of that time put {} {}.", format_duration(hottest.time_ns), at));
-    if (in_own_code && hottest.time_ns >= worst.time_ns / 4) {
-      where = at;
-      finding->function = hottest.function;
-      finding->site = hottest.site;
+  std::vector<Finding> findings;
+  IdleJudge judge(evidence);
+  for (const Phase& phase : list_phases(evidence.steps)) {
+    std::map<Kind, Case> cases;
+    for (const RankProfile& rank : evidence.profile.ranks) {
+      for (IdleCause& cause : judge.find_causes(rank, phase.window)) {
+        Case& found = cases[cause.kind];
+        found.tallies.push_back({.site = cause.places.front().call.site,
+                                 .function = cause.places.front().call.function,
+                                 .time_ns = cause.cost_ns,
+                                 .process = rank.gpu.idleness.begin()->first,
+                                 .rank = rank.rank,
+                                 .run_ns = time_in(rank, phase.window)});
+        found.causes[rank.rank] = std::move(cause);
+      }
+    }
+    for (const auto& [kind, found] : cases) {
+      if (std::optional<Finding> finding = finding_of(evidence, clues, phase, found))
+        findings.push_back(std::move(*finding));
     }
   }
-  finding->summary = fmt::format("{} leaves its GPU idle between kernels, above all {}; that takes {}.",
-                                 place.who(*finding), where, format_duration(finding->cost_ns));
-
-  const bool gaps_are_short = idle_ns / kLaunchGapNs < static_cast<int64_t>(gpu.count);
-  finding->advice = advice_for(in_own_code && gaps_are_short ? Activity::kLaunch : activity_in(worst));
-  if (in_own_code && !gaps_are_short && hottest.time_ns == 0) {
-    finding->advice += " Record with --sampling-realtime to find its line.";
-  }
-  return {*finding};
+  return findings;
 }
 
 }  // namespace

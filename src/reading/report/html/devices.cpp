@@ -5,6 +5,8 @@
 #include <set>
 
 #include "base/units.h"
+#include "reading/analysis/gpu_lines.h"
+#include "reading/report/gpu_causes.h"
 #include "reading/report/html/parts.h"
 #include "reading/report/html/plot.h"
 #include "reading/report/sections.h"
@@ -70,6 +72,38 @@ std::string draw_work(const Run& run) {
   return subheading("Kernels and copies") + bars({"", "time", "runs", "bytes"}, rows, gpu_colours());
 }
 
+std::string draw_idleness(const Run& run) {
+  constexpr std::array<Colour, 2> kPhases{{{"amber", "in the steady steps"}, {"grey", "outside them"}}};
+  const IdleTable table = tabulate_idleness(run);
+  std::vector<Bar> rows;
+  for (const IdleTable::Row& row : table.rows) {
+    rows.push_back(
+        {row.cause, {static_cast<double>(row.steady_ns), static_cast<double>(row.outside_ns)}, row.figures});
+  }
+  if (rows.empty()) return "";
+  return subheading("Why the GPUs are idle") + bars(table.headings, rows, kPhases);
+}
+
+std::string draw_times(std::string_view title, const analysis::GpuTimes::Rows& times, int64_t whole_ns) {
+  constexpr std::array<Colour, 2> kPasses{{{"teal", "forward and other work"}, {"blue", "backward"}}};
+  std::vector<Bar> rows;
+  const auto add_row = [&](const std::string& name, const analysis::GpuTime& t) {
+    rows.push_back({name,
+                    {static_cast<double>(t.time_ns - t.backward_ns), static_cast<double>(t.backward_ns)},
+                    {format_duration(t.time_ns), percent(t.time_ns, whole_ns), format_count(t.count)}});
+  };
+  add_rows_and_rest(times, kMostKernels, add_row, [&](size_t count, const analysis::GpuTime& t) {
+    add_row(format_count(count) + " others", t);
+  });
+  return rows.empty() ? "" : subheading(title) + bars({"", "time", "share", "runs"}, rows, kPasses);
+}
+
+std::string draw_origins(const Run& run) {
+  const analysis::GpuTimes times = analysis::sum_gpu_times(run.recording, run.locations, run.profile);
+  return draw_times("GPU time by line", times.by_line, times.whole.time_ns) +
+         draw_times("GPU time by operator", times.by_operator, times.whole.time_ns);
+}
+
 std::string draw_counters(const Run& run, format::Paradigm paradigm, std::string_view colour) {
   std::set<std::string_view> layers;
   for (const auto& [layer, its_paradigm] : run.recording.paradigms) {
@@ -132,7 +166,7 @@ std::string draw_files(const Run& run) {
 std::string draw_gpus(const Run& run) {
   const std::string counters = draw_counters(run, format::Paradigm::kGpu, "teal");
   return section("GPUs", "",
-                 draw_devices(run) + draw_work(run) +
+                 draw_devices(run) + draw_idleness(run) + draw_origins(run) + draw_work(run) +
                      (counters.empty() ? "" : subheading("The mean of the sampled GPUs") + plots(counters)));
 }
 
