@@ -81,10 +81,10 @@ def launch_time(machine: Machine, table: Table, rounds: int) -> None:
 
 def training(machine: Machine, table: Table, rounds: int) -> None:
     figures = machine.added_ns(
-        [sys.executable, str(PROGRAMS / "train.py")], max(rounds // 2, 1), turns=25, count=8
+        [sys.executable, str(PROGRAMS / "train.py")], max(rounds // 2, 1), turns=100, count=4
     )
     shares = {tool: 100 * added / figures["none"] for tool, added in figures.items()}
-    table.ratios(f"PyTorch step of {figures['none'] / 1e6:.1f} ms, added %", shares, {"Nsight": 0.5})
+    table.ratios(f"PyTorch step of {figures['none'] / 1e6:.1f} ms, added %", shares, {"Nsight": 1 / 3})
 
 
 def long_run(machine: Machine, table: Table, rounds: int) -> None:

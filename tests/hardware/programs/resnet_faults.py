@@ -1,4 +1,4 @@
-"""A ResNet training loop with one planted fault, named by the argument. Prints its own time for a step."""
+"""Trains a ResNet with the named fault for that many steps. Prints its own time for a step."""
 
 import gc
 import sys
@@ -8,7 +8,7 @@ import torch
 import torchvision
 
 fault = sys.argv[1]
-STEPS = 45
+STEPS = int(sys.argv[2])
 WARM_UP = 5
 
 

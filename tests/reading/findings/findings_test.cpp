@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "reading/analysis/findings/gpu_waits.h"
+#include "reading/analysis/findings/idle_ledger.h"
 #include "reading/analysis/waits/blame.h"
 #include "recording/format/mpi_fields.h"
 
@@ -81,7 +82,6 @@ class Calls {
 
   std::vector<Tally> tallies() {
     Profile profile;
-    RankProfile rank;
     std::vector<Tally> tallies;
     consumer_->finish({});
     consumer_->merge({profile, rank, tallies});
@@ -90,7 +90,19 @@ class Calls {
 
   [[nodiscard]] size_t entries() const { return consumer_->entries(); }
 
+  // Once the tallies have been taken.
+  [[nodiscard]] int64_t idle_ns() const {
+    IdlePeriod sum;
+    for (const HostWork& work : rank.gpu.idleness.begin()->second.works) {
+      for (const auto& [wait, periods] : work.periods) {
+        for (const IdlePeriod& period : periods) merge(sum, period);
+      }
+    }
+    return sum.idle_ns;
+  }
+
   int64_t now_ns = 0;
+  RankProfile rank;
 
  private:
   void add(trace::Call call, uint32_t point, int64_t pause_ns, int64_t time_ns) {
@@ -189,13 +201,12 @@ TEST(GpuWaits, ALongGapIsSharedExactlyInLittleMemory) {
   EXPECT_LT(calls.entries(), kMostEntries);
   calls.kernel(calls.now_ns, calls.now_ns + kMs);
   const std::vector<Tally> tallies = calls.tallies();
-  EXPECT_EQ(time_of(tallies, kIdleGpu), kManySteps * kUs);
+  EXPECT_EQ(calls.idle_ns(), kManySteps * kUs);
   EXPECT_EQ(time_of(tallies, kExposedCalls), kManySteps * 3 * kUs);
 }
 
 // The GPU works during every send, and waits for the host's own work.
-std::vector<Tally> overlap_sends(int64_t steps_late) {
-  Calls calls(kGpuIdle);
+std::vector<Tally> overlap_sends(Calls& calls, int64_t steps_late) {
   constexpr int64_t kWorkNs = 5 * kUs;
   constexpr int64_t kLongStepNs = kWorkNs + kStepNs;
   for (int64_t step = 0; step < kManySteps + steps_late; ++step) {
@@ -208,15 +219,77 @@ std::vector<Tally> overlap_sends(int64_t steps_late) {
 }
 
 TEST(GpuWaits, WorkMayBeLoggedLongAfterItRan) {
-  const std::vector<Tally> tallies = overlap_sends(100'000);
-  EXPECT_EQ(time_of(tallies, kIdleGpu), (kManySteps - 1) * 5 * kUs);
+  Calls calls(kGpuIdle);
+  const std::vector<Tally> tallies = overlap_sends(calls, 100'000);
+  EXPECT_EQ(calls.idle_ns(), (kManySteps - 1) * 5 * kUs);
   EXPECT_EQ(time_of(tallies, kExposedCalls), 0);
 }
 
 TEST(GpuWaits, WorkThatComesTooLateBlamesNoCall) {
-  const std::vector<Tally> tallies = overlap_sends(kManySteps);
-  EXPECT_GT(time_of(tallies, kIdleGpu), 100'000 * 5 * kUs);
+  Calls calls(kGpuIdle);
+  const std::vector<Tally> tallies = overlap_sends(calls, kManySteps);
+  EXPECT_GT(calls.idle_ns(), 100'000 * 5 * kUs);
   EXPECT_EQ(time_of(tallies, kExposedCalls), 0);
+}
+
+// The host's stretches one after another, each with its length and the GPU's idle time in it.
+class Stretches {
+ public:
+  void add(uint32_t number, Doing::Kind kind, int64_t time_ns, int64_t idle_ns) {
+    ledger_.add({number, kind}, now_ns_, now_ns_ + time_ns, idle_ns);
+    now_ns_ += time_ns;
+  }
+
+  [[nodiscard]] IdlePeriod owed_to(uint32_t work) const {
+    IdlePeriod sum;
+    for (const auto& [key, account] : ledger_.accounts()) {
+      EXPECT_LE(account.periods.size(), 64U);
+      for (const IdlePeriod& period : account.periods) merge(sum, key.first == work ? period : IdlePeriod{});
+    }
+    return sum;
+  }
+
+ private:
+  IdleLedger ledger_;
+  int64_t now_ns_ = 0;
+};
+
+constexpr uint32_t kLoading = 1;
+constexpr uint32_t kCall = 7;
+
+TEST(IdleLedger, WorkOwesTheGapsAfterItUpToItsOwnLength) {
+  Stretches host;
+  for (int step = 0; step < 1000; ++step) {
+    host.add(kLoading, Doing::Kind::kWorking, 10 * kMs, 4 * kMs);
+    host.add(kCall, Doing::Kind::kLaunching, 20 * kMs, 9 * kMs);
+  }
+  EXPECT_EQ(host.owed_to(kLoading).idle_ns, 1000 * 10 * kMs);
+  EXPECT_EQ(host.owed_to(IdleLedger::kLaunches).idle_ns, 1000 * 3 * kMs);
+}
+
+TEST(IdleLedger, WorkBeforeAWaitOwesNothingAfterIt) {
+  Stretches host;
+  host.add(kLoading, Doing::Kind::kWorking, 10 * kMs, 0);
+  host.add(kCall, Doing::Kind::kWaiting, 5 * kMs, 0);
+  host.add(kCall, Doing::Kind::kLaunching, 20 * kMs, 9 * kMs);
+  EXPECT_EQ(host.owed_to(kLoading).idle_ns, 0);
+  EXPECT_EQ(host.owed_to(IdleLedger::kLaunches).idle_ns, 9 * kMs);
+  EXPECT_EQ(host.owed_to(IdleLedger::kLaunches).hidden_ns, 5 * kMs);
+}
+
+TEST(IdleLedger, AWaitForAGpuThatHadFinishedHidesNothing) {
+  Stretches host;
+  host.add(kCall, Doing::Kind::kWaiting, 5 * kUs, 5 * kUs);
+  host.add(kCall, Doing::Kind::kLaunching, 20 * kMs, 9 * kMs);
+  EXPECT_EQ(host.owed_to(IdleLedger::kLaunches).hidden_ns, 0);
+}
+
+TEST(IdleLedger, OldWorkOwesNothing) {
+  Stretches host;
+  host.add(kLoading, Doing::Kind::kWorking, 10 * kMs, 0);
+  host.add(kCall, Doing::Kind::kLaunching, 2000 * kMs, 0);
+  host.add(kCall, Doing::Kind::kLaunching, 20 * kMs, 9 * kMs);
+  EXPECT_EQ(host.owed_to(kLoading).idle_ns, 0);
 }
 
 // The findings of tallies at one site, in a run of four ranks and one second.

@@ -91,7 +91,8 @@ class GpuWaits final : public Consumer {
     results.tallies = std::move(tallies_);
     if (idleness_.works.empty()) return;
     idleness_.run_ns = pass_.run_ns;
-    results.rank.gpu.idleness[&process_ - pass_.recording.processes.data()] = std::move(idleness_);
+    const auto index = static_cast<uint32_t>(&process_ - pass_.recording.processes.data());
+    results.rank.gpu.idleness[index] = std::move(idleness_);
   }
 
   [[nodiscard]] size_t entries() const override {

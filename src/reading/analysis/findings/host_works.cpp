@@ -14,7 +14,9 @@ constexpr size_t kMostStacks = 4096;  // of one work
 constexpr int64_t kLoggedWithinNs = 2'500'000'000;
 
 // Each is four times as long as the one before, and the first ends at 131 us.
-unsigned class_of(int64_t time_ns) { return std::bit_width(static_cast<uint64_t>(time_ns) >> 16U) / 2; }
+unsigned class_of(int64_t time_ns) {
+  return static_cast<unsigned>(std::bit_width(static_cast<uint64_t>(time_ns) >> 16U)) / 2;
+}
 
 }  // namespace
 

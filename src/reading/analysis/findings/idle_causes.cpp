@@ -21,10 +21,10 @@ using Kind = Cause::Kind;
 using Frames = std::span<const Frame* const>;
 using Line = std::pair<std::string_view, int>;
 
-// Between two launches, a script takes no longer than the first of these, and a framework's own bookkeeping
-// no longer than the second.
+// A script takes no longer from one launch to the next.
 constexpr int64_t kScriptOverheadNs = 600'000;
-constexpr int64_t kFrameworkOverheadNs = 2'200'000;
+// Work on the GPU that is this short on average only prepares a value for the host.
+constexpr int64_t kTinyWorkNs = 20'000;
 
 Kind kind_of(Manner manner) {
   switch (manner) {
@@ -68,6 +68,7 @@ struct IdleJudge::Share {
   Kind kind;
   IdlePlace place;  // its time is a weight at first, and then the idle time
   bool is_sampled = false;
+  bool is_in_framework = false;  // and not in a model or a function of the user's
   int64_t hidden_ns = 0;
   CallPlace wait{};
   IdlePeriod worst{};
@@ -84,6 +85,10 @@ const IdleJudge::Verdict& IdleJudge::judge_sample(const Sighted& sighted) {
   const Frames below = Frames(frames).subspan(is_placed ? at + 1 : 0);
   const Manner manner = causes::judge_conduct(below, sighted.is_asleep).manner;
   verdict.kind = kind_of(manner);
+  // A loader calls the user's code back.
+  if (causes::judge_conduct(frames, false).manner == Manner::kDataLoading) {
+    verdict.kind = Kind::kDataLoading;
+  }
   // A thread that runs in the GPU's libraries, outside the traced calls, is not waiting.
   if (manner == Manner::kWaitingForGpu && !sighted.is_asleep) verdict.kind = Kind::kHostCode;
   verdict.is_in_script = std::ranges::any_of(frames, &Frame::is_script);
@@ -104,8 +109,10 @@ const IdleJudge::Verdict& IdleJudge::judge_call(const CallPlace& call) {
   const auto [entry, is_new] = calls_.try_emplace(call);
   Verdict& verdict = entry->second;
   if (!is_new) return verdict;
-  verdict.place = {.call = call,
-                   .frame = find_origin(evidence_.recording, evidence_.locations, {call.site}).frame};
+  const GpuOrigin origin = find_origin(evidence_.recording, evidence_.locations, {call.site});
+  verdict.place = {.call = call, .frame = origin.frame};
+  verdict.is_direct =
+      origin.frame != nullptr && origin.frame->is_script && origin.inner == nullptr && !origin.is_backward;
   const std::vector<const Frame*> frames =
       trace::context_of(evidence_.recording, evidence_.locations, call.site);
   const auto users = std::ranges::find(frames, verdict.place.frame);
@@ -134,6 +141,7 @@ class IdleJudge::Trial {
     for (const auto& [process, idleness] : rank.gpu.idleness) {
       for (const HostWork& work : idleness.works) add_work(idleness, work);
     }
+    add_tiny_work(rank);
   }
 
   std::vector<IdleCause> conclude() && {
@@ -150,6 +158,13 @@ class IdleJudge::Trial {
   }
 
  private:
+  // A line of a script that itself waits for the GPU, with the idle time that this exposes.
+  struct WaitingLine {
+    CallPlace call;
+    int64_t inside_ns = 0;  // the part of the run
+    int64_t whole_ns = 0;
+  };
+
   // Of a call that waited for the GPU.
   Share share_of_wait(const CallPlace& call) {
     const Verdict& verdict = judge_.judge_call(call);
@@ -161,7 +176,8 @@ class IdleJudge::Trial {
 
   Share share_of_launch(const CallPlace& call) {
     const Verdict& verdict = judge_.judge_call(call);
-    return {is_task(verdict.kind) ? verdict.kind : Kind::kLaunchOverhead, verdict.place};
+    return {is_task(verdict.kind) ? verdict.kind : Kind::kLaunchOverhead, verdict.place, false,
+            verdict.is_direct};
   }
 
   Share share_of_call(const HostWork& work) {
@@ -179,8 +195,9 @@ class IdleJudge::Trial {
     const Verdict& last = judge_.judge_call(work.last);
     const Verdict& next = judge_.judge_call(work.next);
     if (is_task(last.kind) && last.kind == next.kind) return {last.kind, last.place};
-    if (next.is_in_script && work.longest_ns < kFrameworkOverheadNs) return share_of_launch(work.next);
-    Share share{Kind::kHostCode, last.place};
+    if (next.is_in_script && work.longest_ns < IdleLedger::kLongWorkNs) return share_of_launch(work.next);
+    Share share{Kind::kHostCode, last.place, false,
+                next.is_in_script && line_of(last.place) == line_of(next.place)};
     share.place.relation = IdlePlace::Relation::kAfter;
     return share;
   }
@@ -205,9 +222,9 @@ class IdleJudge::Trial {
     for (const auto& [sighted, time_ns] : work.samples_ns) {
       if (sighted.is_main_thread != takes_main) continue;
       const Verdict& verdict = judge_.judge_sample(sighted);
-      Share& share = shares.emplace_back(Share{verdict.kind, verdict.place, true});
+      Share& share = shares.emplace_back(Share{verdict.kind, verdict.place, true, verdict.is_in_framework});
       if (verdict.waits_for_threads && is_task(others_kind)) share.kind = others_kind;
-      const int64_t overhead_ns = verdict.is_in_framework ? kFrameworkOverheadNs : kScriptOverheadNs;
+      const int64_t overhead_ns = verdict.is_in_framework ? IdleLedger::kLongWorkNs : kScriptOverheadNs;
       if (share.kind == Kind::kHostCode && verdict.is_in_script && work.longest_ns < overhead_ns)
         share.kind = Kind::kLaunchOverhead;
       if (share.place.frame == nullptr) share.place = share_without_samples(work).place;
@@ -244,6 +261,12 @@ class IdleJudge::Trial {
     for (const auto& [wait, periods] : work.periods) {
       IdlePeriod sum;
       for (const IdlePeriod& period : periods) merge(sum, clipped(period, part_));
+      if (const Verdict& verdict = judge_.judge_call(wait); verdict.is_direct) {
+        WaitingLine& line =
+            waiting_lines_.try_emplace(line_of(verdict.place), WaitingLine{wait}).first->second;
+        line.inside_ns += sum.hidden_ns;
+        for (const IdlePeriod& period : periods) line.whole_ns += period.hidden_ns;
+      }
       if (sum.idle_ns == 0) continue;
       if (shares.empty()) {
         shares = shares_of(idleness, work);
@@ -270,8 +293,21 @@ class IdleJudge::Trial {
     }
   }
 
-  // A line that saves a checkpoint also copies, waits and computes, and all of that goes with it. So does a
-  // framework's overhead on a line that waits for the GPU outside any traced call.
+  // A line that waits for a value also has the GPU reduce and copy it, and needs that only as often as it
+  // waits.
+  void add_tiny_work(const RankProfile& rank) {
+    for (const auto& [site, work] : rank.gpu.launched) {
+      if (waiting_lines_.empty() || work.time_ns / kTinyWorkNs >= static_cast<int64_t>(work.count)) continue;
+      const Verdict& verdict = judge_.judge_call({.site = site.site});
+      const auto line = waiting_lines_.find(line_of(verdict.place));
+      if (!verdict.is_direct || line == waiting_lines_.end()) continue;
+      const auto& [call, inside_ns, whole_ns] = line->second;
+      shares_.emplace_back(share_of_wait(call)).place.time_ns = scaled(work.time_ns, inside_ns, whole_ns);
+    }
+  }
+
+  // A line that saves a checkpoint also copies, waits and computes, and all of that goes with it. So does
+  // the framework's time on a line that waits for the GPU.
   void join_lines() {
     std::map<Line, std::map<Kind, int64_t>> lines_ns;
     std::map<Line, int64_t> wholes_ns;
@@ -283,6 +319,11 @@ class IdleJudge::Trial {
       if (leads && line.second != 0) lines_ns[line][share.kind] += share.place.time_ns;
     }
     for (Share& share : shares_) {
+      const bool is_overhead = share.kind == Kind::kHostCode || share.kind == Kind::kLaunchOverhead;
+      if (const auto wait = waiting_lines_.find(line_of(share.place));
+          is_overhead && share.is_in_framework && wait != waiting_lines_.end()) {
+        share.kind = share_of_wait(wait->second.call).kind;
+      }
       const auto line = lines_ns.find(line_of(share.place));
       if (line == lines_ns.end() || is_task(share.kind)) continue;
       for (const Kind kind : {Kind::kSynchronisation, Kind::kDataLoading, Kind::kFileIo}) {
@@ -334,6 +375,7 @@ class IdleJudge::Trial {
   int64_t whole_ns_;
   std::set<uint32_t> pageable_sites_;
   std::set<Line> pageable_lines_;
+  std::map<Line, WaitingLine> waiting_lines_;
   std::vector<Share> shares_;
 };
 

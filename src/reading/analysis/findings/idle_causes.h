@@ -24,7 +24,7 @@ struct IdlePlace {
   int64_t time_ns = 0;
 };
 
-// What curing one kind of cause would save on one rank. The costs of all kinds add up to the idle time.
+// What curing one kind of cause would save on one rank. No time is in two kinds.
 struct IdleCause {
   Cause::Kind kind = Cause::Kind::kHostCode;
   int64_t cost_ns = 0;
@@ -50,6 +50,7 @@ class IdleJudge {
     bool is_in_script = false;
     bool is_in_framework = false;
     bool waits_for_threads = false;
+    bool is_direct = false;  // a script's line calls the framework itself, and not through a model
   };
   struct Share;
   class Trial;

@@ -11,6 +11,8 @@ constexpr int64_t kMostSummedWaitNs = 100'000'000;
 constexpr size_t kMostCredits = 1024;
 // A host takes no longer to learn that the GPU has finished. Beyond that the GPU has work, which is held up.
 constexpr int64_t kWakingNs = 50'000;
+// A GPU that has been busy for this long may well have a full queue.
+constexpr int64_t kFillingNs = 100'000'000;
 constexpr size_t kMostPeriods = 64;
 
 void file(IdleLedger::Account& account, const IdlePeriod& period) {
@@ -54,21 +56,27 @@ IdleLedger::Account& IdleLedger::book(uint32_t work, IdlePeriod period) {
 }
 
 void IdleLedger::work(uint32_t number, int64_t start_ns, int64_t end_ns) {
-  if (credits_.size() == kMostCredits) credits_.pop_front();
-  credits_.push_back({number, start_ns, end_ns, end_ns - start_ns});
+  std::deque<Credit>& credits = end_ns - start_ns >= kLongWorkNs ? long_credits_ : short_credits_;
+  if (credits.size() == kMostCredits) credits.pop_front();
+  credits.push_back({number, start_ns, end_ns, end_ns - start_ns});
 }
 
 void IdleLedger::wait(uint32_t call, int64_t end_ns, int64_t time_ns) {
-  credits_.clear();
+  clear_credits();
   wait_credit_ns_ =
       std::max({wait_credit_ns_, time_ns, std::min(wait_credit_ns_ + time_ns, kMostSummedWaitNs)});
   waiting_call_ = call;
   waited_until_ns_ = end_ns;
 }
 
-int64_t IdleLedger::use_credits(int64_t now_ns, int64_t idle_ns) {
-  while (idle_ns != 0 && !credits_.empty()) {
-    Credit& credit = credits_.back();
+void IdleLedger::clear_credits() {
+  long_credits_.clear();
+  short_credits_.clear();
+}
+
+int64_t IdleLedger::use_credits(std::deque<Credit>& credits, int64_t now_ns, int64_t idle_ns) {
+  while (idle_ns != 0 && !credits.empty()) {
+    Credit& credit = credits.back();
     if (credit.end_ns < now_ns - kCreditLifeNs) break;
     const int64_t host_ns = credit.end_ns - credit.start_ns;
     const int64_t used_ns = std::min(idle_ns, credit.left_ns);
@@ -78,9 +86,13 @@ int64_t IdleLedger::use_credits(int64_t now_ns, int64_t idle_ns) {
     credit.left_ns -= used_ns;
     if (host_ns - credit.left_ns > account.worst.idle_ns)
       account.worst = {credit.start_ns, credit.end_ns, host_ns - credit.left_ns};
-    if (credit.left_ns == 0) credits_.pop_back();
+    if (credit.left_ns == 0) credits.pop_back();
   }
   return idle_ns;
+}
+
+int64_t IdleLedger::use_credits(int64_t now_ns, int64_t idle_ns) {
+  return use_credits(short_credits_, now_ns, use_credits(long_credits_, now_ns, idle_ns));
 }
 
 void IdleLedger::launch(uint32_t call, int64_t start_ns, int64_t end_ns, int64_t idle_ns) {
@@ -93,14 +105,19 @@ void IdleLedger::launch(uint32_t call, int64_t start_ns, int64_t end_ns, int64_t
 void IdleLedger::add_any(Doing doing, int64_t start_ns, int64_t end_ns, int64_t idle_ns) {
   using enum Doing::Kind;
   if (waited_until_ns_ < start_ns - kCreditLifeNs) wait_credit_ns_ = 0;
+  if (idle_ns != 0) idle_until_ns_ = end_ns;
   const int64_t busy_ns = end_ns - start_ns - idle_ns;
   switch (doing.kind) {
     case kLaunching: launch(doing.number, start_ns, end_ns, use_credits(start_ns, idle_ns)); break;
     case kLongLaunch:
     case kLongCopy:
-      if (busy_ns > kWakingNs && doing.kind == kLongCopy)
+      // A copy that waits leaves the GPU idle. A call that is merely slow does not show that the queue is
+      // full.
+      if (doing.kind == kLongCopy && busy_ns > kWakingNs && idle_ns != 0) {
         wait(calls_of_copies_[doing.number], end_ns, busy_ns);
-      if (busy_ns > kWakingNs) credits_.clear();
+      } else if (idle_until_ns_ < end_ns - kFillingNs) {
+        clear_credits();
+      }
       start_ns += busy_ns;
       [[fallthrough]];
     case kWorking:
@@ -122,7 +139,7 @@ void IdleLedger::add_any(Doing doing, int64_t start_ns, int64_t end_ns, int64_t 
 
 void IdleLedger::add_sum(Doing doing, int64_t start_ns, int64_t end_ns, int64_t idle_ns) {
   using enum Doing::Kind;
-  credits_.clear();
+  clear_credits();
   switch (doing.kind) {
     case kLaunching: launch(doing.number, start_ns, end_ns, idle_ns); break;
     case kLongLaunch:

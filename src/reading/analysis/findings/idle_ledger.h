@@ -41,6 +41,8 @@ class IdleLedger {
   // The work that launching counts as, and the call that stands for no wait.
   static constexpr uint32_t kLaunches = 0;
   static constexpr uint32_t kNoWait = 0;
+  // A framework's bookkeeping between two launches is shorter than this. Longer work has the first claim.
+  static constexpr int64_t kLongWorkNs = int64_t{1} << 21U;
 
   // Of one work, after one call that waited.
   struct Account {
@@ -76,12 +78,16 @@ class IdleLedger {
   void add_any(Doing doing, int64_t start_ns, int64_t end_ns, int64_t idle_ns);
   void work(uint32_t number, int64_t start_ns, int64_t end_ns);
   void wait(uint32_t call, int64_t end_ns, int64_t time_ns);
-  // Returns what no credit was left for.
+  void clear_credits();
+  // Both return what no credit was left for.
+  int64_t use_credits(std::deque<Credit>& credits, int64_t now_ns, int64_t idle_ns);
   int64_t use_credits(int64_t now_ns, int64_t idle_ns);
   void launch(uint32_t call, int64_t start_ns, int64_t end_ns, int64_t idle_ns);
   Account& book(uint32_t work, IdlePeriod period);
 
-  std::deque<Credit> credits_;  // the latest last
+  std::deque<Credit> long_credits_;  // both have the latest last
+  std::deque<Credit> short_credits_;
+  int64_t idle_until_ns_ = 0;
   uint32_t waiting_call_ = kNoWait;
   int64_t waited_until_ns_ = 0;
   int64_t wait_credit_ns_ = 0;
