@@ -27,13 +27,14 @@ bool lacks_symbol(const analysis::WorkFunction& function) {
           function.name != format::kGarbageCollection);
 }
 
-std::string render_functions(const analysis::SampledWork& work) {
+std::string render_functions(const analysis::SampledWork& work, Length length) {
   Table table(">><");
   size_t rows = 0;
   size_t calls = 0;
   for (const analysis::WorkFunction& function : work.functions) {
     if (function.state == State::kInCall && ++calls > kMostCalls) continue;
-    if (++rows > kMostFunctions || function.time_ns < work.whole.time_ns / kSmallestShareDivisor) break;
+    const bool is_small = length.top == 0 && function.time_ns < work.whole.time_ns / kSmallestShareDivisor;
+    if (++rows > length.rows_or(kMostFunctions) || is_small) break;
     const std::string file = shortened(fs::path(function.file).filename().string(), 32);
     table.add({format_duration(function.time_ns), percent(function.time_ns, work.whole.time_ns),
                shortened(function.name, 56) + (function.state == State::kAsleep ? ", asleep" : ""),
@@ -55,7 +56,7 @@ std::string render_libraries(const analysis::SampledWork& work) {
 
 }  // namespace
 
-std::string render_samples(const Subject& subject) {
+std::string render_samples(const Subject& subject, Length length) {
   const std::vector<analysis::RankProfile>& ranks = subject.profile.ranks;
   const bool is_real_time =
       std::ranges::any_of(ranks, [](const auto& rank) { return rank.samples.real_time; });
@@ -67,7 +68,7 @@ std::string render_samples(const Subject& subject) {
                          "Sampled functions ({}, {} of {})", format_count(work.whole.count, "sample"),
                          format_duration(whole_ns),
                          is_real_time ? "real time in working threads" : "CPU time over all threads")) +
-                     render_functions(work) + render_libraries(work);
+                     render_functions(work, length) + render_libraries(work);
   int64_t nameless_ns = 0;
   for (const analysis::WorkFunction& function : work.functions)
     nameless_ns += lacks_symbol(function) ? function.time_ns : 0;

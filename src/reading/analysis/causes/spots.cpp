@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "reading/trace/contexts.h"
+#include "reading/trace/names.h"
 
 namespace strait::analysis::causes {
 
@@ -37,7 +38,9 @@ SpotId Spots::add_sample(uint32_t stack, bool is_asleep) {
   if (users.owner != Owner::kUser && users.owner != Owner::kLibrary) return kNoSpot;
   const auto below = std::span(frames).subspan(at + 1);
   const Conduct conduct = judge_conduct(below, is_asleep);
-  if (is_in_traced_call(stack, users) && conduct.manner != Manner::kCompiling && !is_at_file(below)) {
+  // A network's plug-in is in no list of libraries, and may pass for the user's code.
+  if ((is_in_traced_call(stack, users) || is_communicating(frames)) && conduct.manner != Manner::kCompiling &&
+      !is_at_file(below)) {
     return kNoSpot;
   }
   SpotId spot = kNoSpot;
@@ -55,7 +58,8 @@ SpotId Spots::of_sample(uint32_t stack, bool is_asleep) {
 }
 
 SpotId Spots::of_range(SpotId outer, uint32_t function) {
-  const std::string& name = recording_.strings[recording_.functions[function].name];
+  std::string name = recording_.strings[recording_.functions[function].name];
+  if (recording_.functions[function].is(format::Operation::kFunction)) name = trace::short_name(name, "");
   const Frame& frame =
       ranges_.try_emplace(function, Frame{.function = name, .owner = Owner::kUser}).first->second;
   return child_of(child_of(spots_[outer].parent, frame, {}, false), frame, {Manner::kUnknown}, true);

@@ -12,8 +12,7 @@
 namespace strait::analysis::waits {
 namespace {
 
-// By then, all the work that has ended is in the log.
-constexpr int64_t kShortestHangNs = 2'000'000'000;
+constexpr int64_t kShortestHangNs = 2 * endpoints::kLoggedWithinNs;
 constexpr size_t kMostLines = 4;
 
 // One operation that ranks are in, with the job's ranks by how far they have come.
@@ -38,8 +37,8 @@ class GpuHangFinder {
     for (auto& [key, instance] : instances_) place_the_others(instance);
     // After a mismatch, ranks wait in whatever it has put out of step.
     for (auto& [key, instance] : instances_) {
- if (mismatch_.empty()) find_stuck(instance);
-}
+      if (mismatch_.empty()) find_stuck(instance);
+    }
     for (auto& [key, instance] : instances_) keep(std::move(instance));
     add_creations();
     hang_.lines.resize(std::min(hang_.lines.size(), kMostLines));
@@ -82,8 +81,9 @@ class GpuHangFinder {
     for (const auto& [key, first] : sides) {
       const auto& [count, ranks] = key;
       if (count < sides.rbegin()->first.first) hang_.culprits.insert(ranks.begin(), ranks.end());
-      if (parts.size() < kMostLines)
+      if (parts.size() < kMostLines) {
         parts.push_back(fmt::format("{} called {}", describe_ranks(ranks), describe_arguments(*first)));
+      }
     }
     const Endpoint& any = mismatch_.front();
     const bool is_message = any.is(Endpoint::kSends) || any.is(Endpoint::kReceives);
@@ -95,18 +95,21 @@ class GpuHangFinder {
   void add_member(int32_t member) {
     const int64_t rank = summaries_[member].rank;
     for (const trace::Communicator& communicator : job_.processes[member]->communicators) {
-      if (communicator.meaning.is(format::Paradigm::kGpuCollectives))
+      if (communicator.meaning.is(format::Paradigm::kGpuCollectives)) {
         members_[communicator.identity].insert(rank);
+      }
     }
-    for (const auto& [channel, end] : summaries_[member].gpu.channels)
+    for (const auto& [channel, end] : summaries_[member].gpu.channels) {
       ranks_[channel.communicator][channel.rank] = rank;
+    }
   }
 
   void add_waits_of(int32_t member) {
     const RankSummary& summary = summaries_[member];
     if (is_gone(summary.rank)) return;
-    for (const GpuOperation& operation : summary.gpu.pending)
+    for (const GpuOperation& operation : summary.gpu.pending) {
       add_wait(summary, operation, summary.gpu.waiting_since_ns);
+    }
     if (!summary.gpu.pending.empty()) return;
     // Without kernels, all that is known is that these cannot have ended if a member has not called them.
     for (const auto& [channel, end] : summary.gpu.channels) {
@@ -131,10 +134,10 @@ class GpuHangFinder {
 
   // A member's rank in a communicator is known from its first operation there.
   [[nodiscard]] std::set<int64_t> others_in(const GpuChannel& channel) {
-    std::set<int64_t> others = members_[channel.communicator];
-    if (channel.is_collective()) return others;
+    if (channel.is_collective()) return members_[channel.communicator];
     const std::map<int32_t, int64_t>& ranks = ranks_[channel.communicator];
     if (const auto peer = ranks.find(channel.peer); peer != ranks.end()) return {peer->second};
+    std::set<int64_t> others = members_[channel.communicator];
     for (const auto& [local, rank] : ranks) others.erase(rank);
     return others.size() == 1 ? others : std::set<int64_t>();
   }
@@ -144,8 +147,9 @@ class GpuHangFinder {
     for (auto at = channels.lower_bound(theirs.is_collective() ? GpuChannel{theirs.communicator}
                                                                : theirs.other_end());
          at != channels.end() && at->first.communicator == theirs.communicator; ++at) {
-      if (theirs.is_collective() ? at->first.is_collective() : at->first == theirs.other_end())
+      if (theirs.is_collective() ? at->first.is_collective() : at->first == theirs.other_end()) {
         return at->second;
+      }
       if (!theirs.is_collective()) break;
     }
     return {};
@@ -201,8 +205,9 @@ class GpuHangFinder {
     std::set<int64_t> rest;
     for (const int64_t rank : wait.waiting) {
       const bool is_stuck = launch_before_pending(rank) != nullptr || (is_over && !may_wait_elsewhere(rank));
-      if (!hang_.culprits.contains(rank))
+      if (!hang_.culprits.contains(rank)) {
         (is_stuck && long_waiters_.contains(rank) ? stuck : rest).insert(rank);
+      }
     }
     const std::string call = describe_call(evidence_, wait.call);
     const std::string time = format_duration(wait.waited_ns);

@@ -97,7 +97,9 @@ class Explainer {
     const trace::Location& location = evidence_.locations[at.site];
     const std::vector<const trace::Frame*> context =
         context_of(evidence_.recording, evidence_.locations, at.site);
-    const bool is_wrapper = context.size() > 1 && !location.function.empty() &&
+    const bool is_wrapper = culprit.source == causes::kSamples && context.size() > 1 &&
+                            !location.function.empty() &&
+                            location.frames.back().owner == trace::Owner::kUser &&
                             !culprit.suspect.callers.contains(location.function);
     return is_wrapper ? location.function : evidence_.recording.strings[name_of(at)];
   }
@@ -107,6 +109,10 @@ class Explainer {
     if (delays.front()->is_leftover)
       return "This is what the functions in the other findings leave unexplained.";
     if (!has_samples(evidence_.recording)) return "";
+    const auto sees_sleep = [](const RankProfile& rank) { return rank.samples.real_time; };
+    if (std::ranges::none_of(evidence_.profile.ranks, sees_sleep)) {
+      return "Samples of CPU time name no cause. Without `--sample`, blocked time is sampled too.";
+    }
     std::vector<const causes::Account*> accounts;
     for (const Delay* delay : delays) {
       for (const causes::Claim& claim : delay->claims) accounts.push_back(claim.account);
@@ -180,10 +186,12 @@ class Explainer {
           fmt::format("Rank {} spends {} more than the others in {} before {}{}{}; they wait {} for it.",
                       main.rank, format_duration(finding.cause->excess_ns), causes::name_of(*delay.culprit),
                       short_call(main.call, *delay.culprit), when.empty() ? "" : ", ", when, cost);
-      const bool is_same_call = call(sum.waited_in.value) == call(main.call);
+      const trace::StringId waited_in = name_of(sum.waited_in.value);
       finding.evidence.push_back(
           fmt::format("It then reaches {} late{}.", call(main.call),
-                      is_same_call ? "" : ", and they wait mostly in " + call(sum.waited_in.value)));
+                      waited_in == name_of(main.call)
+                          ? ""
+                          : ", and they wait mostly in " + evidence_.recording.strings[waited_in]));
     } else {
       finding.summary = fmt::format("Rank {} reaches {} late{}{}; the other ranks wait {} for it.", main.rank,
                                     call(main.call), when.empty() ? "" : " ", when, cost);
