@@ -4,7 +4,6 @@
 
 #include "base/units.h"
 #include "reading/analysis/findings/idle_causes.h"
-#include "reading/analysis/gpu_lines.h"
 #include "reading/report/findings.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
@@ -17,8 +16,6 @@ using analysis::GpuTime;
 using analysis::IdleCause;
 using analysis::Phase;
 using analysis::RankProfile;
-
-constexpr size_t kMostRows = 5;
 
 const analysis::Steps* steps_of(const Subject& subject) {
   return subject.diagnosis != nullptr && subject.diagnosis->steps ? &*subject.diagnosis->steps : nullptr;
@@ -41,21 +38,8 @@ std::string place_label(const analysis::IdlePlace& place) {
          shortened(trace::label_of(*place.frame), 60);
 }
 
-std::string render_idleness(const Subject& subject) {
-  const IdleTable idle = tabulate_idleness(subject);
-  if (idle.rows.empty()) return "";
-  Table table("<" + std::string(idle.headings.size() - 2, '>') + "<");
-  table.add(idle.headings);
-  for (const IdleTable::Row& row : idle.rows) {
-    std::vector<std::string> cells = row.figures;
-    cells.insert(cells.begin(), row.cause);
-    table.add(cells);
-  }
-  return section_title("Why the GPUs are idle") + table.render();
-}
-
 std::string render_times(std::string_view title, const analysis::GpuTimes::Rows& rows, const GpuTime& whole,
-                         bool shows_backward) {
+                         bool shows_backward, size_t most_rows) {
   if (rows.empty()) return "";
   Table table(shows_backward ? ">>>><" : ">>><");
   const auto add = [&](std::vector<std::string> cells) {
@@ -68,7 +52,7 @@ std::string render_times(std::string_view title, const analysis::GpuTimes::Rows&
          shortened(name, 80)});
   };
   add({"time", "share", "backward", "runs"});
-  add_rows_and_rest(rows, kMostRows, add_row,
+  add_rows_and_rest(rows, most_rows, add_row,
                     [&](size_t count, const GpuTime& t) { add_row(fmt::format("{} others", count), t); });
   return section_title(title) + table.render();
 }
@@ -114,12 +98,26 @@ IdleTable tabulate_idleness(const Subject& subject) {
   return table;
 }
 
-std::string render_gpu_causes(const Subject& subject) {
-  const analysis::GpuTimes times =
-      analysis::sum_gpu_times(subject.recording, subject.locations, subject.profile);
-  return render_idleness(subject) +
-         render_times("GPU time by line", times.by_line, times.whole, times.whole.backward_ns != 0) +
-         render_times("GPU time by operator", times.by_operator, times.whole, false);
+std::string render_idleness(const Subject& subject) {
+  const IdleTable idle = tabulate_idleness(subject);
+  if (idle.rows.empty()) return "";
+  Table table("<" + std::string(idle.headings.size() - 2, '>') + "<");
+  table.add(idle.headings);
+  for (const IdleTable::Row& row : idle.rows) {
+    std::vector<std::string> cells = row.figures;
+    cells.insert(cells.begin(), row.cause);
+    table.add(cells);
+  }
+  return section_title("Why the GPUs are idle") + table.render();
+}
+
+std::string render_gpu_lines(const analysis::GpuTimes& times, size_t most_rows) {
+  return render_times("GPU time by line", times.by_line, times.whole, times.whole.backward_ns != 0,
+                      most_rows);
+}
+
+std::string render_gpu_operators(const analysis::GpuTimes& times, size_t most_rows) {
+  return render_times("GPU time by operator", times.by_operator, times.whole, false, most_rows);
 }
 
 void list_gpu_idle(json::Writer& out, const Subject& subject) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "reading/analysis/gpu_lines.h"
 #include "reading/report/report.h"
 
 namespace strait::report {
@@ -23,7 +24,10 @@ struct IdleTable {
 };
 IdleTable tabulate_idleness(const Subject& subject);
 
-std::string render_gpu_causes(const Subject& subject);
+std::string render_idleness(const Subject& subject);
+std::string render_gpu_lines(const analysis::GpuTimes& times, size_t most_rows);
+std::string render_gpu_operators(const analysis::GpuTimes& times, size_t most_rows);
+
 void list_gpu_idle(json::Writer& out, const Subject& subject);
 void list_gpu_lines(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 

@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 #include "reading/analysis/device_readings.h"
-#include "reading/report/gpu_causes.h"
 #include "reading/report/sections.h"
 #include "reading/report/table.h"
 
@@ -23,7 +22,9 @@ struct RanksGpu {
   const GpuUse* use;
 };
 
-std::string render_devices(const Subject& subject) {
+}  // namespace
+
+std::string render_gpus(const Subject& subject) {
   std::vector<RanksGpu> gpus;
   GpuUse unplaced;
   for (const RankProfile& rank : subject.profile.ranks) {
@@ -66,7 +67,7 @@ std::string render_devices(const Subject& subject) {
                   : "");
 }
 
-std::string render_work(const Subject& subject) {
+std::string render_kernels(const Subject& subject) {
   const auto sorted = costliest_first(functions_of(subject.profile, FunctionKind::kGpuWork));
   if (sorted.empty()) return "";
   Totals all;
@@ -85,12 +86,6 @@ std::string render_work(const Subject& subject) {
       [&](size_t count, const Totals& t) { add_row(fmt::format("{} others", count), t); });
   return section_title(fmt::format("Kernels and copies ({} over all GPUs)", format_duration(all.time_ns))) +
          table.render();
-}
-
-}  // namespace
-
-std::string render_gpus(const Subject& subject) {
-  return render_devices(subject) + render_gpu_causes(subject) + render_work(subject);
 }
 
 void list_gpus(json::Writer& out, const Subject& /*subject*/, const RankProfile& rank) {

@@ -18,7 +18,7 @@ class Texts(torch.utils.data.Dataset):
 
     def __getitem__(self, index):
         if fault == "loader":
-            time.sleep(0.008)
+            time.sleep(0.008)  # host
         return torch.randint(8192, (512,))
 
 
@@ -31,7 +31,7 @@ with torch.device("cuda"):
     model = transformers.GPT2LMHeadModel(config)
 optimiser = torch.optim.AdamW(model.parameters(), lr=1e-5)
 loader = torch.utils.data.DataLoader(Texts(), batch_size=BATCH, pin_memory=True)
-for step, tokens in enumerate(loader):  # loader
+for step, tokens in enumerate(loader):
     if step == WARM_UP:
         torch.cuda.synchronize()
         start = time.perf_counter()

@@ -39,7 +39,7 @@ workers = 0 if fault == "loader" else 4
 loader = torch.utils.data.DataLoader(
     Images(), batch_size=64, num_workers=workers, pin_memory=fault != "pageable"
 )
-for step, (x, y) in enumerate(loader):  # loader
+for step, (x, y) in enumerate(loader):
     if step == WARM_UP:
         torch.cuda.synchronize()
         start = time.perf_counter()

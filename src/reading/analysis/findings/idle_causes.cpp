@@ -72,6 +72,7 @@ struct IdleJudge::Share {
   int64_t hidden_ns = 0;
   CallPlace wait{};
   IdlePeriod worst{};
+  bool is_rare = false;  // and brief
 };
 
 const IdleJudge::Verdict& IdleJudge::judge_sample(const Sighted& sighted) {
@@ -252,12 +253,25 @@ class IdleJudge::Trial {
     return shares;
   }
 
+  [[nodiscard]] bool is_rare_and_brief(const HostWork& work) const {
+    constexpr int64_t kBriefNs = 16'000'000;
+    constexpr int64_t kFewTimes = 3;
+    int64_t host_ns = 0;
+    for (const auto& [wait, periods] : work.periods) {
+      for (const IdlePeriod& period : periods) host_ns += period.host_ns;
+    }
+    const Steps* steps = judge_.evidence_.steps;
+    const int64_t most_times = std::max(kFewTimes, steps != nullptr ? steps->count() / 4 : 0);
+    return work.longest_ns > 0 && work.longest_ns < kBriefNs && host_ns / work.longest_ns <= most_times;
+  }
+
   // Where a stretch has several kinds, doing without the largest saves as much as that takes, up to the
   // whole.
   void add_work(const GpuIdleness& idleness, const HostWork& work) {
     std::vector<Share> shares;
     std::map<Kind, int64_t> weights;
     int64_t whole_weight = 0;
+    const bool is_rare = is_rare_and_brief(work);
     for (const auto& [wait, periods] : work.periods) {
       IdlePeriod sum;
       for (const IdlePeriod& period : periods) merge(sum, clipped(period, part_));
@@ -286,6 +300,7 @@ class IdleJudge::Trial {
           share.place.time_ns = scaled(saved_ns, share.place.time_ns, weight);
           share.hidden_ns = scaled(share.place.time_ns, sum.hidden_ns, sum.idle_ns);
           share.wait = wait;
+          share.is_rare = is_rare;
           if (kind == kinds.front().first) share.worst = clipped(work.worst, part_);
           shares_.push_back(share);
         }
@@ -323,6 +338,8 @@ class IdleJudge::Trial {
       if (const auto wait = waiting_lines_.find(line_of(share.place));
           is_overhead && share.is_in_framework && wait != waiting_lines_.end()) {
         share.kind = share_of_wait(wait->second.call).kind;
+        share.place.call = wait->second.call;
+        share.place.relation = IdlePlace::Relation::kIn;
       }
       const auto line = lines_ns.find(line_of(share.place));
       if (line == lines_ns.end() || is_task(share.kind)) continue;
@@ -334,16 +351,20 @@ class IdleJudge::Trial {
 
   // What a host that had not waited would have hidden is the wait's cost, unless it is worth curing by
   // itself.
+  // A page fault or a hypervisor stalls a framework at random places, and no line is to blame for that.
   void charge_waits() {
+    const auto is_stall = [](const Share& share) {
+      return share.kind == Kind::kHostCode && share.is_in_framework && share.is_rare;
+    };
     std::map<Kind, int64_t> costs_ns;
-    for (const Share& share : shares_) costs_ns[share.kind] += share.place.time_ns;
+    for (const Share& share : shares_) costs_ns[share.kind] += is_stall(share) ? 0 : share.place.time_ns;
     std::map<CallPlace, int64_t> waits_ns;
     for (Share& share : shares_) {
-      if (share.kind != Kind::kLaunchOverhead &&
-          (share.kind == Kind::kSynchronisation || is_notable(costs_ns[share.kind], whole_ns_)))
-        continue;
+      const bool stands = share.kind == Kind::kSynchronisation || is_notable(costs_ns[share.kind], whole_ns_);
+      if (stands && share.kind != Kind::kLaunchOverhead && !is_stall(share)) continue;
       waits_ns[share.wait] += share.hidden_ns;
       share.place.time_ns -= std::exchange(share.hidden_ns, 0);
+      if (is_stall(share)) share.place.time_ns = 0;
     }
     for (const auto& [call, time_ns] : waits_ns)
       shares_.emplace_back(share_of_wait(call)).place.time_ns = time_ns;
