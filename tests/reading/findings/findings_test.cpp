@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "reading/analysis/findings/activity.h"
 #include "reading/analysis/findings/gpu_waits.h"
 #include "reading/analysis/findings/idle_ledger.h"
 #include "reading/analysis/waits/blame.h"
