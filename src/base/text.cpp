@@ -82,8 +82,13 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }
 
 bool is_listed(std::string_view list, std::string_view word) {
-  const std::vector<std::string> words = split(list, " ");
-  return std::find(words.begin(), words.end(), word) != words.end();
+  for (size_t at = list.find(word); !word.empty() && at != std::string_view::npos;
+       at = list.find(word, at + 1)) {
+    const size_t end = at + word.size();
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' '))
+      return word.find(' ') == std::string_view::npos;
+  }
+  return false;
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {

@@ -22,6 +22,8 @@ struct Pass {
   trace::Window window;  // the calls have been cut down to it
   // A finding has taken the time of the call that is being added, so a later one must not charge it again.
   bool call_is_charged = false;
+  // When the launch of the GPU's work that is being added returned, if it has.
+  int64_t launched_ns = INT64_MAX;
   int64_t run_ns = 0;  // see Tally::run_ns; known once all have finished
 };
 
@@ -85,6 +87,7 @@ inline bool is_outermost(const trace::Call& call) {
   ROW(find_whereabouts)               \
   ROW(find_open_requests)             \
   ROW(sum_gpu_work)                   \
+  ROW(sum_launched_work)              \
   ROW(sum_collectives)                \
   ROW(sum_storage)                    \
   ROW(sum_transport)                  \

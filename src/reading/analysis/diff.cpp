@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "reading/analysis/gpu_lines.h"
 #include "reading/analysis/problems.h"
 #include "reading/analysis/sampled_work.h"
 
@@ -34,6 +35,28 @@ void add_samples(const trace::Recording& recording, std::span<const trace::Locat
     run.libraries[library.name].self_ns = library.time_ns() / ranks;
 }
 
+std::vector<SampledChange> compare_tables(const RunTotals& before, const RunTotals& after,
+                                          std::map<std::string, RunTotals::Sampled> RunTotals::*table) {
+  std::map<std::string, std::pair<RunTotals::Sampled, RunTotals::Sampled>> both;
+  for (const auto& [name, times] : before.*table) both[name].first = times;
+  for (const auto& [name, times] : after.*table) both[name].second = times;
+  std::vector<SampledChange> changes;
+  changes.reserve(both.size());
+  for (const auto& [name, times] : both) {
+    const auto& [was, is] = times;
+    const double error_ns =
+        std::hypot(before.sampling_error_ns(was.self_ns), after.sampling_error_ns(is.self_ns));
+    changes.push_back({name,
+                       is.place.empty() ? was.place : is.place,
+                       {was.self_ns, is.self_ns},
+                       {was.total_ns, is.total_ns},
+                       std::abs(static_cast<double>(is.self_ns - was.self_ns)) > error_ns});
+  }
+  std::ranges::stable_sort(changes, std::greater(),
+                           [](const SampledChange& c) { return c.self.growth_ns(); });
+  return changes;
+}
+
 }  // namespace
 
 RunTotals total_run(const trace::Recording& recording, std::span<const trace::Location> locations,
@@ -59,6 +82,9 @@ RunTotals total_run(const trace::Recording& recording, std::span<const trace::Lo
   }
   run.no_core_ns /= ranks;
   add_samples(recording, locations, profile, run);
+  const GpuTimes gpu = sum_gpu_times(recording, locations, profile);
+  for (const auto& [line, time] : gpu.by_line) run.gpu_lines[line].self_ns = time.time_ns / ranks;
+  for (const auto& [name, time] : gpu.by_operator) run.gpu_operators[name].self_ns = time.time_ns / ranks;
   run.problems = describe_problems(profile);
   for (const auto& [slot, launch] : recording.launches) {
     if (run.exit_code == 0 && launch.end) run.exit_code = launch.end->exit_code;
@@ -98,24 +124,15 @@ std::vector<FunctionChange> compare_functions(const RunTotals& before, const Run
 
 std::vector<SampledChange> compare_samples(const RunTotals& before, const RunTotals& after,
                                            std::map<std::string, RunTotals::Sampled> RunTotals::*table) {
-  if (!have_like_samples(before, after)) return {};
-  std::map<std::string, std::pair<RunTotals::Sampled, RunTotals::Sampled>> both;
-  for (const auto& [name, times] : before.*table) both[name].first = times;
-  for (const auto& [name, times] : after.*table) both[name].second = times;
-  std::vector<SampledChange> changes;
-  changes.reserve(both.size());
-  for (const auto& [name, times] : both) {
-    const auto& [was, is] = times;
-    const double error_ns =
-        std::hypot(before.sampling_error_ns(was.self_ns), after.sampling_error_ns(is.self_ns));
-    changes.push_back({name,
-                       is.place.empty() ? was.place : is.place,
-                       {was.self_ns, is.self_ns},
-                       {was.total_ns, is.total_ns},
-                       std::abs(static_cast<double>(is.self_ns - was.self_ns)) > error_ns});
-  }
-  std::ranges::stable_sort(changes, std::greater(),
-                           [](const SampledChange& c) { return c.self.growth_ns(); });
+  return have_like_samples(before, after) ? compare_tables(before, after, table)
+                                          : std::vector<SampledChange>();
+}
+
+std::vector<SampledChange> compare_gpu_times(const RunTotals& before, const RunTotals& after,
+                                             std::map<std::string, RunTotals::Sampled> RunTotals::*table) {
+  if ((before.*table).empty() || (after.*table).empty()) return {};
+  std::vector<SampledChange> changes = compare_tables(before, after, table);
+  for (SampledChange& change : changes) change.is_beyond_chance = true;
   return changes;
 }
 

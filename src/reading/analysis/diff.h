@@ -35,7 +35,10 @@ struct RunTotals {
   std::map<Key, Totals> functions;  // counts and bytes are sums
   std::map<std::string, Sampled> sampled;
   std::map<std::string, Sampled> libraries;  // with their self time alone
-  int64_t period_ns = 0;                     // for which a sample stands; 0 without samples
+  std::map<std::string, Sampled>
+      gpu_lines;  // these two are exact, and have the GPU's time as their self time
+  std::map<std::string, Sampled> gpu_operators;
+  int64_t period_ns = 0;  // for which a sample stands; 0 without samples
   bool samples_sleep = false;
   std::optional<Steps> steps;
   std::vector<std::string> problems;
@@ -86,5 +89,8 @@ struct SampledChange {
 // Of RunTotals::sampled or RunTotals::libraries, in the same order. Nothing unless the samples are alike.
 std::vector<SampledChange> compare_samples(const RunTotals& before, const RunTotals& after,
                                            std::map<std::string, RunTotals::Sampled> RunTotals::*table);
+// The same of RunTotals::gpu_lines or RunTotals::gpu_operators. Nothing unless both runs have them.
+std::vector<SampledChange> compare_gpu_times(const RunTotals& before, const RunTotals& after,
+                                             std::map<std::string, RunTotals::Sampled> RunTotals::*table);
 
 }  // namespace strait::analysis

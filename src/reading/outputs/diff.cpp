@@ -70,9 +70,13 @@ analysis::Change change_of(const report::Comparison& comparison, const std::stri
 }
 
 report::Comparison compare(const RunTotals& before, const RunTotals& after, const DiffRequest& request) {
-  report::Comparison comparison{before, after, analysis::compare_functions(before, after),
+  report::Comparison comparison{before,
+                                after,
+                                analysis::compare_functions(before, after),
                                 analysis::compare_samples(before, after, &RunTotals::sampled),
-                                analysis::compare_samples(before, after, &RunTotals::libraries)};
+                                analysis::compare_samples(before, after, &RunTotals::libraries),
+                                analysis::compare_gpu_times(before, after, &RunTotals::gpu_lines),
+                                analysis::compare_gpu_times(before, after, &RunTotals::gpu_operators)};
   if (request.threshold_pct) {
     comparison.judgement = {request.function, *request.threshold_pct,
                             request.function ? change_of(comparison, *request.function)

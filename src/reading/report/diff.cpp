@@ -141,7 +141,8 @@ void write_totals(json::Writer& out, const RunTotals& run) {
 }
 
 std::string render_text(const Comparison& comparison) {
-  const auto& [before, after, functions, sampled, libraries, judgement] = comparison;
+  const auto& [before, after, functions, sampled, libraries, gpu_lines, gpu_operators, judgement] =
+      comparison;
   Table runs("<>><");
   for (const auto& [label, run] : {std::pair{"before", &before}, {"after", &after}}) {
     runs.add({label, format_duration(run->run_ns), format_count(run->ranks, "rank"), label_of(*run)});
@@ -162,7 +163,9 @@ std::string render_text(const Comparison& comparison) {
   const int64_t least_ns = std::min(before.run_ns, after.run_ns) / kSmallestShare;
   const std::string sides = render_side(changes, 1, least_ns) + render_side(changes, -1, least_ns) +
                             render_sampled("Sampled functions", sampled, least_ns) +
-                            render_sampled("Libraries", libraries, least_ns);
+                            render_sampled("Libraries", libraries, least_ns) +
+                            render_sampled("GPU time by line", gpu_lines, least_ns) +
+                            render_sampled("GPU time by operator", gpu_operators, least_ns);
   text += sides.empty() ? "\nNothing changed by more than 0.1% of the run's time.\n" : sides;
   if (before.period_ns + after.period_ns != 0 && !analysis::have_like_samples(before, after)) {
     text += "\nSampled functions are not compared, because the runs were not sampled in the same way.\n";
@@ -175,7 +178,8 @@ std::string render_text(const Comparison& comparison) {
 }
 
 std::string render_json(const Comparison& comparison) {
-  const auto& [before, after, functions, sampled, libraries, judgement] = comparison;
+  const auto& [before, after, functions, sampled, libraries, gpu_lines, gpu_operators, judgement] =
+      comparison;
   const Change whole{before.run_ns, after.run_ns};
   const auto threshold = json::object([&](json::Writer& out) {
     out.members({{"function", judgement->function},
@@ -192,7 +196,9 @@ std::string render_json(const Comparison& comparison) {
                       {"threshold", json::value_or_null(judgement.has_value(), threshold)},
                       {"functions", json::lines(functions, write_function)},
                       {"samples", json::lines(sampled, write_sampled<true>)},
-                      {"libraries", json::lines(libraries, write_sampled<false>)}});
+                      {"libraries", json::lines(libraries, write_sampled<false>)},
+                      {"gpu_lines", json::lines(gpu_lines, write_sampled<false>)},
+                      {"gpu_operators", json::lines(gpu_operators, write_sampled<false>)}});
   });
   return json::text(document) + '\n';
 }

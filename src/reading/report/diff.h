@@ -25,6 +25,8 @@ struct Comparison {
   std::vector<analysis::FunctionChange> functions;
   std::vector<analysis::SampledChange> sampled;
   std::vector<analysis::SampledChange> libraries;
+  std::vector<analysis::SampledChange> gpu_lines;
+  std::vector<analysis::SampledChange> gpu_operators;
   std::optional<Judgement> judgement;
 };
 

@@ -100,10 +100,7 @@ void write_times(json::Writer& out, const RankTimes& t) {
 }
 
 void write_cause(json::Writer& out, const analysis::Cause& cause) {
-  constexpr std::array kKinds{"host_code",       "data_loading",       "synchronisation",
-                              "launch_overhead", "pageable_copy",      "file_io",
-                              "compiling",       "garbage_collection", "no_core"};
-  out.members({{"kind", kKinds.at(static_cast<size_t>(cause.kind))}});
+  out.members({{"kind", key_of(cause.kind)}});
   write_frame(out, cause.frame);
   out.members({{"excess_ns", cause.excess_ns}});
 }
@@ -111,6 +108,13 @@ void write_cause(json::Writer& out, const analysis::Cause& cause) {
 json::Real six_decimals(double share) { return {std::rint(share * 1e6) / 1e6}; }
 
 }  // namespace
+
+const char* key_of(analysis::Cause::Kind kind) {
+  constexpr std::array kKinds{"host_code",       "data_loading",       "synchronisation",
+                              "launch_overhead", "pageable_copy",      "file_io",
+                              "compiling",       "garbage_collection", "no_core"};
+  return kKinds.at(static_cast<size_t>(kind));
+}
 
 std::string render_findings(const Subject& subject) {
   if (subject.diagnosis == nullptr || subject.profile.ranks.empty()) return "";

@@ -14,4 +14,7 @@ std::string render_findings(const Subject& subject);
 // The members that the diagnosis adds to the report's object.
 void write_diagnosis(json::Writer& out, const Subject& subject);
 
+// In JSON: "data_loading".
+const char* key_of(analysis::Cause::Kind kind);
+
 }  // namespace strait::report

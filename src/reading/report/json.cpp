@@ -5,6 +5,7 @@
 #include "base/lookup.h"
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
+#include "reading/report/gpu_causes.h"
 #include "reading/report/sections.h"
 #include "reading/report/stacks.h"
 #include "reading/report/steps.h"
@@ -159,6 +160,8 @@ void write_report(Writer& out, const Subject& subject) {
                     {"sites", by_rank(list_sites)},
                     {"traffic", json::lines(profile.traffic, write_pair)},
                     {"gpus", by_rank(list_gpus)},
+                    {"gpu_lines", by_rank(list_gpu_lines)},
+                    {"gpu_idle", json::list([&](Writer& items) { list_gpu_idle(items, subject); })},
                     {"counters", by_rank(list_counters)},
                     {"collectives", by_rank(list_collectives)},
                     {"collective_volumes", by_rank(list_collective_volumes)},

@@ -27,6 +27,7 @@ void list_context(json::Writer& out, const Subject& subject, uint32_t site);
 std::string render_traffic(const Subject& subject);
 
 std::string render_gpus(const Subject& subject);
+std::string render_kernels(const Subject& subject);
 void list_gpus(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 void list_counters(json::Writer& out, const Subject& subject, const analysis::RankProfile& rank);
 

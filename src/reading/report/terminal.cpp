@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
+#include "reading/report/gpu_causes.h"
 #include "reading/report/sections.h"
 #include "reading/report/steps.h"
 #include "reading/report/table.h"
@@ -84,10 +85,16 @@ class Renderer {
     if (profile_.calls != 0 || traced_ns_ != 0) {
       tables = {{functions(most_functions), 2}, {sites(most_sites), 5}, {ranks(), 7}, {traffic(), 6}};
     }
+    const analysis::GpuTimes gpu_times =
+        analysis::sum_gpu_times(subject_.recording, subject_.locations, profile_);
     tables.insert(tables.end(), {{render_transport(subject_)},
                                  {render_samples(subject_, length), 3},
                                  {render_regions(subject_, length), 1},
                                  {render_gpus(subject_)},
+                                 {render_idleness(subject_)},
+                                 {render_gpu_lines(gpu_times, most_sites)},
+                                 {render_gpu_operators(gpu_times, most_sites), 1},
+                                 {render_kernels(subject_), gpu_times.by_operator.empty() ? 0 : 4},
                                  {render_collectives(subject_), 4},
                                  {render_storage(subject_)}});
     return tables;

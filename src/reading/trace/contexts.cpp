@@ -71,7 +71,12 @@ size_t find_users_frame(std::span<const Frame* const> frames) {
   // What a tool's wrapper calls is the tool's too.
   const auto wrapper = std::ranges::find(frames, Owner::kWrapper, &Frame::owner);
   if (wrapper != frames.begin()) frames = frames.first(wrapper - frames.begin());
-  size_t end = innermost([](const Frame& frame) { return frame.owner == Owner::kUser; });
+  // Code from a string is the user's under `python -c`. Elsewhere a library has generated it.
+  const auto script = std::ranges::find_if(frames, &Frame::is_script);
+  size_t end = innermost([&](const Frame& frame) {
+    return frame.owner == Owner::kUser &&
+           (frame.file != "<string>" || script == frames.end() || (*script)->file == frame.file);
+  });
   // An installed program is the user's for want of another.
   const auto first = std::ranges::find_if(
       frames, [](const Frame* frame) { return frame->is_script && frame->owner == Owner::kLibrary; });

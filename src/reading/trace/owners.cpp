@@ -40,6 +40,7 @@ Owner owner_of_script(std::string_view file) {
   // An installed command is a few lines that call its package.
   const bool is_command = path.parent_path().filename() == "bin" && !path.has_extension();
   const bool is_generated = file.find("/torchinductor_") != std::string_view::npos ||
+                            file.find("/.triton/") != std::string_view::npos ||
                             (file.starts_with('<') && file != "<string>" && file != "<stdin>");
   return is_standard || is_command || is_generated || file.empty() ? Owner::kSystem : Owner::kUser;
 }

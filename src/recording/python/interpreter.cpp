@@ -14,6 +14,7 @@
 #include "recording/python/frame_tree.h"
 #include "recording/python/python.h"
 #include "recording/record/definitions.h"
+#include "recording/record/loaded_code.h"
 #include "recording/record/messages.h"
 
 namespace strait::python {
@@ -132,6 +133,10 @@ void leave_library(const void* address) {
   interpreter.layout = nullptr;
   extent = {};
   forget_code_objects();
+}
+
+bool is_interpreters(uintptr_t address) {
+  return record::module_start(address) == record::module_start(evaluator.start);
 }
 
 void define_interpreter() {

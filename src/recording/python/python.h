@@ -19,6 +19,9 @@ void meet_library(const interpose::Library& library);
 // For each library that is about to be unloaded, with any address in it.
 void leave_library(const void* address);
 
+// Whether the address is in the interpreter's module.
+bool is_interpreters(uintptr_t address);
+
 extern std::atomic<bool> is_loaded;
 uint32_t find_current_stack();
 

@@ -51,6 +51,15 @@ uintptr_t define_site(uintptr_t plain_site, Frames native, uint32_t script_frame
   return stack != 0 ? context_site(stack, plain_site) : plain_site;
 }
 
+// The word that leads into the interpreter is the last that decides the frames.
+void end_at_interpreter(Unwinder::Exact& walk, std::span<const StackWord> words) {
+  const auto first = std::ranges::find_if(walk.frames, python::is_interpreters);
+  if (first == walk.frames.end() || !walk.is_repeatable) return;
+  const auto word = std::ranges::find(words.first(walk.words), *first, &StackWord::value);
+  walk.words = std::min<size_t>(walk.words, word - words.begin() + 1);
+  walk.frames = {walk.frames.begin(), first};
+}
+
 }  // namespace
 
 // What only learning needs. A thread gets it at its first call.
@@ -71,12 +80,12 @@ void Contexts::release() {
 }
 
 uintptr_t Contexts::search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state,
-                           IsVendors* is_vendors) {
+                           Bounds bounds) {
   const Key root{frame, plain_site, state};
   for (;;) {
     const Path* path =
         find(word != nullptr ? Key{reinterpret_cast<uintptr_t>(word), *word->at, state} : root);
-    if (path == nullptr) return learn(root, is_vendors);
+    if (path == nullptr) return learn(root, bounds);
     word = first_difference(*path);
     if (word->at == &end_) return word->value;
   }
@@ -135,14 +144,16 @@ void Contexts::add_to_tree(Key key, std::span<const StackWord> words, uintptr_t 
   add_path(key, words, site);
 }
 
-[[gnu::noinline]] uintptr_t Contexts::learn(const Key& root, IsVendors* is_vendors) {
+[[gnu::noinline]] uintptr_t Contexts::learn(const Key& root, Bounds bounds) {
+  IsVendors* const is_vendors = bounds.is_vendors;
   const uintptr_t plain_site = root.value;
   if (!start_learning(plain_site)) return plain_site;
   const Undisturbed undisturbed;
   const auto script_frame = static_cast<uint32_t>(script_frame_);
   list_loaded_code();
-  const Unwinder::Exact walk =
+  Unwinder::Exact walk =
       workshop_->unwinder.walk_exactly(root.from, std::span(workshop_->words).first<kMostWords>());
+  if (bounds.ends_at_script && script_frame != 0) end_at_interpreter(walk, workshop_->words);
 
   const uintptr_t return_address = original_return_address(plain_site);
   Frames frames(is_vendors != nullptr ? std::ranges::find_if_not(walk.frames, is_vendors)

@@ -24,14 +24,24 @@ class Contexts {
  public:
   // Whether code lies between the program and the callback that announces its call.
   using IsVendors = bool(uintptr_t address);
+  // Which native frames a context has.
+  struct Bounds {
+    IsVendors* is_vendors = nullptr;
+    bool ends_at_script = false;  // only those that the innermost Python frame called
+  };
 
   // The site for a call, which is `plain_site` itself when its context cannot be had. That is the return
   // address of the wrapper that the thread is in. With `is_vendors` it is kNoSite or the result of name_site,
   // and the context begins outside the vendor's code.
   [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, IsVendors* is_vendors = nullptr) {
+    return site(plain_site, {is_vendors}, python::current_stack());
+  }
+
+  // With the Python stack given.
+  [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, Bounds bounds, uint32_t script_frame) {
     const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-    script_frame_ = python::current_stack();
-    const Key root{frame, plain_site, state_with(script_frame_ != 0)};
+    script_frame_ = script_frame;
+    const Key root{frame, plain_site, state_with(script_frame != 0)};
     const Path* path = buckets_[bucket_of(root)];
     const StackWord* word = nullptr;
     if (path != nullptr && has_key(*path, root)) [[likely]] {
@@ -40,7 +50,7 @@ class Contexts {
         return word->value;
       }
     }
-    const uintptr_t found = search(word, frame, plain_site, root.state, is_vendors);
+    const uintptr_t found = search(word, frame, plain_site, root.state, bounds);
     asm volatile("");  // a tail call would give up the frame
     return found;
   }
@@ -119,9 +129,8 @@ class Contexts {
   }
 
   // Goes on from a word that differs, or without one from the start.
-  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state,
-                   IsVendors* is_vendors);
-  uintptr_t learn(const Key& root, IsVendors* is_vendors);
+  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state, Bounds bounds);
+  uintptr_t learn(const Key& root, Bounds bounds);
   uintptr_t learn_script(Key key);
   bool start_learning(uintptr_t plain_site);
   bool make_room(uint32_t generation);

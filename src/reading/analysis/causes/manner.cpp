@@ -21,13 +21,22 @@ struct Sign {
   Manner manner;
   std::string_view functions;
   std::string_view libraries;
-  std::string_view folder;  // of a script
+  std::string_view paths;  // parts of a script's
+  std::string_view script_functions = {};
 };
-constexpr std::array<Sign, 8> kSigns{{
+constexpr std::array<Sign, 9> kSigns{{
     {Manner::kGarbageCollection, "gc_collect_main", "", ""},
     {Manner::kDataLoading, "", "", "/torch/utils/data/"},
-    {Manner::kCompiling, "", "libnvrtc libhiprtc libamd libnvJitLink", "/torch/_inductor/compile_fx"},
-    {Manner::kWaitingForGpu, "", "libcuda libamdhip64 libhsa", ""},
+    {Manner::kCompiling, "", "libnvrtc libhiprtc libamd libnvJitLink",
+     "/torch/_dynamo/convert_frame /torch/_inductor/compile_fx /torch/_inductor/async_compile "
+     "/triton/compiler/ /triton/runtime/build /jax/_src/compiler /jax/_src/interpreters/mlir "
+     "/jax/_src/interpreters/partial_eval /cupy/cuda/compiler",
+     "CachingAutotuner.precompile CachingAutotuner.autotune_to_one_config Autotuner._bench"},
+    {Manner::kFileIo, "", "",
+     "/torch/serialization /torch/distributed/checkpoint/ /safetensors/ /orbax/checkpoint/",
+     "PreTrainedModel.save_pretrained"},
+    {Manner::kWaitingForGpu, "jax::BlockUntilReadyWithCancel", "libcuda libamdhip64 libhsa", "",
+     "ArrayImpl._value block_until_ready"},
     {Manner::kFileIo, kFileOnlyFunctions, "libhdf5 libnetcdf libpnetcdf libadios2 libcufile libhipfile", ""},
     {Manner::kFileIo,
      "read write readv writev open open64 openat close stat stat64 fstatat fstatat64 rename unlink mkdir "
@@ -63,9 +72,20 @@ bool is_of(const Frame& frame, std::string_view libraries) {
   return !frame.is_script && !library.empty() && is_listed(libraries, library);
 }
 
+bool has_any_part(std::string_view path, std::string_view parts) {
+  while (!parts.empty()) {
+    const std::string_view part = parts.substr(0, parts.find(' '));
+    if (path.find(part) != std::string_view::npos) return true;
+    parts.remove_prefix(std::min(part.size() + 1, parts.size()));
+  }
+  return false;
+}
+
 bool fits(const Frame& frame, const Sign& sign) {
   if (sign.manner == Manner::kGarbageCollection && frame.function == format::kGarbageCollection) return true;
-  if (frame.is_script) return !sign.folder.empty() && frame.file.find(sign.folder) != std::string::npos;
+  if (frame.is_script) {
+    return has_any_part(frame.file, sign.paths) || is_listed(sign.script_functions, frame.function);
+  }
   return is_among(frame, sign.functions) || is_of(frame, sign.libraries);
 }
 

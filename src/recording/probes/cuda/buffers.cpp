@@ -113,8 +113,8 @@ void record_copy(const cupti::Copy& copy) {
   const cupti::Direction way = copy.direction;
   const bool from_host = way == kHostToDevice || way == kHostToArray || way == kHostToHost;
   const bool to_host = way == kDeviceToHost || way == kArrayToHost || way == kHostToHost;
-  gpu::record_copy(work, from_host ? format::kHost : work.gpu, to_host ? format::kHost : work.gpu,
-                   copy.bytes);
+  gpu::record_copy(work, from_host ? format::kHost : work.gpu, to_host ? format::kHost : work.gpu, copy.bytes,
+                   (from_host ? copy.from_memory : copy.to_memory) == cupti::kPageableMemory);
 }
 
 void record_work(const uint8_t* at) {

@@ -149,6 +149,7 @@ cupti::Result subscribe() {
   const cupti::Result result = api.cuptiSubscribe(&subscriber, on_callback, nullptr);
   if (result != cupti::Result::kSuccess) return result;
   pthread_atfork(nullptr, nullptr, forget_parent);
+  pytorch::look_for_library();
   const bool wants_programs_calls = gpu::options().domains.has("hip_runtime_api");
   wants_every_driver_call = gpu::options().domains.has("hsa_core_api");
   enable_functions(Domain::kRuntime, wants_programs_calls);

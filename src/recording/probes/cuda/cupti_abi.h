@@ -49,11 +49,15 @@ enum class Direction : uint8_t {
   kHostToHost = 9
 };
 
-// A fill's is the same, without a direction.
+inline constexpr uint8_t kPageableMemory = 1;
+
+// A fill's is the same, without a direction or kinds of memory.
 struct Copy {
   Kind kind;
   Direction direction;
-  uint8_t unused_5[3];
+  uint8_t from_memory;
+  uint8_t to_memory;
+  uint8_t unused_7;
   uint64_t bytes;
   uint64_t start;
   uint64_t end;

@@ -57,6 +57,8 @@ STRAIT_SAME(Kernel, graph_node, RealKernel, graphNodeId);
 
 STRAIT_SAME_WORK(Copy, RealCopy);
 STRAIT_SAME(Copy, direction, RealCopy, copyKind);
+STRAIT_SAME(Copy, from_memory, RealCopy, srcKind);
+STRAIT_SAME(Copy, to_memory, RealCopy, dstKind);
 STRAIT_SAME(Copy, bytes, RealCopy, bytes);
 
 STRAIT_SAME_WORK(Copy, RealFill);
@@ -88,6 +90,7 @@ static_assert(equal(Kind::kCopy, CUPTI_ACTIVITY_KIND_MEMCPY));
 static_assert(equal(Kind::kFill, CUPTI_ACTIVITY_KIND_MEMSET));
 static_assert(equal(Kind::kKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
 static_assert(equal(Kind::kPeerCopy, CUPTI_ACTIVITY_KIND_MEMCPY2));
+static_assert(equal(kPageableMemory, CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE));
 static_assert(equal(Direction::kHostToDevice, CUPTI_ACTIVITY_MEMCPY_KIND_HTOD));
 static_assert(equal(Direction::kDeviceToHost, CUPTI_ACTIVITY_MEMCPY_KIND_DTOH));
 static_assert(equal(Direction::kHostToArray, CUPTI_ACTIVITY_MEMCPY_KIND_HTOA));

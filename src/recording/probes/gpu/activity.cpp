@@ -50,9 +50,12 @@ void record_kernel(const Work& work, const KernelLaunch& kernel) {
        kernel.shared_bytes});
 }
 
-void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes) {
+void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes, bool is_pageable) {
   const bool to_host = to == format::kHost;
-  if (from == format::kHost) {
+  if (is_pageable && to_host != (from == format::kHost)) {
+    record_transfer(to_host ? event_type::kDeviceToPageable : event_type::kPageableToDevice, work, from, to,
+                    bytes);
+  } else if (from == format::kHost) {
     record_transfer(to_host ? event_type::kHostToHost : event_type::kHostToDevice, work, from, to, bytes);
   } else {
     record_transfer(to_host ? event_type::kDeviceToHost : event_type::kDeviceToDevice, work, from, to, bytes);

@@ -31,8 +31,8 @@ struct KernelLaunch {
 
 // Each moves the work later if it would start before its launch, which only the clocks' error can cause.
 void record_kernel(const Work& work, const KernelLaunch& kernel);
-// `from` and `to` are GPUs, or format::kHost.
-void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes);
+// `from` and `to` are GPUs, or format::kHost, whose memory may be pageable.
+void record_copy(const Work& work, int64_t from, int64_t to, uint64_t bytes, bool is_pageable = false);
 void record_fill(const Work& work, uint64_t bytes);
 
 // `who` reads as the subject of "dropped 3 records".

@@ -8,6 +8,7 @@
 
 #include "recording/probes/gpu/launches.h"
 #include "recording/probes/gpu/names.h"
+#include "recording/probes/pytorch/autograd.h"
 #include "recording/record/definitions.h"
 #include "recording/record/thread_log.h"
 
@@ -35,8 +36,10 @@ struct FunctionName {
 
 // How much of its calling context a call gets.
 enum class Context : uint8_t {
-  kNone,    // it only asks or describes
-  kLaunch,  // under Python the Python stack alone, because launches are many and lie deep in a framework
+  kNone,  // it only asks or describes
+  // Under Python the Python stack, because launches are many and lie deep in a framework. PyTorch's also get
+  // the native frames below that, which name the operator.
+  kLaunch,
   kWhole,
 };
 
@@ -49,7 +52,9 @@ bool is_vendors_code(uintptr_t address);
                                                      Context context) {
   if (context == Context::kNone) return name;
   if (context == Context::kLaunch && python::is_loaded.load(std::memory_order_relaxed)) {
-    return log.contexts().script_site(name);
+    if (!pytorch::is_loaded) return log.contexts().script_site(name);
+    return log.contexts().site(name, {is_vendors_code, true},
+                               pytorch::stack_of_launch(python::current_stack()));
   }
   return log.contexts().site(name, is_vendors_code);
 }

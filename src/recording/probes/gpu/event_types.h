@@ -53,10 +53,10 @@ using format::Operation;
 inline constexpr format::Meaning kOnGpu{format::Paradigm::kGpu};
 inline constexpr format::Meaning kRange{format::Paradigm::kProgram, Operation::kRange};
 
-constexpr format::EventType transfer(uint16_t number, const char* name,
-                                     std::span<const format::Field> fields) {
-  return make_event_type(kFirstGpuEventType + number, name, "memory_copy", kOnGpu.with(Operation::kCopy),
-                         fields, kSpanEventType, "rocm_memory_copy");
+constexpr format::EventType transfer(uint16_t number, const char* name, std::span<const format::Field> fields,
+                                     uint32_t traits = 0) {
+  return make_event_type(kFirstGpuEventType + number, name, "memory_copy",
+                         kOnGpu.with({Operation::kCopy, traits}), fields, kSpanEventType, "rocm_memory_copy");
 }
 
 inline constexpr auto kKernel =
@@ -67,6 +67,10 @@ inline constexpr auto kDeviceToHost = transfer(2, "MEMORY_COPY_DEVICE_TO_HOST", 
 inline constexpr auto kDeviceToDevice = transfer(3, "MEMORY_COPY_DEVICE_TO_DEVICE", field::kUpload);
 inline constexpr auto kHostToHost = transfer(4, "MEMORY_COPY_HOST_TO_HOST", field::kUpload);
 inline constexpr auto kFill = transfer(5, "MEMORY_SET", field::kFill);
+inline constexpr auto kPageableToDevice =
+    transfer(6, "MEMORY_COPY_HOST_TO_DEVICE", field::kUpload, format::kSynchronous);
+inline constexpr auto kDeviceToPageable =
+    transfer(7, "MEMORY_COPY_DEVICE_TO_HOST", field::kDownload, format::kSynchronous);
 
 inline constexpr auto kCudaCall =
     make_event_type(kFirstGpuEventType + 8, "CUDA call", "cuda", kOnGpu.with(Operation::kOtherGpu),

@@ -90,6 +90,7 @@ void trace_api(size_t index) {
   const Api& traced = kApis[index];
   const auto kind = require_kind(api.query_callback_tracing_kind_name, traced.kind, traced.domain);
   if (!kind) return;
+  if (index == kHipRuntime) pytorch::look_for_library();
   std::array<uint32_t, kMostOperations> wanted;
   size_t count = 0;
   for (uint32_t operation = 0; operation < kMostOperations; ++operation) {
