@@ -17,4 +17,7 @@ std::string render_reminder(const Subject& subject);
 // The members that the diagnosis adds to the report's object.
 void write_diagnosis(json::Writer& out, const Subject& subject);
 
+// In JSON: "data_loading".
+const char* key_of(analysis::Cause::Kind kind);
+
 }  // namespace strait::report
