@@ -99,7 +99,7 @@ GpuOrigin find_origin(const trace::Recording& recording, std::span<const trace::
   const std::vector<const Frame*> main = trace::context_of(recording, locations, site.main_site);
   if (std::ranges::any_of(main, starts_backward)) {
     origin.is_backward = true;
-    if (origin.frame == nullptr) place(main, origin);
+    if (origin.frame == nullptr || !origin.frame->is_script) place(main, origin);
   }
   return origin;
 }

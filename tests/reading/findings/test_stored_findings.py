@@ -49,7 +49,7 @@ def test_ranks_that_pass_a_delay_on_are_not_blamed():
         ("small_messages", ["MPI_Ssend", "8 B on average", "one message"]),
         ("busy_polling", ["MPI_Iprobe", "poll less often"]),
         ("gpu_idle", ["in its own code after MPI_Recv", "computes and copies for 400 ms"]),
-        ("gpu_idle.sampled", ["Samples of that time", "in work at example.h"]),
+        ("gpu_idle.sampled", ["host code", "in work at example.h", "waited before in cudaDeviceSynchronize"]),
         ("exposed_communication", ["Every rank", "MPI_Sendrecv", "650 ms of work"]),
         ("exposed_nccl", ["ncclAllReduce", "a stream of its own"]),
         ("storage_fallback", ["10 transfers", "not a multiple of 4096", "Direct ones", "Round the offset"]),

@@ -50,7 +50,7 @@ def test_all_gpu_time_has_a_line_and_backward_has_its_forward_line(healthy, stor
     assert {line["module"] for line in lines} == {"resnet_faults.py"}
 
     def places(operator):
-        found = [line for line in lines if line["operator"] == operator]
+        found = [line for line in lines if line["operator"] == operator and line["inner"]]
         return {(line["line"], line["inner"]["module"], line["inner"]["line"]) for line in found}
 
     assert places("ConvolutionBackward0") == places("aten::conv2d")

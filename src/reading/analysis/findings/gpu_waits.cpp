@@ -187,7 +187,7 @@ class GpuWaits final : public Consumer {
     while (window_ends_ns_.front() < now_ns - kLoggedWithinNs || window_ends_ns_.size() > kMostCallWindows) {
       gaps_.pass_until(window_ends_ns_.front(), found_);
       share_gaps(gaps_.known_until_ns());
-      timeline_.fold(window_ends_ns_.front());
+      timeline_.fold(gaps_.known_until_ns(), window_ends_ns_.front(), ledger_);
       window_ends_ns_.pop_front();
     }
   }

@@ -53,7 +53,12 @@ void HostTimeline::charge(int64_t known_ns, IdleLedger& ledger) {
   }
 }
 
-void HostTimeline::fold(int64_t until_ns) {
+void HostTimeline::fold(int64_t known_ns, int64_t until_ns, IdleLedger& ledger) {
+  // The first block starts where a gap may.
+  if (!stretches_.empty() && stretches_.front().end_ns <= until_ns && charged_until_ns_ < known_ns) {
+    stretches_.push_front({known_ns, stretches_.front().doing});
+    charge(known_ns, ledger);
+  }
   std::deque<Gap> endless{{charged_until_ns_, INT64_MAX}};
   for (; !stretches_.empty() && stretches_.front().end_ns <= until_ns; stretches_.pop_front()) {
     if (blocks_.empty() || blocks_.back().stretches >= kBlockStep * blocks_.size()) {

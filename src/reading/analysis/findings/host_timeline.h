@@ -34,8 +34,8 @@ class HostTimeline {
 
   // Hands on the stretches with their idle time. No further gap starts before `known_ns`.
   void charge(int64_t known_ns, IdleLedger& ledger);
-  // After that, sums the stretches that have ended by then.
-  void fold(int64_t until_ns);
+  // After that, sums the stretches that have ended by `until_ns`.
+  void fold(int64_t known_ns, int64_t until_ns, IdleLedger& ledger);
 
   [[nodiscard]] size_t waiting_gaps() const { return gaps_.size(); }
   [[nodiscard]] int64_t last_gap_end_ns() const { return gaps_.empty() ? 0 : gaps_.back().end_ns; }
