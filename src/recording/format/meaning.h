@@ -106,7 +106,7 @@ enum class Operation : uint8_t {
 enum Trait : uint32_t {
   kSetUp = 1U << 0U,          // starts or ends a library or one of its objects, or loads code
   kPersistent = 1U << 1U,     // only prepares the operation, for Operation::kStart
-  kSynchronous = 1U << 2U,    // a send that ends only once its receive has begun
+  kSynchronous = 1U << 2U,    // a send that ends only once its receive has begun; a pageable copy
   kAllRequests = 1U << 3U,    // a wait or a test that needs every request that it was given
   kVaryingCounts = 1U << 4U,  // a collective whose blocks have sizes of their own
   kVaryingTypes = 1U << 5U,   // and types of their own
