@@ -100,10 +100,7 @@ void write_times(json::Writer& out, const RankTimes& t) {
 }
 
 void write_cause(json::Writer& out, const analysis::Cause& cause) {
-  constexpr std::array kKinds{"host_code",       "data_loading",       "synchronisation",
-                              "launch_overhead", "pageable_copy",      "file_io",
-                              "compiling",       "garbage_collection", "no_core"};
-  out.members({{"kind", kKinds.at(static_cast<size_t>(cause.kind))}});
+  out.members({{"kind", key_of(cause.kind)}});
   write_frame(out, cause.frame);
   out.members({{"excess_ns", cause.excess_ns}});
 }
@@ -111,6 +108,13 @@ void write_cause(json::Writer& out, const analysis::Cause& cause) {
 json::Real six_decimals(double share) { return {std::rint(share * 1e6) / 1e6}; }
 
 }  // namespace
+
+const char* key_of(analysis::Cause::Kind kind) {
+  constexpr std::array kKinds{"host_code",       "data_loading",       "synchronisation",
+                              "launch_overhead", "pageable_copy",      "file_io",
+                              "compiling",       "garbage_collection", "no_core"};
+  return kKinds.at(static_cast<size_t>(kind));
+}
 
 std::string render_findings(const Subject& subject) {
   if (subject.diagnosis == nullptr || subject.profile.ranks.empty()) return "";
@@ -120,9 +124,7 @@ std::string render_findings(const Subject& subject) {
   for (const std::string& line : diagnosis.hang.lines) text += wrapped("  ", line);
 
   std::string body = render_list(diagnosis.findings);
-  if (text.empty() && (body.empty() || diagnosis.has_failed)) {
-    body.insert(0, wrapped("  ", diagnosis.verdict));
-  }
+  if (text.empty()) body.insert(0, wrapped("  ", diagnosis.verdict));
   if (diagnosis.hang.was_making_progress) {
     body +=
         "  The job was making progress where the recording ends: no rank had waited much longer than "
@@ -132,6 +134,15 @@ std::string render_findings(const Subject& subject) {
   body += render_figures(diagnosis);
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);
   return body.empty() ? text : text + section_title("Findings") + body;
+}
+
+std::string render_reminder(const Subject& subject) {
+  if (subject.diagnosis == nullptr) return "";
+  const Diagnosis& diagnosis = *subject.diagnosis;
+  const bool ended_well = diagnosis.hang.lines.empty() && !diagnosis.has_failed;
+  const bool has_finding = ended_well && !diagnosis.findings.empty();
+  return section_title("In short (the details are at the top)") +
+         wrapped("  ", has_finding ? diagnosis.findings.front().summary : diagnosis.verdict);
 }
 
 void write_diagnosis(json::Writer& out, const Subject& subject) {

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "reading/analysis/problems.h"
 #include "reading/report/findings.h"
+#include "reading/report/gpu_causes.h"
 #include "reading/report/sections.h"
 #include "reading/report/steps.h"
 #include "reading/report/table.h"
@@ -60,7 +61,8 @@ class Renderer {
       return text;
     };
     const bool is_healthy = subject_.diagnosis != nullptr && subject_.diagnosis->healthy;
-    if (length.is_whole || !is_healthy || std::ranges::count(whole(), '\n') <= kScreenLines) return whole();
+    if (length.is_whole || std::ranges::count(whole(), '\n') <= kScreenLines) return whole();
+    if (!is_healthy) return whole() + render_reminder(subject_);
 
     tables = render_tables(length, kFewFunctions, kFewSites);
     tables.push_back({fmt::format("\nEvery table, and more rows: strait report {} --top 10\n",
@@ -84,10 +86,16 @@ class Renderer {
     if (profile_.calls != 0 || traced_ns_ != 0) {
       tables = {{functions(most_functions), 2}, {sites(most_sites), 5}, {ranks(), 7}, {traffic(), 6}};
     }
+    const analysis::GpuTimes gpu_times =
+        analysis::sum_gpu_times(subject_.recording, subject_.locations, profile_);
     tables.insert(tables.end(), {{render_transport(subject_)},
                                  {render_samples(subject_, length), 3},
                                  {render_regions(subject_, length), 1},
                                  {render_gpus(subject_)},
+                                 {render_idleness(subject_)},
+                                 {render_gpu_lines(gpu_times, most_sites)},
+                                 {render_gpu_operators(gpu_times, most_sites), 1},
+                                 {render_kernels(subject_), gpu_times.by_operator.empty() ? 0 : 4},
                                  {render_collectives(subject_), 4},
                                  {render_storage(subject_)}});
     return tables;
@@ -111,7 +119,7 @@ class Renderer {
         std::ranges::any_of(subject_.recording.functions, [](const trace::Function& function) {
           return function.at.has(format::FieldKind::kStack) && !function.hidden;
         });
-    if (!has_traces && !asked_for_samples && profile_.complete()) {
+    if (!has_traces && !asked_for_samples && profile_.complete() && profile_.window.is_whole()) {
       line(
           "No MPI call was recorded, and nothing on a GPU. If the program does use MPI, check that USE_MPIP "
           "is on, that MPI is linked dynamically, and that LD_PRELOAD reaches it.");
