@@ -85,8 +85,9 @@ bool is_listed(std::string_view list, std::string_view word) {
   for (size_t at = list.find(word); !word.empty() && at != std::string_view::npos;
        at = list.find(word, at + 1)) {
     const size_t end = at + word.size();
-    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' '))
+    if ((at == 0 || list[at - 1] == ' ') && (end == list.size() || list[end] == ' ')) {
       return word.find(' ') == std::string_view::npos;
+    }
   }
   return false;
 }

@@ -2,8 +2,8 @@
 
 A path such as "main:3/solve:12" is a stack, outermost first. Its frames are stored as those of the script
 app.py, so that they have names and lines without a program. One that starts with "~" is an installed
-package's, one with "^" the standard library's, and one with "%" the importer's. One in brackets is the
-interpreter's own.
+package's, one with "^" the standard library's, one with "%" the importer's, and one with "@" a data loader's.
+One in brackets is the interpreter's own.
 """
 
 import json
@@ -19,6 +19,7 @@ FILES = {
     "~": "/site-packages/package/module.py",
     "^": "/usr/lib/python3.11/module.py",
     "%": "<frozen importlib._bootstrap>",
+    "@": "/site-packages/torch/utils/data/dataloader.py",
     "[": "",
 }
 

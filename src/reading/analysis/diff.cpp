@@ -28,11 +28,13 @@ void add_samples(const trace::Recording& recording, std::span<const trace::Locat
                                   .place = file.empty() ? "" : fmt::format("{}:{}", file, function.line)};
   }
   for (const WorkFunction& function : work.functions) {
-    if (function.state != WorkFunction::State::kInCall)
+    if (function.state != WorkFunction::State::kInCall) {
       run.sampled[function.name].self_ns += function.time_ns / ranks;
+    }
   }
-  for (const WorkLibrary& library : work.libraries)
+  for (const WorkLibrary& library : work.libraries) {
     run.libraries[library.name].self_ns = library.time_ns() / ranks;
+  }
 }
 
 std::vector<SampledChange> compare_tables(const RunTotals& before, const RunTotals& after,

@@ -80,8 +80,9 @@ class LaunchedSums final : public Consumer {
       early_.erase(early);
     }
     // Ids have 32 bits, and start again.
-    if (!launches_.empty() && launch.correlation < launches_.back().correlation - INT32_MAX)
+    if (!launches_.empty() && launch.correlation < launches_.back().correlation - INT32_MAX) {
       launches_.clear();
+    }
     if (launches_.empty() || launches_.back().correlation <= launch.correlation) [[likely]] {
       launches_.push_back(launch);
     } else {

@@ -52,15 +52,17 @@ bool is_users_script(const Frame* frame) { return frame->is_script && frame->own
 
 // A script's native frames may be those of generated code, which counts as the user's.
 void place(Frames frames, GpuOrigin& origin) {
-  while (std::ranges::any_of(frames, &Frame::is_script) && !frames.back()->is_script)
+  while (std::ranges::any_of(frames, &Frame::is_script) && !frames.back()->is_script) {
     frames = frames.first(frames.size() - 1);
+  }
   if (frames.empty()) return;
   const size_t at = trace::find_users_frame(frames);
   if (is_frameworks(*frames[at]) || frames[at]->owner == trace::Owner::kSystem) return;
   origin.frame = frames[at];
   for (const Frame* frame : frames.subspan(at + 1)) {
-    if (frame->is_script && frame->owner == trace::Owner::kLibrary && !is_frameworks(*frame))
+    if (frame->is_script && frame->owner == trace::Owner::kLibrary && !is_frameworks(*frame)) {
       origin.inner = frame;
+    }
   }
 }
 

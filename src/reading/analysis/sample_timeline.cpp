@@ -20,8 +20,9 @@ std::vector<const trace::Frame*> users_frames(std::span<const trace::Frame* cons
   if (owner != Owner::kUser && owner != Owner::kLibrary) return kept;
   std::ranges::copy_if(frames.first(last + 1), std::back_inserter(kept),
                        [&](const trace::Frame* frame) { return frame->owner == owner; });
-  if (last + 1 < frames.size() && frames[last + 1]->owner == Owner::kLibrary)
+  if (last + 1 < frames.size() && frames[last + 1]->owner == Owner::kLibrary) {
     kept.push_back(frames[last + 1]);
+  }
   return kept;
 }
 

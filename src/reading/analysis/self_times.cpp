@@ -23,14 +23,16 @@ class SelfTimes final : public Consumer {
     const std::span<const trace::Call> outer = call.ancestors();
     size_t left = outer.size();
     while (left > 0 && !wants(*outer[left - 1].function)) --left;
-    if (left > 0 && is_function(outer[left - 1].function))
+    if (left > 0 && is_function(outer[left - 1].function)) {
       time_of(*outer[left - 1].function) -= call.time_ns();
+    }
   }
 
   void merge(const Results& results) override {
     for (size_t index = 0; index < times_ns_.size(); ++index) {
-      if (times_ns_[index] > 0)
+      if (times_ns_[index] > 0) {
         results.rank.self_ns[pass_.recording.functions[index].name] += times_ns_[index];
+      }
     }
   }
 

@@ -23,8 +23,9 @@ RunTotals read_run(const std::string& named, const DiffRequest& request) {
   Progress progress(Console(), "reading " + display_path(recording.folder), recording.event_bytes());
   RunTotals run =
       analysis::total_run(recording, locations, analysis::make_profile(recording, &progress, {}, window));
-  if (auto steps = analysis::find_steps(recording, locations))
+  if (auto steps = analysis::find_steps(recording, locations)) {
     run.steps = analysis::summarise(*std::move(steps), window);
+  }
   return run;
 }
 

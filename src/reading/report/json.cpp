@@ -28,8 +28,9 @@ void write_callers(Writer& out, const Subject& subject, uint32_t site) {
   const std::vector<const trace::Frame*> frames =
       trace::users_context_of(subject.recording, subject.locations, site);
   out.members({{"callers", json::list([&](Writer& list) {
-                  for (size_t left = frames.size(); left > 1; --left)
+                  for (size_t left = frames.size(); left > 1; --left) {
                     list.item(trace::label_of(*frames[left - 2]));
+                  }
                 })}});
 }
 

@@ -46,8 +46,9 @@ std::string render_functions(const analysis::SampledWork& work, Length length) {
 std::string render_libraries(const analysis::SampledWork& work) {
   std::vector<std::string> shares;
   for (const analysis::WorkLibrary& library : work.libraries) {
-    if (shares.size() == kMostLibraries || library.time_ns() < work.whole.time_ns / kSmallestShareDivisor)
+    if (shares.size() == kMostLibraries || library.time_ns() < work.whole.time_ns / kSmallestShareDivisor) {
       break;
+    }
     shares.push_back(
         fmt::format("{} {}", shortened(library.name, 28), percent(library.time_ns(), work.whole.time_ns)));
   }
@@ -70,8 +71,9 @@ std::string render_samples(const Subject& subject, Length length) {
                          is_real_time ? "real time in working threads" : "CPU time over all threads")) +
                      render_functions(work, length) + render_libraries(work);
   int64_t nameless_ns = 0;
-  for (const analysis::WorkFunction& function : work.functions)
+  for (const analysis::WorkFunction& function : work.functions) {
     nameless_ns += lacks_symbol(function) ? function.time_ns : 0;
+  }
   if (nameless_ns > whole_ns / 10) {
     text += fmt::format("  {} is in functions without a symbol: their files are stripped, rebuilt or gone.\n",
                         percent(nameless_ns, whole_ns));

@@ -38,8 +38,9 @@ std::string describe_frame(const trace::Frame& frame) {
 std::string render_group(const Subject& subject, const StackGroup& group) {
   std::string text = fmt::format("  {}{}: {}", shortened(analysis::describe_ranks(group.ranks), 60),
                                  group.is_main_thread ? "" : ", another thread", name_of(group.state));
-  if (group.call != nullptr)
+  if (group.call != nullptr) {
     text += " " + shortened(subject.recording.strings[group.call->name], kLongestName);
+  }
   if (group.frames.empty()) return text + '\n';
   text += " at " + describe_frame(*group.frames[trace::find_users_frame(group.frames)]) + '\n';
 

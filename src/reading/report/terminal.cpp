@@ -96,7 +96,7 @@ class Renderer {
                                  {render_gpu_lines(gpu_times, most_sites)},
                                  {render_gpu_operators(gpu_times, most_sites), 1},
                                  {render_kernels(subject_), gpu_times.by_operator.empty() ? 0 : 4},
-                                 {render_collectives(subject_), 4},
+                                 {render_collectives(subject_), 1},
                                  {render_storage(subject_)}});
     return tables;
   }

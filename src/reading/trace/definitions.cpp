@@ -228,8 +228,9 @@ void DefinitionReader::apply(const Entry& entry, Process& process, ClockReadings
       break;
     case Definition::kInterpreter:
       own_interpreter_.module = own_modules_[id];
-      if (own_interpreter_.parts.size() < Interpreter::kMostParts)
+      if (own_interpreter_.parts.size() < Interpreter::kMostParts) {
         own_interpreter_.parts.emplace(word(1), word(2));
+      }
       break;
     case Definition::kMixedStack:
       store(process.stacks, id,

@@ -93,8 +93,9 @@ class Reader {
   Reader(const Recording& recording, std::vector<std::optional<Location>>& by_site) : by_site_(by_site) {
     for (uint32_t i = 1; i < recording.modules.size(); ++i) modules_.emplace(recording.modules[i], i);
     for (uint32_t i = 1; i < recording.sites.size(); ++i) {
-      if (needs_file(recording, i))
+      if (needs_file(recording, i)) {
         sites_.emplace(std::pair(recording.sites[i].module, recording.sites[i].address), i);
+      }
     }
   }
 

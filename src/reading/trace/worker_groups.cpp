@@ -83,8 +83,9 @@ bool has_trusted_variables(const Process* process) {
 std::optional<WorkerGroup> number_group(const Recording& recording, const Members& members) {
   RankClaim largest;
   for (const Process* process : members) {
-    for (const RankClaim& claim : memberships_of(*process))
+    for (const RankClaim& claim : memberships_of(*process)) {
       largest = claim.size > largest.size ? claim : largest;
+    }
   }
   const auto by_slot = [&](const Process& process) {
     return std::optional(RankClaim{.rank = process.slot, .size = slots_in_job(recording, process)});
@@ -149,8 +150,9 @@ std::vector<WorkerGroup> group_by_communicators(Recording& recording) {
   std::vector<WorkerGroup> groups;
   for (const Members& members : connect(recording)) {
     if (std::ranges::any_of(members, [](const Process* p) { return is_in_larger_job(*p); })) continue;
-    if (std::optional<WorkerGroup> group = number_group(recording, members))
+    if (std::optional<WorkerGroup> group = number_group(recording, members)) {
       groups.push_back(std::move(*group));
+    }
   }
   return groups;
 }

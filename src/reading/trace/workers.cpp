@@ -122,8 +122,9 @@ class RankAssigner {
   void trust_siblings() {
     std::set<std::tuple<int64_t, uint32_t, uint64_t>> parents;
     for (const Process& process : all_) {
-      if (family_of(process))
+      if (family_of(process)) {
         parents.emplace(process.slot, process.parent_pid, claim_by_variables(process)->job);
+      }
     }
     for (Process& process : all_) {
       for (RankClaim& claim : process.claims) {
@@ -140,8 +141,9 @@ class RankAssigner {
       workers_.insert(process);
       if (group.numbering != Numbering::kSlots) hosts_.insert(process->slot);
       const std::optional<Family> family = family_of(*process);
-      if (family)
+      if (family) {
         families_.try_emplace(*family, group.numbering == Numbering::kVariables ? process : nullptr);
+      }
     }
     groups_.push_back(std::move(group));
   }

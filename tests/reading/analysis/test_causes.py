@@ -210,8 +210,9 @@ def test_jitter_has_no_cause():
             "host_code",
             "that time: sort (100%)",
         ),
+        (lambda rank: rank.run("main:3/@fetch:1/load:14", DELAY), "data_loading", "load"),
     ],
-    ids=["collecting", "blocked", "another thread", "importing", "behind a decorator"],
+    ids=["collecting", "blocked", "another thread", "importing", "behind a decorator", "for a loader"],
 )
 def test_the_advice_fits_what_the_rank_does(work, kind, phrase):
     [found] = findings(stepped(on_rank_1(work)))

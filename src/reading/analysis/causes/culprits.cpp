@@ -126,6 +126,7 @@ int64_t cost_of(std::span<const Culprit> culprits) {
 // A thread that waits for others is not where the time goes.
 void look_at_other_threads(const Inquiry& inquiry, Culprit& culprit) {
   std::vector<const Account*> accounts;
+  accounts.reserve(culprit.claims.size());
   for (const Claim& claim : culprit.claims) accounts.push_back(claim.account);
   const Pool pool = pool_of(accounts, kOtherThreads);
   const int64_t least_ns = scaled(culprit.cost_ns() / 2, pool.compared_ns, pool.cost_ns);
@@ -180,8 +181,9 @@ std::vector<Culprit> find_culprits(const Inquiry& inquiry) {
   }
   for (Culprit& culprit : sampled) {
     const Manner manner = culprit.suspect.manner;
-    if (manner == Manner::kWaitingForThreads || manner == Manner::kBlocked)
+    if (manner == Manner::kWaitingForThreads || manner == Manner::kBlocked) {
       look_at_other_threads(inquiry, culprit);
+    }
   }
   if (cost_of(ranges) < cost_of(sampled) * 2 / 3) return sampled;
   const trace::Frame& frame = *sampled.front().suspect.frame;

@@ -63,8 +63,9 @@ void Ledger::start_job(std::span<const trace::Process* const> processes) {
 }
 
 void Ledger::add(std::span<const Observation> observations) {
-  for (const Observation& observation : observations)
+  for (const Observation& observation : observations) {
     members_[observation.member].unsorted.push_back(observation);
+  }
 }
 
 void Ledger::file(Member& member, const Observation& observation) {
@@ -167,6 +168,7 @@ void Ledger::compare(const Comparison& comparison) {
 // The accounts that cost least start again. They are judged together with others, which then speak for them.
 void Ledger::forget_lesser_sums() {
   std::vector<Account*> accounts;
+  accounts.reserve(accounts_.size());
   for (Account& account : accounts_) accounts.push_back(&account);
   std::ranges::stable_sort(accounts, {}, &Account::cost_ns);
   for (Account* account : accounts) {

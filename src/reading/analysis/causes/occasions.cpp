@@ -35,8 +35,9 @@ double count_steps(const std::map<int64_t, PerStep>& from_step, double least_ns)
   for (auto next = from_step.begin(); next != from_step.end();) {
     const auto& [step, each] = *next++;
     const double share = std::min(each.arrivals, 1.0);
-    if (next != from_step.end() && each.cost_ns > least_ns * share)
+    if (next != from_step.end() && each.cost_ns > least_ns * share) {
       count += share * static_cast<double>(next->first - step);
+    }
   }
   return count;
 }

@@ -62,9 +62,11 @@ template <class KeyOf>
 auto rank_by(const Rows& rows, KeyOf key_of) {
   using Key = decltype(key_of(*rows.front()));
   std::map<Key, std::pair<const Row*, int64_t>> by_key;
-  for (const Row* row : rows)
+  for (const Row* row : rows) {
     by_key.try_emplace(key_of(*row), row, 0).first->second.second += row->sums.excess_ns();
+  }
   std::vector<std::pair<const Row*, int64_t>> ranked;
+  ranked.reserve(by_key.size());
   for (const auto& [key, entry] : by_key) ranked.push_back(entry);
   std::ranges::stable_sort(ranked, std::greater(), &std::pair<const Row*, int64_t>::second);
   return ranked;
@@ -95,11 +97,12 @@ class Searcher {
       whole_ = sum_below(left_, {});
       const std::optional<Candidate> top = largest_below(left_, {});
       if (!top) break;
-      const uint32_t function = prefer_a_name(*descend(*top)).function;
+      const uint32_t function = prefer_a_name(*descend(*top));
       suspects.push_back(describe(function));
       for (const Row* row : with(left_, function)) {
-        for (auto spot = row->path.begin(); spot != row->find(function); ++spot)
+        for (auto spot = row->path.begin(); spot != row->find(function); ++spot) {
           callers_.insert((*spot)->function);
+        }
       }
       left_ = without(left_, function);
     }
@@ -193,13 +196,13 @@ class Searcher {
   }
 
   // In a stripped file, a caller with a name says more than an address, if it has about the same excess.
-  [[nodiscard]] const Spot& prefer_a_name(const Spot& found) const {
+  [[nodiscard]] uint32_t prefer_a_name(const Spot& found) const {
     const Spot* caller = named_caller_of(found.function);
-    if (caller == nullptr || is_driver(*caller)) return found;
+    if (caller == nullptr || is_driver(*caller)) return found.function;
     const int64_t found_ns = whole_.at(found.function).second.excess_ns();
     const Sums& callers = whole_.at(caller->function).second;
     const bool is_alike = callers.excess_ns() >= found_ns - found_ns / 4 && is_certain(callers);
-    return is_alike ? *caller : found;
+    return is_alike ? caller->function : found.function;
   }
 
   [[nodiscard]] Suspect describe(uint32_t function) const {
@@ -223,8 +226,9 @@ class Searcher {
     }
     for (const Row* row : rows) {
       suspect.spots.insert(row->leaf);
-      for (auto spot = row->path.begin(); spot <= row->find(function); ++spot)
+      for (auto spot = row->path.begin(); spot <= row->find(function); ++spot) {
         suspect.callers.insert((*spot)->frame->function);
+      }
     }
     suspect.parts = list_parts(rows, part_of);
     suspect.callees = list_parts(rows, [&](const Row& row) { return conduct_of(row).callee; });

@@ -37,7 +37,9 @@ SpotId Spots::add_sample(uint32_t stack, bool is_asleep) {
   const Frame& users = *frames[at];
   if (users.owner != Owner::kUser && users.owner != Owner::kLibrary) return kNoSpot;
   const auto below = std::span(frames).subspan(at + 1);
-  const Conduct conduct = judge_conduct(below, is_asleep);
+  // A loader calls the user's code back.
+  const Conduct whole = judge_conduct(frames, false);
+  const Conduct conduct = whole.manner == Manner::kDataLoading ? whole : judge_conduct(below, is_asleep);
   // A network's plug-in is in no list of libraries, and may pass for the user's code.
   if ((is_in_traced_call(stack, users) || is_communicating(frames)) && conduct.manner != Manner::kCompiling &&
       !is_at_file(below)) {

@@ -24,8 +24,9 @@ constexpr size_t kMostPlaces = 3;
 std::string advice_for_host_code(const IdlePlace& place, bool has_samples) {
   const auto activity = static_cast<Activity>(place.activity);
   if (activity == Activity::kAllocate) return "Allocate once, before the loop, or from a pool.";
-  if (activity != Activity::kOwnCode)
+  if (activity != Activity::kOwnCode) {
     return "Make this call while the GPU has work queued, or on another thread.";
+  }
   return std::string(
              "Launch the GPU's work before this host work and synchronise after it, or move it to another "
              "thread or to the GPU.") +
@@ -123,8 +124,9 @@ std::optional<Finding> finding_of(const Evidence& evidence, const Clues& clues, 
   }
   if (cause.kind == Kind::kHostCode) {
     int64_t busy_ns = 0;
-    for (const Tally& tally : clues.tallies)
+    for (const Tally& tally : clues.tallies) {
       busy_ns += tally.rank == worst.rank && tally.kind == kBusyGpu ? tally.time_ns : 0;
+    }
     finding->evidence.push_back(
         fmt::format("Its GPU computes and copies for {}, and overlap can save no more than that.",
                     format_duration(busy_ns)));
@@ -156,8 +158,9 @@ std::vector<Finding> explain(const Evidence& evidence, const Clues& clues) {
       }
     }
     for (const auto& [kind, found] : cases) {
-      if (std::optional<Finding> finding = finding_of(evidence, clues, phase, found))
+      if (std::optional<Finding> finding = finding_of(evidence, clues, phase, found)) {
         findings.push_back(std::move(*finding));
+      }
     }
   }
   return findings;

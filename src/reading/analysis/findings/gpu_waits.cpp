@@ -222,8 +222,9 @@ class GpuWaits final : public Consumer {
   void make_tallies() {
     for (const auto& [call, time_ns] : ledger_.communicating_ns()) {
       const auto [function, site] = points_[call].place;
-      if (time_ns != 0)
+      if (time_ns != 0) {
         tallies_.push_back({.kind = kExposedCalls, .site = site, .function = function, .time_ns = time_ns});
+      }
     }
     for (const auto& [place, time_ns] : exposed_ns_) {
       tallies_.push_back(
@@ -250,8 +251,9 @@ class GpuWaits final : public Consumer {
       if (account.worst.idle_ns > work.worst.idle_ns) work.worst = account.worst;
     }
     for (size_t call = 0; call < ledger_.launching_ns().size(); ++call) {
-      if (const int64_t time_ns = ledger_.launching_ns()[call])
+      if (const int64_t time_ns = ledger_.launching_ns()[call]) {
         idleness_.launches_ns[points_[call].place] += time_ns;
+      }
     }
   }
 

@@ -40,8 +40,9 @@ void HostTimeline::charge(int64_t known_ns, IdleLedger& ledger) {
     if (block.end_ns > known_ns) return;
     if (gaps_.empty()) continue;
     if (gaps_.front().start_ns <= block.start_ns) {
-      for (const auto& [doing, time_ns] : block.times_ns)
+      for (const auto& [doing, time_ns] : block.times_ns) {
         ledger.add_sum(doing, block.start_ns, block.end_ns, time_ns);
+      }
     }
     gaps_.front().start_ns = std::max(gaps_.front().start_ns, block.end_ns);
   }

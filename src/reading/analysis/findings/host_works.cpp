@@ -39,8 +39,9 @@ void HostWorks::count(const Sample& sample, const Stretch& stretch) {
                        : (is_seen_there ? sample.end_ns - sample.start_ns : 0);
   std::map<Sighted, int64_t>& samples_ns = works_[stretch.work].samples_ns;
   const Sighted sighted{sample.stack, sample.is_asleep, sample.tid == main_tid_};
-  if (time_ns > 0 && (samples_ns.size() < kMostStacks || samples_ns.contains(sighted)))
+  if (time_ns > 0 && (samples_ns.size() < kMostStacks || samples_ns.contains(sighted))) {
     samples_ns[sighted] += time_ns;
+  }
 }
 
 void HostWorks::await_samples(uint32_t work, int64_t start_ns, int64_t end_ns, uint32_t tid) {

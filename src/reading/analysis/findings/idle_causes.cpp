@@ -226,8 +226,9 @@ class IdleJudge::Trial {
       Share& share = shares.emplace_back(Share{verdict.kind, verdict.place, true, verdict.is_in_framework});
       if (verdict.waits_for_threads && is_task(others_kind)) share.kind = others_kind;
       const int64_t overhead_ns = verdict.is_in_framework ? IdleLedger::kLongWorkNs : kScriptOverheadNs;
-      if (share.kind == Kind::kHostCode && verdict.is_in_script && work.longest_ns < overhead_ns)
+      if (share.kind == Kind::kHostCode && verdict.is_in_script && work.longest_ns < overhead_ns) {
         share.kind = Kind::kLaunchOverhead;
+      }
       if (share.place.frame == nullptr) share.place = share_without_samples(work).place;
       share.place.time_ns = time_ns;
     }
@@ -238,14 +239,16 @@ class IdleJudge::Trial {
   std::vector<Share> shares_of(const GpuIdleness& idleness, const HostWork& work) {
     std::vector<Share> shares;
     if (&work == idleness.works.data()) {
-      for (const auto& [call, time_ns] : idleness.launches_ns)
+      for (const auto& [call, time_ns] : idleness.launches_ns) {
         shares.emplace_back(share_of_launch(call)).place.time_ns = time_ns;
+      }
       return shares;
     }
     const bool is_own_code = static_cast<Activity>(work.activity) == Activity::kOwnCode;
     if (is_own_code) shares = shares_of_samples(work);
-    if (shares.empty())
+    if (shares.empty()) {
       shares.emplace_back(is_own_code ? share_without_samples(work) : share_of_call(work)).place.time_ns = 1;
+    }
     for (Share& share : shares) {
       share.place.subject = work.subject;
       share.place.activity = work.activity;
@@ -366,8 +369,9 @@ class IdleJudge::Trial {
       share.place.time_ns -= std::exchange(share.hidden_ns, 0);
       if (is_stall(share)) share.place.time_ns = 0;
     }
-    for (const auto& [call, time_ns] : waits_ns)
+    for (const auto& [call, time_ns] : waits_ns) {
       shares_.emplace_back(share_of_wait(call)).place.time_ns = time_ns;
+    }
   }
 
   IdleCause sum(Kind kind, std::span<const Share* const> shares) {
@@ -437,8 +441,9 @@ std::string describe(const Evidence& evidence, const IdlePlace& place) {
   }
   const std::string& subject = names[place.subject];
   std::string text = "in " + subject;
-  if (static_cast<Activity>(place.activity) == Activity::kOwnCode)
+  if (static_cast<Activity>(place.activity) == Activity::kOwnCode) {
     text = subject.empty() ? "in its own code" : "in \"" + subject + '"';
+  }
   return place.call.site != 0 ? fmt::format("{} after {} at {}", text, call, label) : text;
 }
 

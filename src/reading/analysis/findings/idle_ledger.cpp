@@ -84,8 +84,9 @@ int64_t IdleLedger::use_credits(std::deque<Credit>& credits, int64_t now_ns, int
         book(credit.work, {credit.start_ns, credit.end_ns, used_ns, credit.left_ns == host_ns ? host_ns : 0});
     idle_ns -= used_ns;
     credit.left_ns -= used_ns;
-    if (host_ns - credit.left_ns > account.worst.idle_ns)
+    if (host_ns - credit.left_ns > account.worst.idle_ns) {
       account.worst = {credit.start_ns, credit.end_ns, host_ns - credit.left_ns};
+    }
     if (credit.left_ns == 0) credits.pop_back();
   }
   return idle_ns;

@@ -142,8 +142,9 @@ void Blamer::charge(const Wait& wait, Share share, bool is_direct) {
       ++origin.times_late;
     }
   }
-  if (wait.charged && share.origin >= kNoCoreOrigin)
+  if (wait.charged && share.origin >= kNoCoreOrigin) {
     members_[wait.member].charged_ns[wait.call.site] += share.time_ns;
+  }
 }
 
 // Takes from the share of the missing cores the part of the wait that would have been there anyway.

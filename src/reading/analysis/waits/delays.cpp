@@ -145,8 +145,9 @@ class Gatherer {
     std::map<Where, std::map<int64_t, Delay>> by_call;
     for (const auto& [rank, stretches] : ranks_) {
       std::map<Where, Delay> by_context;
-      for (const auto& [key, stretch] : stretches)
+      for (const auto& [key, stretch] : stretches) {
         add_unclaimed(by_context[stretch.delay.main_call().first], stretch);
+      }
       for (const auto& [key, stretch] : stretches) {
         auto [where, origin] = std::pair<Where, Origin>(stretch.delay.main_call());
         if (!is_notable(by_context[where].cost_ns(), total_ns_)) {

@@ -111,8 +111,9 @@ class Explainer {
 
   // Says why no function is named.
   [[nodiscard]] std::string excuse(std::span<const Delay* const> delays) const {
-    if (delays.front()->is_leftover)
+    if (delays.front()->is_leftover) {
       return "This is what the functions in the other findings leave unexplained.";
+    }
     if (!has_samples(evidence_.recording)) return "";
     const auto sees_sleep = [](const RankProfile& rank) { return rank.samples.real_time; };
     if (std::ranges::none_of(evidence_.profile.ranks, sees_sleep)) {

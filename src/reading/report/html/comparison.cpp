@@ -95,8 +95,9 @@ void write_html(const Comparison& comparison, const fs::path& path) {
 void write_html(const Scaling& scaling, const fs::path& path) {
   const Scaling::Run& last = scaling.runs.back();
   Heading heading{kKind, title_of(scaling), {{fmt::format("{:.2f}", last.speed_up), "speed-up"}}};
-  if (last.efficiency)
+  if (last.efficiency) {
     heading.figures.push_back({fmt::format("{:.0f}%", 100 * *last.efficiency), "efficiency"});
+  }
   write_output(path, page(heading, side_by_side(draw_speed_up(scaling), draw_excesses(scaling)) +
                                        section("Runs", "", preformatted(render_text(scaling)))));
 }

@@ -124,9 +124,8 @@ template <size_t kIndex, class... Words>
   const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
   void* real = load_pointer(routes[kIndex].traced[static_cast<size_t>(entry)]);
   record::ThreadLog* log = record::ThreadLog::existing();
-  if (real == nullptr || log == nullptr || this_thread.open_frame != 0 || record::may_be_paused())
-      [[unlikely]] {
-    return intercept_any(kFunctions[kIndex], entry, return_address, frame, {words...});
+  if (real == nullptr || log == nullptr || this_thread.open_frame != 0 || record::may_be_paused()) {
+    [[unlikely]] { return intercept_any(kFunctions[kIndex], entry, return_address, frame, {words...}); }
   }
   open_outermost(frame);
   Call call{kFunctions[kIndex], {words...}, real, log->contexts().site(take_site(return_address)), log, true};

@@ -6,8 +6,9 @@
 extern "C" void start_helper();
 
 [[gnu::noinline]] void tally(std::map<unsigned, int>& counts) {
-  for (unsigned i = 0; i < 100000; ++i)
+  for (unsigned i = 0; i < 100000; ++i) {
     counts[i * 2654435761U % 64] += std::strtod("1.23456789", nullptr) > 1 ? 1 : 0;
+  }
 }
 
 int main() {
