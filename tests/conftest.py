@@ -4,7 +4,7 @@ import pytest
 
 from support.stacks import STACKS
 
-pytest.register_assert_rewrite("support.storage")
+pytest.register_assert_rewrite("support.storage", "reading.analysis.nccl_faults")
 
 
 def pytest_configure():

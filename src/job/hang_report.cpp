@@ -11,6 +11,7 @@
 #include "reading/report/stacks.h"
 #include "reading/report/text.h"
 #include "recording/launch/job_folder.h"
+#include "recording/launch/spool.h"
 
 namespace strait::job {
 namespace {
@@ -29,8 +30,8 @@ struct Waits {
   bool has_all_ranks = false;
 };
 
-Waits find_waits(const trace::Recording& recording, int64_t timeout_ns) {
-  const int64_t lately_ns = unix_time_ns() - recording.origin_unix_ns - timeout_ns / 2;
+Waits find_waits(const trace::Recording& recording, int64_t lately_unix_ns) {
+  const int64_t lately_ns = lately_unix_ns - recording.origin_unix_ns;
   std::vector<analysis::Standstill> found(recording.processes.size());
   parallel::for_each(found.size(), [&](size_t index) {
     found[index] = analysis::find_standstill(recording.processes[index], lately_ns);
@@ -55,6 +56,33 @@ Waits find_waits(const trace::Recording& recording, int64_t timeout_ns) {
   return waits;
 }
 
+// The recording has the ends of workers only once their launcher has ended. Until then they are in its spool.
+std::vector<std::string> describe_dead_workers(const trace::Recording& recording) {
+  std::map<std::pair<int64_t, int64_t>, format::RankEnd> ends;  // by slot and process
+  for (const auto& [slot, launch] : recording.launches) {
+    if (!launch.has_workers || !launch.start || launch.end) continue;
+    const fs::path spool = recording.folder / format::kRecordingFolder / launch.start->log_folder;
+    for (const format::RankEnd& end : launch::ends_of_children(spool)) ends[{slot, end.pid}] = end;
+  }
+  std::map<int64_t, const trace::Process*> latest;  // by rank
+  for (const trace::Process& process : recording.processes) {
+    if (process.is_worker) latest[process.rank] = &process;
+  }
+  std::map<std::string, std::set<int64_t>> ranks_by_end;
+  for (const auto& [rank, worker] : latest) {
+    const auto end = ends.find({worker->slot, worker->pid});
+    if (end != ends.end()) ranks_by_end[describe_end(end->second)].insert(rank);
+  }
+  std::vector<std::string> lines;
+  lines.reserve(ranks_by_end.size());
+  for (const auto& [how, ranks] : ranks_by_end) {
+    lines.push_back(fmt::format("{} ended {}, so what follows is where {} last seen.",
+                                analysis::describe_ranks_first(ranks), how,
+                                ranks.size() == 1 ? "it was" : "they were"));
+  }
+  return lines;
+}
+
 std::string paragraph(std::string_view text, std::string_view indent = "") {
   std::string lines;
   for (const std::string& line : report::wrap(printable(text), kLineWidth)) {
@@ -72,7 +100,8 @@ class HangReporter {
   explicit HangReporter(const HangCheck& check)
       : check_(check),
         recording_(trace::open_recording(check.folder)),
-        waits_(find_waits(recording_, check.timeout_ns)) {}
+        lately_unix_ns_(unix_time_ns() - check.timeout_ns / 2),
+        waits_(find_waits(recording_, lately_unix_ns_)) {}
 
   bool report() && {
     if (waits_.ranks.empty()) return false;
@@ -87,6 +116,9 @@ class HangReporter {
       examine();
       if (is_announced) stacks_.clear();
     }
+    // The reading may have taken minutes.
+    if (is_still && find_waits(trace::open_recording(check_.folder), lately_unix_ns_).has_progress)
+      return false;
     const bool is_explained = !hang_.lines.empty();
     if (is_still && (is_explained || waits_.surest == Wait::kJoining)) {
       if (is_first("hang")) print_hang();
@@ -138,6 +170,7 @@ class HangReporter {
 
   [[nodiscard]] std::string render_causes() const {
     std::string text;
+    for (const std::string& line : describe_dead_workers(recording_)) text += paragraph(line, "  ");
     for (const std::string& line : hang_.lines) text += paragraph(line, "  ");
     return text.empty() ? "" : "Who is waiting for whom\n" + text;
   }
@@ -151,7 +184,6 @@ class HangReporter {
                          : "strait: the job runs on. With --on-hang abort, Strait would end it here.\n"));
   }
 
-  // Only a cycle is certain while a rank still works.
   void print_long_wait(bool is_still) const {
     const std::set<int64_t> awaited(hang_.missing.begin(), hang_.missing.end());
     const std::string doubt = is_still          ? "the logs do not show for whom"
@@ -160,17 +192,23 @@ class HangReporter {
     write_to_stderr(
         paragraph(fmt::format("strait: a long wait: {}. This need not be a hang, since {}. The job runs on.",
                               describe_waits(), doubt)) +
-        (hang_.cycle.empty() ? "" : render_causes()) + stacks_);
+        render_causes() + stacks_);
   }
 
   const HangCheck& check_;
   trace::Recording recording_;
+  int64_t lately_unix_ns_;
   Waits waits_;
   analysis::Hang hang_;
   std::string stacks_;
 };
 
 }  // namespace
+
+std::string describe_end(const format::RankEnd& end) {
+  if (end.signal != 0) return "by " + analysis::signal_name(end.signal);
+  return fmt::format("with status {}", end.exit_code);
+}
 
 bool report_hang(const HangCheck& check) { return HangReporter(check).report(); }
 

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "base/console.h"
 #include "base/files.h"
+#include "recording/format/manifest.h"
 
 namespace strait::job {
 
@@ -23,5 +25,8 @@ struct HangCheck {
 // Reads the logs of all ranks, and prints either that the job hangs or that a wait is long, each once in a
 // job. It prints nothing if they do not bear the wait out. True if the job hangs.
 bool report_hang(const HangCheck& check);
+
+// "by SIGKILL", or "with status 3".
+std::string describe_end(const format::RankEnd& end);
 
 }  // namespace strait::job

@@ -35,7 +35,7 @@ class HangWatch {
   HangWatch(const WatchedRank& rank, const settings::Settings& settings, const Console& console)
       : rank_(rank),
         recording_(rank.folder.recording()),
-        activity_(rank.spool, rank.family),
+        activity_(rank.spool, rank.family, std::max(setting_ns(settings, Key::kHangTimeout) / 4, kSecondNs)),
         timeout_ns_(setting_ns(settings, Key::kHangTimeout)),
         period_ns_(std::clamp(timeout_ns_ / 20, kSecondNs / 20, 2 * kSecondNs)),
         copy_lag_ns_(rank.spool.is_in_recording() ? 0 : setting_ns(settings, Key::kFlushInterval)),

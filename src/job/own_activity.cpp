@@ -17,8 +17,8 @@ constexpr double kLeastBytesPerSecond = 64 << 10U;
 
 }  // namespace
 
-OwnActivity::OwnActivity(const launch::Spool& spool, launch::Family family)
-    : spool_(spool), family_(std::move(family)) {}
+OwnActivity::OwnActivity(const launch::Spool& spool, launch::Family family, int64_t longest_gap_ns)
+    : spool_(spool), family_(std::move(family)), longest_gap_ns_(longest_gap_ns) {}
 
 void OwnActivity::read_logs() {
   trace::RankFiles files{spool_.slot()};
@@ -42,30 +42,38 @@ void OwnActivity::read_logs() {
   processes_ = std::move(found);
 }
 
-bool OwnActivity::has_worked(pid_t tid, const launch::ThreadUsage& now, int64_t interval_ns) const {
+OwnActivity::Thread OwnActivity::follow(pid_t tid, const launch::ThreadUsage& now, int64_t now_ns) const {
+  if (threads_read_ns_ == 0) return {now};
   const auto known = threads_.find(tid);
-  const launch::ThreadUsage before = known != threads_.end() ? known->second.usage : launch::ThreadUsage{};
-  const double seconds = static_cast<double>(interval_ns) / 1e9;
+  Thread thread = known != threads_.end() ? known->second : Thread{};
+  const launch::ThreadUsage before = std::exchange(thread.usage, now);
+  const double seconds = static_cast<double>(now_ns - threads_read_ns_) / 1e9;
   const auto ticks = static_cast<double>(now.cpu_ticks - before.cpu_ticks);
   const auto bytes = static_cast<double>(now.io_bytes - before.io_bytes);
   const bool is_main_of_rank = processes_.contains(tid);
-  return (ticks > 1 && ticks >= kLeastCpuShare * seconds * static_cast<double>(sysconf(_SC_CLK_TCK))) ||
-         bytes > (is_main_of_rank ? 0 : kLeastBytesPerSecond * seconds) ||
-         // On a crowded host, or with a slow disk, work shows in no counter.
-         (now.is_runnable && before.is_runnable) || (now.is_in_kernel && before.is_in_kernel);
+  // On a crowded host, or with a slow disk, work shows in no counter, and only in the thread's state.
+  if ((ticks > 1 && ticks >= kLeastCpuShare * seconds * static_cast<double>(sysconf(_SC_CLK_TCK))) ||
+      (now.is_runnable && before.is_runnable)) {
+    thread.computed_ns = now_ns;
+  }
+  if (bytes > (is_main_of_rank ? 0 : kLeastBytesPerSecond * seconds) ||
+      (now.is_in_kernel && before.is_in_kernel)) {
+    thread.moved_data_ns = now_ns;
+  }
+  return thread;
 }
 
 void OwnActivity::read_threads() {
   const int64_t now_ns = unix_time_ns();
+  // As when the scheduler has suspended the job, and this helper with it.
+  if (now_ns - threads_read_ns_ > longest_gap_ns_) forget_threads();
   if (threads_read_ns_ == 0) unseen_work_ns_ = now_ns;
   std::map<pid_t, Thread> threads;
   for (const auto& [tid, usage] : launch::read_usage(family_.list_descendants())) {
-    const int64_t before_ns = threads_.contains(tid) ? threads_[tid].worked_ns : 0;
-    const bool works = threads_read_ns_ != 0 && has_worked(tid, usage, now_ns - threads_read_ns_);
-    threads[tid] = {usage, works ? now_ns : before_ns};
+    threads[tid] = follow(tid, usage, now_ns);
   }
   for (const auto& [tid, thread] : threads_) {
-    if (!threads.contains(tid)) unseen_work_ns_ = std::max(unseen_work_ns_, thread.worked_ns);
+    if (!threads.contains(tid)) unseen_work_ns_ = std::max(unseen_work_ns_, worked_ns(tid, thread));
   }
   threads_ = std::move(threads);
   threads_read_ns_ = now_ns;
@@ -76,17 +84,18 @@ void OwnActivity::forget_threads() {
   threads_read_ns_ = 0;
 }
 
-bool OwnActivity::counts_as_work(pid_t tid, pid_t pid) const {
-  const auto process = processes_.find(pid);
-  if (process == processes_.end()) return true;
-  return !process->second.waiting_threads.contains(tid) && (tid == pid || !process->second.waits_on_gpu);
+int64_t OwnActivity::worked_ns(pid_t tid, const Thread& thread) const {
+  if (const auto process = processes_.find(thread.usage.pid); process != processes_.end()) {
+    if (process->second.waiting_threads.contains(tid)) return 0;
+    // Nothing tells the library's threads, which spin, from the program's.
+    if (process->second.waits_on_gpu && tid != thread.usage.pid) return thread.moved_data_ns;
+  }
+  return std::max(thread.computed_ns, thread.moved_data_ns);
 }
 
 int64_t OwnActivity::worked_ns() const {
   int64_t latest_ns = threads_read_ns_ != 0 ? std::max(progress_ns_, unseen_work_ns_) : unix_time_ns();
-  for (const auto& [tid, thread] : threads_) {
-    if (counts_as_work(tid, thread.usage.pid)) latest_ns = std::max(latest_ns, thread.worked_ns);
-  }
+  for (const auto& [tid, thread] : threads_) latest_ns = std::max(latest_ns, worked_ns(tid, thread));
   return latest_ns;
 }
 
@@ -97,7 +106,7 @@ std::optional<int64_t> OwnActivity::waiting_since_ns() const {
     int64_t since_ns = process.progress_ns;
     for (const uint32_t tid : process.polling_threads) {
       const auto thread = threads_.find(static_cast<pid_t>(tid));
-      if (thread != threads_.end()) since_ns = std::max(since_ns, thread->second.worked_ns);
+      if (thread != threads_.end()) since_ns = std::max(since_ns, worked_ns(thread->first, thread->second));
     }
     earliest_ns = std::min(since_ns, earliest_ns.value_or(since_ns));
   }

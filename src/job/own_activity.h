@@ -15,7 +15,8 @@ namespace strait::job {
 // All its times are since the Unix epoch.
 class OwnActivity {
  public:
-  OwnActivity(const launch::Spool& spool, launch::Family family);
+  // Two readings of the threads that are further apart than `longest_gap_ns` say nothing of the time between.
+  OwnActivity(const launch::Spool& spool, launch::Family family, int64_t longest_gap_ns);
 
   void read_logs();
   // Compares each thread with the last time that this was called.
@@ -33,14 +34,16 @@ class OwnActivity {
  private:
   struct Thread {
     launch::ThreadUsage usage;
-    int64_t worked_ns = 0;
+    int64_t computed_ns = 0;  // both when it last did
+    int64_t moved_data_ns = 0;
   };
 
-  [[nodiscard]] bool has_worked(pid_t tid, const launch::ThreadUsage& now, int64_t interval_ns) const;
-  [[nodiscard]] bool counts_as_work(pid_t tid, pid_t pid) const;
+  [[nodiscard]] Thread follow(pid_t tid, const launch::ThreadUsage& now, int64_t now_ns) const;
+  [[nodiscard]] int64_t worked_ns(pid_t tid, const Thread& thread) const;
 
   const launch::Spool& spool_;
   launch::Family family_;
+  int64_t longest_gap_ns_;
   std::map<pid_t, analysis::Standstill> processes_;  // those that are ranks, or have communicated
   std::map<pid_t, Thread> threads_;
   int64_t logs_read_ns_ = 0;

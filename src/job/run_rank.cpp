@@ -6,11 +6,11 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "job/hang_report.h"
 #include "job/hang_watch.h"
 #include "job/instrument.h"
 #include "job/job_outputs.h"
 #include "job/run.h"
-#include "reading/analysis/problems.h"
 #include "reading/trace/process_ends.h"
 #include "recording/format/masked_command.h"
 #include "recording/format/probe_environment.h"
@@ -22,11 +22,6 @@ namespace {
 
 using launch::JobFolder;
 using settings::Key;
-
-std::string describe_failure(const format::RankEnd& end) {
-  if (end.signal != 0) return "by " + analysis::signal_name(end.signal);
-  return fmt::format("with status {}", end.exit_code);
-}
 
 class RankRun {
  public:
@@ -274,7 +269,7 @@ class RankRun {
         (result.end.signal != 0 || result.end.exit_code != 0) && !result.interrupted && !result.end.was_hung;
     if (failed && job_console_.shows(0) && launch::is_first_to_say(folder_.recording(), "failure", false)) {
       point_to_report(fmt::format("{} {} ended {}", placement().has_rank ? "rank" : "node", placement().slot,
-                                  describe_failure(result.end)));
+                                  describe_end(result.end)));
     }
   }
 

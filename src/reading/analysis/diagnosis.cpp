@@ -83,15 +83,33 @@ const Steps::Slow* find_outlier(const std::optional<Steps>& steps) {
              : nullptr;
 }
 
+// Whether another job has taken its place: workers that were started again, or any job that still runs.
+bool is_superseded(const waits::Job& job, const waits::Job& last) {
+  const trace::Process& successor = *last.processes.front();
+  const auto has_ended_before = [&](const trace::Process* process) {
+    return process->end_ns <= successor.start_ns;
+  };
+  const bool is_running = !successor.finished && last.recording->end_of(successor) == nullptr;
+  return &job != &last && ((successor.is_worker && !job.has_finished) || is_running) &&
+         std::ranges::any_of(job.processes, has_ended_before);
+}
+
 class Diagnoser {
  public:
-  Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept)
+  Diagnoser(const Evidence& evidence, const Alignment& alignment, Swept swept, std::vector<Problem>& problems)
       : evidence_(evidence),
         alignment_(alignment),
         window_(evidence.profile.window),
         blame_(std::move(swept.blame)) {
     for (const auto& [job, result] : swept.jobs) {
-      if (diagnosis_.hang.lines.empty()) diagnosis_.hang = waits::find_hang(evidence_, job, result);
+      if (diagnosis_.hang.lines.empty()) {
+        Hang hang = waits::find_hang(evidence_, job, result);
+        if (!is_superseded(job, swept.jobs.back().first)) {
+          diagnosis_.hang = std::move(hang);
+        } else if (!hang.lines.empty()) {
+          problems.push_back({-1, "before the last start: " + hang.lines.front()});
+        }
+      }
       standard_ = job.processes.front()->standard;
       int64_t longest_ns = 0;
       for (const waits::RankSummary& summary : result.summaries) {
@@ -320,7 +338,8 @@ Examination examine(trace::Recording& recording, std::span<const trace::Location
   if (!team.leads()) return {};
   if (steps) name_slow_ranks(*steps, swept.blame.summaries, result.profile.ranks.size());
   const Evidence evidence{recording, result.profile, locations, steps ? &*steps : nullptr};
-  result.diagnosis = Diagnoser(evidence, alignment, std::move(swept)).finish(std::move(tallies));
+  result.diagnosis =
+      Diagnoser(evidence, alignment, std::move(swept), result.profile.problems).finish(std::move(tallies));
   return result;
 }
 

@@ -122,8 +122,17 @@ std::string describe_failure(const trace::Recording& recording) {
     if (status == 0) status = end->exit_code;
     if (end->exit_code == status) failed.insert(rank);
   };
+  std::map<uint32_t, int64_t> starts_ns;  // of the last worker of each launch
   for (const trace::Process& process : recording.processes) {
-    if (process.child_end >= 0) add(process.rank, recording.end_of(process));
+    if (process.is_worker) starts_ns[process.launch] = std::max(starts_ns[process.launch], process.start_ns);
+  }
+  const auto last = std::ranges::max_element(starts_ns, {}, [](const auto& entry) { return entry.second; });
+  for (const trace::Process& process : recording.processes) {
+    const bool was_restarted =
+        process.is_worker && process.launch != last->first && process.end_ns <= last->second;
+    // A worker's children have its end too.
+    const bool is_rank = process.is_worker || process.must_finish;
+    if (process.child_end >= 0 && is_rank && !was_restarted) add(process.rank, recording.end_of(process));
   }
   for (const auto& [slot, launch] : recording.launches) {
     if (!launch.has_workers && launch.end) add(slot, &*launch.end);

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "reading/analysis/consumer.h"
+#include "reading/analysis/endpoints/gpu_operation.h"
 #include "reading/trace/each_call.h"
 
 namespace strait::analysis {
@@ -83,10 +84,17 @@ class StandstillFinder {
   }
 
   void add_batch(const trace::Call& call) {
+    if (call.function->is_span) first_work_ns_ = std::min(first_work_ns_, call.start_ns);
     const int64_t batch = call.get(FieldKind::kBatch);
     if (batch == 0) return;
     if (!call.function->is_span) {
-      if (call.function->is(format::kEnqueued)) latest_called_ = std::max(latest_called_, batch);
+      if (endpoints::is_captured(call)) {
+        has_replays_ = true;
+      } else if (call.function->is(format::kEnqueued) && call.get(format::FieldRole::kLocalSize) != 1 &&
+                 batch > latest_called_) {
+        latest_called_ = batch;
+        latest_called_ns_ = call.end_ns;
+      }
       return;
     }
     // A graph runs its operations again without a call, so nothing shows whether the latest has ended.
@@ -106,7 +114,10 @@ class StandstillFinder {
   }
 
   void add_gpu_wait() {
-    const bool is_pending = latest_called_ > (launches_.empty() ? 0 : launches_.rbegin()->first);
+    // A thread's last call may be far older than the kernels that were read, and so may that call's own.
+    const bool is_old = first_work_ns_ != INT64_MAX && latest_called_ns_ < first_work_ns_;
+    const bool is_pending =
+        launches_.empty() ? latest_called_ != 0 && !is_old : latest_called_ > launches_.rbegin()->first;
     const bool is_blocked = !in_gpu_calls_.empty();
     if (!is_pending && !(is_blocked && has_replays_)) {
       found_.awaits_own_kernels = is_blocked && found_.wait == Wait::kNone;
@@ -122,7 +133,9 @@ class StandstillFinder {
   std::map<uint32_t, Polls> polls_;  // both by thread
   std::set<uint32_t> have_called_;
   std::set<uint32_t> in_gpu_calls_;
-  int64_t latest_called_ = 0;            // a batch
+  int64_t latest_called_ = 0;  // a batch
+  int64_t latest_called_ns_ = 0;
+  int64_t first_work_ns_ = INT64_MAX;    // on a GPU
   std::map<int64_t, int64_t> launches_;  // the first correlation of each batch that has run
   bool has_replays_ = false;
 };

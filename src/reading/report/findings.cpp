@@ -51,14 +51,14 @@ std::string render_list(const std::vector<Finding>& findings) {
   return text + and_more(findings.size(), kMostFindings);
 }
 
-std::string render_figures(const Diagnosis& diagnosis) {
+std::string render_figures(const Diagnosis& diagnosis, bool has_hung) {
   if (diagnosis.ranks.size() < 2) return "";
   std::string text;
   if (const auto& efficiency = diagnosis.efficiency) {
     text += fmt::format("  Parallel efficiency {:.1f}%: load balance {:.1f}%, communication {:.1f}%{}\n",
                         100 * efficiency->parallel, 100 * efficiency->load_balance,
                         100 * efficiency->communication,
-                        !diagnosis.hang.lines.empty()  ? ", before the hang"
+                        has_hung                       ? ", before the hang"
                         : diagnosis.is_of_steady_steps ? ", in the steady steps"
                                                        : "");
   }
@@ -112,11 +112,20 @@ json::Real six_decimals(double share) { return {std::rint(share * 1e6) / 1e6}; }
 
 }  // namespace
 
+bool ends_in_hang(const Subject& subject) {
+  return subject.diagnosis != nullptr && !subject.diagnosis->hang.lines.empty() &&
+         std::ranges::any_of(subject.recording.processes, [](const trace::Process& process) {
+           return process.must_finish && !process.finished;
+         });
+}
+
 std::string render_findings(const Subject& subject) {
   if (subject.diagnosis == nullptr || subject.profile.ranks.empty()) return "";
   const Diagnosis& diagnosis = *subject.diagnosis;
   std::string text;
-  if (!diagnosis.hang.lines.empty()) text += section_title("Who was waiting for whom");
+  if (!diagnosis.hang.lines.empty()) {
+    text += section_title(ends_in_hang(subject) ? "Who was waiting for whom" : "Calls that do not match");
+  }
   for (const std::string& line : diagnosis.hang.lines) text += wrapped("  ", line);
 
   std::string body = render_list(diagnosis.findings);
@@ -129,7 +138,7 @@ std::string render_findings(const Subject& subject) {
         "usual.\n";
   }
   for (const std::string& line : describe_steps(subject)) body += wrapped("  ", line);
-  body += render_figures(diagnosis);
+  body += render_figures(diagnosis, ends_in_hang(subject));
   for (const std::string& line : diagnosis.unknowns) body += wrapped("  Unknown: ", line);
   return body.empty() ? text : text + section_title("Findings") + body;
 }

@@ -8,6 +8,9 @@
 
 namespace strait::report {
 
+// False for ranks that disagreed on a call, and ran to their ends all the same.
+bool ends_in_hang(const Subject& subject);
+
 // Nothing for a subject without a diagnosis.
 std::string render_findings(const Subject& subject);
 

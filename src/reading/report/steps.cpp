@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/report/findings.h"
 
 namespace strait::report {
 namespace {
@@ -53,8 +54,9 @@ std::string describe_phases(const Subject& subject, const Steps& steps) {
                                   ? fmt::format("warm-up ({}) {}, ", name_steps(0, steps.warm_up - 1),
                                                 format_duration(phases.warm_up_ns))
                                   : "";
-  return fmt::format("Start-up {}, {}steady steps {}, shutdown {}.", format_duration(phases.start_up_ns),
-                     warm_up, format_duration(phases.steady_ns), format_duration(phases.shutdown_ns));
+  return fmt::format("Start-up {}, {}steady steps {}, {} {}.", format_duration(phases.start_up_ns), warm_up,
+                     format_duration(phases.steady_ns), ends_in_hang(subject) ? "hang" : "shutdown",
+                     format_duration(phases.shutdown_ns));
 }
 
 std::string describe_slow_steps(const Subject& subject, const Steps& steps) {

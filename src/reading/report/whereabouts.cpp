@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "reading/analysis/problems.h"
+#include "reading/report/findings.h"
 #include "reading/report/sections.h"
 #include "reading/report/stacks.h"
 #include "reading/trace/arguments.h"
@@ -56,10 +57,21 @@ std::string describe(const Subject& subject, const RankProfile& rank, const Wher
   return text;
 }
 
-std::vector<std::string> lines_by_rank(const Subject& subject, std::string_view traced) {
+// A stack shows neither ranges nor what a call was given.
+bool adds_to_stack(const RankProfile& rank, const Whereabouts& where) {
+  bool has_arguments = false;
+  trace::for_each_argument(*where.process, where.call,
+                           [&](const trace::Argument& a) { has_arguments |= !a.is_detail; });
+  return !rank.open_requests.empty() ||
+         (where.kind != Whereabouts::Kind::kAfter && (has_arguments || where.call.function->is_region));
+}
+
+std::vector<std::string> lines_by_rank(const Subject& subject, std::string_view traced, bool is_brief) {
   std::vector<std::string> lines;
   for (const RankProfile& rank : subject.profile.ranks) {
-    for (const Whereabouts& where : rank.whereabouts) lines.push_back(describe(subject, rank, where, traced));
+    for (const Whereabouts& where : rank.whereabouts) {
+      if (!is_brief || adds_to_stack(rank, where)) lines.push_back(describe(subject, rank, where, traced));
+    }
     for (size_t i = 0; i < std::min(rank.open_requests.size(), kMostOpenRequests); ++i) {
       const analysis::OpenRequest& open = rank.open_requests[i];
       lines.push_back("  not completed: " +
@@ -93,15 +105,15 @@ std::vector<std::string> lines_by_place(const Subject& subject, std::string_view
 }  // namespace
 
 std::string render_whereabouts(const Subject& subject, std::string_view traced) {
-  std::vector<std::string> lines = lines_by_rank(subject, traced);
+  constexpr const char* kTitle = "Where the ranks were";
   const bool shows_stacks = has_stacks(subject);
-  std::string stacks =
-      shows_stacks ? section_title("Where the ranks were, by stack") + render_stacks(subject) : "";
-  if (lines.empty() || (shows_stacks && lines.size() > kMostLines)) return stacks;
+  std::vector<std::string> lines = lines_by_rank(subject, traced, shows_stacks && ends_in_hang(subject));
+  std::string text = shows_stacks ? section_title(kTitle) + render_stacks(subject) : "";
+  if (lines.empty() || (shows_stacks && lines.size() > kMostLines)) return text;
   if (lines.size() > kMostLines) lines = lines_by_place(subject, traced);
-  std::string text = section_title("Where the ranks were");
+  text += section_title(shows_stacks ? "Their last calls" : kTitle);
   for (size_t i = 0; i < std::min(lines.size(), kMostLines); ++i) text += "  " + printable(lines[i]) + '\n';
-  return lines.size() > kMostLines ? text + "  and more; --json lists them all\n" : text + stacks;
+  return lines.size() > kMostLines ? text + "  and more; --json lists them all\n" : text;
 }
 
 }  // namespace strait::report

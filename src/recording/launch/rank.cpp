@@ -192,7 +192,7 @@ RankResult record_rank(const RankPlan& plan, const fs::path& recording, const se
   bool moved = false;
   attempt([&] { moved = packer.finish(); });
   end.logs = std::ssize(packer.log_ids());
-  end.children = spool.ends_of_children();
+  end.children = ends_of_children(spool.path());
   if (!attempt([&] { write_end_over(plan, recording, kEndRoomSuffix, end); })) {
     // `strait collect` delivers it with the logs.
     attempt([&] { write_file(spool.end_file(), format::to_json(end)); });

@@ -121,9 +121,9 @@ std::string Spool::unsaid_lines() const {
   return lines;
 }
 
-std::vector<format::RankEnd> Spool::ends_of_children() const {
+std::vector<format::RankEnd> ends_of_children(const fs::path& spool) {
   std::vector<format::RankEnd> ends;
-  for (const fs::path& entry : list_folder(path_)) {
+  for (const fs::path& entry : list_folder(spool)) {
     const std::string name = entry.filename();
     if (!name.starts_with(format::kEndedPrefix)) continue;
     std::vector<std::string> words = split(name.substr(std::strlen(format::kEndedPrefix)), ",");

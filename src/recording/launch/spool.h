@@ -34,8 +34,6 @@ class Spool {
   void set_budget(uint64_t bytes) const;
   // The messages of probes whose process no longer had its standard error.
   [[nodiscard]] std::string unsaid_lines() const;
-  // What the program's processes have seen of the ends of others. See format/workers.h.
-  [[nodiscard]] std::vector<format::RankEnd> ends_of_children() const;
   void remove() const;
 
  private:
@@ -44,6 +42,9 @@ class Spool {
   int64_t slot_ = 0;
   File lock_;
 };
+
+// What a spool's processes have seen of the ends of others. See format/workers.h.
+std::vector<format::RankEnd> ends_of_children(const fs::path& spool);
 
 // This user's spools on this host: those of one recording, or of any when it is empty.
 std::vector<fs::path> find_spools(const fs::path& recording, const std::string& temporary_folder);

@@ -1,10 +1,15 @@
-"""Three real NCCL ranks that torchrun starts on one GPU, with the fault that the argument names."""
+"""Three real NCCL ranks that torchrun starts on one GPU, with the fault that the argument names.
+
+Each leaves the file ready-RANK and waits for the file go, so that jobs can start together and take turns.
+"""
 
 import os
 import sys
 import time
+from pathlib import Path
 
 import torch
+import torch._dynamo  # which DistributedDataParallel would import on its turn
 import torch.distributed as dist
 
 RANK = int(os.environ["RANK"])
@@ -46,7 +51,7 @@ def plain(fault):
 
     def step(number):
         is_faulty = RANK == 1 and number == FAULTY_STEP
-        if fault == "split" and RANK == 1 and number >= 0:
+        if fault in ("split", "nonblocking") and RANK == 1 and number >= 0:
             augment()
         if fault == "slow_gpu":
             torch.cuda._sleep(int(SECOND_IN_CYCLES * (DELAY_S if RANK == 1 else 0.001)))
@@ -99,7 +104,7 @@ def replayed(fault):
 
 LOOPS = {
     data_parallel: "none slow hang",
-    plain: "split slow_gpu stuck operation size",
+    plain: "split nonblocking slow_gpu stuck operation size",
     pipeline: "pipeline",
     replayed: "graph graph_hang",
 }
@@ -119,7 +124,12 @@ def train(fault):
 os.environ.update(
     NCCL_HOSTID=f"host{RANK}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1", GLOO_SOCKET_IFNAME="lo"
 )
+os.environ["TORCH_NCCL_USE_COMM_NONBLOCKING"] = "1" if sys.argv[1] == "nonblocking" else "0"
+Path(f"ready-{RANK}").touch()
+while not Path("go").exists():
+    time.sleep(0.005)
 torch.cuda.set_device(0)
 dist.init_process_group("nccl", device_id=torch.device("cuda:0"))
 train(sys.argv[1])
+Path(f"done-{RANK}").touch()
 dist.destroy_process_group()

@@ -36,9 +36,18 @@ def check_lateness(report, kind, name, waiters, cause="augment"):
     return found
 
 
-def check_hang(report, pattern):
-    assert report["hang"]["missing"] == [1]
-    assert re.search(pattern, report["verdict"]), report["verdict"]
+def words_for(fault, program=PROGRAM):
+    """The pattern of the sentence about a hang or a mismatch."""
+    at = functools.partial(place_in, program)
+    reduces = "ncclAllReduce at " + at("dist.all_reduce(data[: ELEMENTS // 2]")
+    never = f"Rank 1 .*{at('time.sleep(600)')}.* never called ncclAllReduce at "
+    return {
+        "hang": never + at(".backward()"),
+        "graph_hang": never + at("        dist.all_reduce(data)\n"),
+        "stuck": f"Rank 1 called {reduces}.* GPU is stuck.*{at('30 * SECOND_IN_CYCLES')}",
+        "operation": f"rank 1 called ncclBcast at {at('dist.broadcast')}.*; ranks 0,2 called {reduces}",
+        "size": f"rank 1 called {reduces}.* 131,072 bytes.*; ranks 0,2 .* 262,144 bytes",
+    }[fault]
 
 
 def sums(report, name):
@@ -48,9 +57,7 @@ def sums(report, name):
 
 
 def check(fault, folder, program=PROGRAM):
-    at = functools.partial(place_in, program)
     report = Report(folder)
-    reduces = at("dist.all_reduce(data[: ELEMENTS // 2]")
     if fault == "none":
         assert late_ranks(report) == [] and report["hang"] is None
     elif fault == "slow":
@@ -59,6 +66,9 @@ def check(fault, folder, program=PROGRAM):
         assert (
             sums(report, "ncclAllReduce") == [(2 * ALL_STEPS - 1,) * 2 + (ALL_STEPS * 4 * 4 * 513 * 512,)] * 3
         )
+    elif fault == "nonblocking":
+        check_lateness(report, "collective_imbalance", "ncclAllReduce", 2)
+        assert sums(report, "ncclAllReduce") == [(ALL_STEPS, ALL_STEPS, ALL_STEPS * BYTES)] * 3
     elif fault == "split":
         check_lateness(report, "collective_imbalance", "ncclAllReduce", 1)
     elif fault == "slow_gpu":
@@ -71,22 +81,11 @@ def check(fault, folder, program=PROGRAM):
         }
     elif fault == "graph":
         found = check_lateness(report, "collective_imbalance", "ncclAllReduce", 2)
-        assert at("graph.replay()").endswith(f":{found['line']}")
+        assert place_in(program, "graph.replay()").endswith(f":{found['line']}")
         assert (
             sums(report, "ncclAllReduce")
             == [(1 + 2 * ALL_STEPS,) * 2 + (BYTES + ALL_STEPS * BYTES * 5 // 4,)] * 3
         )
-    elif fault in ("hang", "graph_hang"):
-        call = at(".backward()" if fault == "hang" else "        dist.all_reduce(data)\n")
-        check_hang(report, f"Rank 1 .*{at('time.sleep(600)')}.* never called ncclAllReduce at {call}")
-    elif fault == "stuck":
-        check_hang(
-            report, f"Rank 1 called ncclAllReduce at {reduces}.* GPU is stuck.*{at('30 * SECOND_IN_CYCLES')}"
-        )
-    elif fault == "operation":
-        odd = at("dist.broadcast")
-        check_hang(report, f"rank 1 called ncclBcast at {odd}.*; ranks 0,2 called ncclAllReduce at {reduces}")
     else:
-        check_hang(
-            report, f"rank 1 called ncclAllReduce at {reduces}.* 131,072 bytes.*; ranks 0,2 .* 262,144 bytes"
-        )
+        assert report["hang"]["missing"] == [1]
+        assert re.search(words_for(fault, program), report["verdict"]), report["verdict"]

@@ -1,6 +1,8 @@
 """Recordings of every released format open whole. The fixtures must never be written again."""
 
 import shutil
+import tarfile
+from pathlib import Path
 
 from support.layers import calls_with_arguments
 from support.storage import check_real_cufile_run
@@ -80,3 +82,41 @@ def test_version_2_meanings():
     barrier = dict(calls_with_arguments(folder, "shmem"))["shmem_barrier_all"]
     assert barrier == {"communicator": "SHMEM_TEAM_WORLD", "sequence": 1}
     assert [row["rank"] for row in report["waits"]] == [0, 1, 2, 3]
+
+
+def test_version_3_workers():
+    """The launcher's stalls_on_gpu.c as a script's two workers, with a rank filter and --on-hang abort."""
+    report = Report(FIXTURES / "version-3-workers")
+    keys = "rank", "pid", "signal", "cpu_ns", "peak_rss_bytes"
+    assert [tuple(rank[key] for key in keys) for rank in report["recorded"]] == [
+        (0, 6668, 15, 112656000, 5017600),
+        (1, 6669, 15, 11905000, 5185536),
+    ]
+    assert report["problems"] == ["ranks 0-1: ended by Strait, because the job hung and --on-hang is abort"]
+    assert [report.calls(rank)["ncclAllReduce"] for rank in (0, 1)] == [(2, 2, 2), (1, 1, 1)]
+    assert report["hang"]["missing"] == [1]
+
+
+def test_version_3_filter_of_workers():
+    """The same, had the filter asked for rank 1 alone."""
+    start = shutil.copytree(FIXTURES / "version-3-workers", Path("out")) / "recording/rank-0.json"
+    start.write_text(start.read_text().replace('"recorded_workers":[[0,1]]', '"recorded_workers":[[1,1]]'))
+    assert [rank["pid"] for rank in Report("out")["recorded"]] == [6669]
+
+
+def test_version_3_python():
+    """tests/hardware/programs/nccl_faults.py, in `hang`, on three NCCL ranks that shared an NVIDIA H200."""
+    with tarfile.open(FIXTURES / "version-3-nccl.tar.xz") as archive:
+        archive.extractall(".")
+    report = Report("hang")
+    assert (report["ranks"], report["records"], report["dropped"]) == (3, 5557, 0)
+    assert report.calls(0)["ncclAllReduce"] == (27, 58834944, 58834944)
+    contexts = {site["site"] for site in report["sites"] if site["name"] == "ncclAllReduce"}
+    assert contexts == {"nccl_faults.py:35 (data_parallel.<locals>.step)"}
+    assert [(frame["function"], frame["line"]) for frame in report["stacks"][0]["stack"][:5]] == [
+        ("clock_nanosleep", 0),
+        ("wait_for_a_lock", 22),
+        ("data_parallel.<locals>.step", 34),
+        ("train", 113),
+        ("<module>", 124),
+    ]

@@ -1,11 +1,13 @@
 """The watch for hangs, on real MPI jobs and on the doubles of NCCL and CUDA."""
 
+import os
+import signal
 import time
 from pathlib import Path
 
 import pytest
 
-from recording.launch.jobs import PROGRAMS, RAW, running
+from recording.launch.jobs import PROGRAMS, RAW, run_together, running
 from recording.probes.ccl.jobs import nccl
 from support import nvidia
 from support.native import build_program
@@ -78,7 +80,7 @@ def test_job_runs_on_after_one_report(how, on_hang, words):
         finish(job)
     said = Path("said").read_text()
     assert (said.count(words), said.count(HANG)) == (1, words == HANG)
-    assert "in stay_away" in said
+    assert "in stay_away" in said and "Rank 0 waited for rank 1" in one_line(said)
     report = Report("out")
     assert (report["complete"], report["stacks"]) == (True, [])
     assert not list(Path("out/recording").glob("*.idle"))
@@ -89,10 +91,17 @@ def test_ranks_that_sleep_and_wait_for_nobody_are_left_alone():
     assert HANG not in said and LONG_WAIT not in said
 
 
+def stalls_on_gpu():
+    return build_program(PROGRAMS / "stalls_on_gpu.c", nccl(), nvidia.driver(), "-rdynamic")
+
+
+def workers(host):
+    return f"for rank in 0 1; do RANK=$rank WORLD_SIZE=2 {stalls_on_gpu()} {host} & done; wait"
+
+
 @pytest.mark.parametrize("host", ["synchronise", "sleep"])
 def test_nccl_hang_under_a_script_that_ignores_sigterm(host):
-    program = build_program(PROGRAMS / "stalls_on_gpu.c", nccl(), nvidia.driver(), "-rdynamic")
-    script = f"for rank in 0 1; do RANK=$rank WORLD_SIZE=2 {program} {host} & done; wait"
+    script = workers(host)
     if host == "sleep":
         script = f"trap '' TERM; {script}"
     strait = watched("--on-hang", "abort", "--hang-timeout", "2.5")
@@ -102,3 +111,55 @@ def test_nccl_hang_under_a_script_that_ignores_sigterm(host):
     report = Report("out")
     assert report["problems"] == [f"ranks 0-1: {ABORTED}"]
     assert report["hang"]["missing"] == [1]
+
+
+def test_nccl_hang_with_strait_inside_torchrun():
+    job = {"WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "none", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "1"}
+    ranks = [nvidia.installed() | job | {"RANK": rank, "LOCAL_RANK": rank} for rank in "01"]
+    strait = watched("--on-hang", "abort", "--hang-timeout", "2.5")
+    said = one_line("".join(run_together(ranks, *strait, stalls_on_gpu(), "synchronise", status=124)))
+    assert said.count(HANG) == 1 and "(stay_away)) never called ncclAllReduce" in said
+    assert Report("out")["problems"] == [f"ranks 0-1: {ABORTED}"]
+
+
+def test_a_thread_that_writes_beside_a_waiting_gpu_is_work():
+    command = *watched("--on-hang", "abort", "--hang-timeout", "2.5"), "sh", "-c", workers("save")
+    with open("said", "w") as file, running(*command, stderr=file, env=nvidia.installed()) as job:
+        wait_until(lambda: "waited" in Path("said").read_text(), "the report")
+        Path("go").touch()
+        finish(job)
+    assert HANG not in Path("said").read_text()
+
+
+def test_a_job_that_was_suspended_has_not_hung():
+    command = *watched("--on-hang", "abort", "--hang-timeout", "4"), "sh", "-c", workers("sleep")
+    with running(*command, env=nvidia.installed()) as job:
+        children = Path(f"/proc/{job.pid}/task/{job.pid}/children")
+        wait_until(lambda: Path("out/recording/rank-0.idle").exists(), "a rank at rest")
+        stopped = {job.pid, *map(int, children.read_text().split())}
+        for pid in stopped:
+            os.kill(pid, signal.SIGSTOP)
+        time.sleep(2.5)
+        for pid in stopped:
+            os.kill(pid, signal.SIGCONT)
+        # It may still hang later, but not on the strength of the time in which it could not run.
+        wait_until(lambda: not Path("out/recording/rank-0.idle").exists(), "the end of the rest")
+        assert not Path("out/recording/said-hang").exists()
+        Path("go").touch()
+        finish(job, status=None)
+
+
+def test_the_hang_of_a_restarted_job_is_its_own():
+    crashed = f"RANK=0 WORLD_SIZE=2 timeout 0.5 {stalls_on_gpu()} sleep &"
+    first = f"{crashed} RANK=1 WORLD_SIZE=2 {stalls_on_gpu()} & sleep 0.3; touch go; wait; rm go"
+    script = f"{first}; export TORCHELASTIC_RESTART_COUNT=1; {workers('synchronise')}"
+    strait = watched("--on-hang", "abort", "--hang-timeout", "2.5")
+    said = one_line(run(*strait, "sh", "-c", script, env=nvidia.installed(), status=124).stderr)
+    assert "(stay_away)) never called ncclAllReduce" in said
+    assert "(stay_away)) never called" in Report("out")["verdict"]
+
+
+def test_a_worker_that_died_under_a_script_is_called_dead():
+    strait = watched("--on-hang", "abort", "--hang-timeout", "2.5")
+    said = run(*strait, "bash", "-c", workers("crash"), env=nvidia.installed(), status=124).stderr
+    assert said.count(HANG) == 1 and "Rank 1 ended by SIGKILL" in said

@@ -43,7 +43,7 @@ def check_ranks():
 def test_torchrun_with_a_restart_and_a_stale_rank():
     torchrun = (installed("torchrun"), *meeting(), "--nproc_per_node", 2, "--max_restarts", 1)
     run(*RECORD, *torchrun, STEPS, "fail", env=ENVIRONMENT | {"RANK": "3", "WORLD_SIZE": "4"}, timeout=300)
-    assert check_ranks()["verdict"] == "Rank 1 exited with status 5."
+    assert "exited" not in check_ranks()["verdict"]
 
 
 def test_one_torchrun_on_each_node():

@@ -98,6 +98,15 @@ def test_restart_with_another_size():
     assert "The command ran 2 NCCL jobs" in run(STRAIT, "report", "out").stdout
 
 
+@pytest.mark.parametrize("status", [0, 4])
+def test_the_verdict_is_of_the_last_start(status):
+    first, last = started(2, 0, 1, ends={1: 7}), started(2, 0, 1, ends={0: status})
+    report = record(f"{first} export TORCHELASTIC_RESTART_COUNT=1; {last}")
+    assert "rank 1: exited with status 7" in report["problems"]
+    assert report["hang"] is None and "7" not in report["verdict"]
+    assert (report["verdict"] == "Rank 0 exited with status 4.") == (status == 4)
+
+
 @pytest.mark.parametrize("has_variables", [True, False])
 def test_rank_filter_chooses_among_workers(has_variables):
     script = started(3, 0, 1, 2) if has_variables else f"{worker()} spawn 3"

@@ -124,7 +124,9 @@ void GpuStream::add_work(const Call& span) {
   latest_done_ = std::max(latest_done_, correlation);
   worked_until_ns_ = std::max(worked_until_ns_, span.end_ns);
   // The operations of a replay that is not tied to them take places that cannot be counted.
-  if (id == 0 && span.function->is(format::kCommunicates) && !captured_.empty()) has_unknown_replay_ = true;
+  const bool is_untied = id == 0 && span.function->is(format::kCommunicates);
+  has_unknown_replay_ |= is_untied && !captured_.empty();
+  has_untied_kernels_ |= is_untied;
   if (id == 0 || !is_kernel) return;
   const std::optional<Key> key = captured_.contains(id) ? key_of_replay(id, correlation) : Key{id};
   if (!key) return;
@@ -197,10 +199,11 @@ std::optional<GpuStream::Launch> GpuStream::unfinished_launch() const {
 
 // The collectives of a communicator run in order, so the kernels of one that was overtaken have been lost.
 bool GpuStream::awaits_kernels(const Key& key, Batch& batch, bool is_last) {
-  if (!has_kernels_ || !batch.kernels.empty() || batch.operations.empty() ||
-      (has_launches_ && !batch.has_launched)) {
-    return false;
-  }
+  if (!has_kernels_ || !batch.kernels.empty() || batch.operations.empty()) return false;
+  // The launch of a non-blocking communicator is not inside its call. An operation without data has none.
+  const bool is_handed_over =
+      has_handed_over_ && !has_untied_kernels_ && batch.operations.front().arguments.block_bytes != 0;
+  if (has_launches_ && !batch.has_launched && !is_handed_over) return false;
   const GpuChannel& channel = batch.operations.front().channel;
   const auto latest = latest_run_.find(channel.communicator);
   if (!channel.is_collective() || latest == latest_run_.end() || latest->second <= key) return true;
@@ -239,6 +242,7 @@ void GpuStream::release(bool is_last) {
 void GpuStream::take(const Key& key, Batch& batch, bool awaits) {
   using State = GpuOperation::State;
   const bool may_be_pending = !process_.finished && process_.dropped.empty() && gap_ns_ == INT64_MAX;
+  has_handed_over_ |= !batch.operations.empty() && !batch.kernels.empty() && !batch.has_launched;
   for (GpuOperation& operation : batch.operations) {
     operation.launched_ns = batch.launched_ns;
     operation.is_alone = batch.operations.size() == 1;

@@ -111,6 +111,8 @@ class GpuStream {
   int64_t worked_until_ns_ = 0;
   int64_t calls_left_ = 0;  // until the next release
   bool has_unknown_replay_ = false;
+  bool has_handed_over_ = false;     // a batch was launched by another thread than its call's
+  bool has_untied_kernels_ = false;  // of the library
 };
 
 }  // namespace strait::analysis::endpoints

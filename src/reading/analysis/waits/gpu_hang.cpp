@@ -31,6 +31,9 @@ class GpuHangFinder {
   GpuHang find() && {
     if (!mismatch_.empty()) describe_mismatch();
     const auto has_not_ended = [](const Endpoint& arrival) { return arrival.end_ns == 0; };
+    if (!mismatch_.empty() && job_.has_finished) {
+      hang_.lines.emplace_back("The job ran to its end all the same, so its results may be wrong.");
+    }
     if (job_.has_finished || std::ranges::any_of(mismatch_, has_not_ended)) return std::move(hang_);
     for (int32_t member = 0; member < job_.nobody(); ++member) add_member(member);
     for (int32_t member = 0; member < job_.nobody(); ++member) add_waits_of(member);

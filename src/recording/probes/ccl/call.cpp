@@ -9,6 +9,7 @@
 
 #include "recording/interpose/real_symbol.h"
 #include "recording/probes/ccl/event_types.h"
+#include "recording/probes/ccl/handovers.h"
 #include "recording/probes/ccl/nccl_abi.h"
 #include "recording/probes/gpu/api_calls.h"
 #include "recording/probes/gpu/launches.h"
@@ -100,6 +101,7 @@ int Call::run(std::initializer_list<int64_t> values, uint32_t batch, bool is_cap
   const int result = forward(arguments);
   inside_library = false;
   gpu::set_batch(outer_batch);
+  note_result(result);
   if (is_captured) traced.note(kCaptured[static_cast<size_t>(vendor())], {1});
   traced.leave(is_failure(result) ? result : 0);
   return result;

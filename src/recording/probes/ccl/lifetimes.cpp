@@ -2,6 +2,7 @@
 
 #include "recording/format/checksum.h"
 #include "recording/probes/ccl/communicators.h"
+#include "recording/probes/ccl/handovers.h"
 #include "recording/record/worker.h"
 
 namespace strait::ccl {
@@ -90,7 +91,10 @@ int trace_destroy(const Call& call, Handle handle) {
   const Communicator communicator = find(handle);
   // First, because another thread may get the same address as soon as it is free.
   forget(handle);
-  return run_on(call, communicator);
+  const uint32_t batch = batch_in_progress(handle);
+  const int result = run_on(call, communicator);
+  settle_handover(batch);
+  return result;
 }
 
 }  // namespace strait::ccl

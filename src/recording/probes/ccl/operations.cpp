@@ -9,6 +9,7 @@
 #include "recording/format/ccl_functions.h"
 #include "recording/probes/ccl/communicators.h"
 #include "recording/probes/ccl/event_types.h"
+#include "recording/probes/ccl/handovers.h"
 #include "recording/probes/gpu/launches.h"
 #include "recording/record/definitions.h"
 
@@ -18,7 +19,8 @@ namespace {
 // The libraries keep groups by thread.
 struct Group {
   uint32_t depth;
-  uint32_t batch;  // 0 until its first operation
+  uint32_t batch;       // 0 until its first operation
+  Handle communicator;  // of its latest
 };
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Group group{};
@@ -82,6 +84,9 @@ int trace_operation(const Call& call, const Operation& operation) {
   const bool is_numbered = is_collective(rule) && !is_captured && communicator.collectives != nullptr;
   const int64_t sequence = is_numbered ? *communicator.collectives + 1 : 0;
   const format::Field* fields = field::of(rule).data();
+  group.communicator = operation.communicator;
+  const uint32_t launched = group.depth == 0 ? batch : 0;
+  begin_handover(launched, operation.communicator);
   const int result =
       call.run({communicator.id, communicator.rank, communicator.size, communicator.gpu,
                 reinterpret_cast<int64_t>(operation.stream), batch,
@@ -90,6 +95,7 @@ int trace_operation(const Call& call, const Operation& operation) {
                 static_cast<int64_t>(count), bytes(elements.sent), bytes(elements.received),
                 fields == field::kRootless.data() ? sequence : operation.other_rank},
                batch, is_captured);
+  end_handover(launched, operation.communicator, result);
   if (is_numbered && !is_failure(result)) ++*communicator.collectives;
   return result;
 }
@@ -115,7 +121,9 @@ int trace_group_start(const Call& call) {
 int trace_group_end(const Call& call) {
   if (group.depth != 0) --group.depth;
   const uint32_t batch = group.depth == 0 ? std::exchange(group.batch, 0) : 0;
+  begin_handover(batch, group.communicator);
   const int result = call.run({batch}, batch);
+  end_handover(batch, group.communicator, result);
   if (group.depth == 0 && result == kSuccess) collect_late_handles();
   return result;
 }

@@ -1,6 +1,7 @@
 // The exported functions: for each, its parameters and what they mean.
 #include "recording/format/ccl_functions.h"
 #include "recording/interpose/hooks.h"
+#include "recording/probes/ccl/handovers.h"
 #include "recording/probes/ccl/lifetimes.h"
 #include "recording/probes/ccl/operations.h"
 
@@ -56,6 +57,16 @@ int invoke(const void* forward) {
 }
 
 }  // namespace
+
+// It is not recorded. Programs ask it in a loop, and their watchdogs all the time.
+STRAIT_HOOK(int, ncclCommGetAsyncError, (Handle comm, int* state)) {
+  auto* const real = STRAIT_REAL(ncclCommGetAsyncError);
+  if (real == nullptr) return refuse("ncclCommGetAsyncError");
+  const uint32_t batch = is_traced() ? batch_in_progress(comm) : 0;
+  const int result = real(comm, state);
+  if (result == kSuccess && *state != kInProgress) settle_handover(batch);
+  return result;
+}
 
 // clang-format off
 STRAIT_CCL_PLAIN(ncclAllGather)

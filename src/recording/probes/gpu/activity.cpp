@@ -21,8 +21,8 @@ struct Origin {
   }
 };
 
-Origin origin_of(const Work& work) {
-  const Launch launch = find_launch(work.correlation);
+Origin origin_of(const Work& work, bool communicates = false) {
+  const Launch launch = find_launch(work.correlation, communicates);
   const uint64_t shift = launch.ticks > work.start_ticks ? launch.ticks - work.start_ticks : 0;
   return {work.start_ticks + shift, work.end_ticks + shift, static_cast<int64_t>(work.correlation), launch};
 }
@@ -39,7 +39,8 @@ void record_transfer(const format::EventType& event_type, const Work& work, int6
 }  // namespace
 
 void record_kernel(const Work& work, const KernelLaunch& kernel) {
-  const Origin origin = origin_of(work);
+  const Origin origin =
+      origin_of(work, work.graph == 0 && meaning_of_kernel({}, kernel.symbol).is(format::kCommunicates));
   if (origin.was_paused()) return;
   record::record_span(
       event_type::kKernel, record::name_site(event_type::kKernel, kernel.symbol, meaning_of_kernel),

@@ -25,7 +25,13 @@ struct Entry {
 // Half a second of launches at the highest rate. Only the pages that launches reach take memory.
 constexpr uint32_t kRingEntries = 1U << 17U;
 constinit std::array<Entry, kRingEntries> ring{};
-alignas(64) std::atomic<uint32_t> appended = 0;
+// Marks the batch of a launch as the shared one.
+constexpr uint32_t kShared = 1U << 31U;
+// In one cache line, since every launch uses both.
+alignas(64) constinit struct {
+  std::atomic<uint32_t> appended = 0;
+  std::atomic<uint32_t> shared_batch = 0;
+} head;
 alignas(64) std::atomic<uint32_t> last_batch = 0;
 
 struct Known {
@@ -51,7 +57,7 @@ struct Collector {
 [[gnu::constructor]] void watch_forks() {
   pthread_atfork(nullptr, nullptr, [] {
     own_tid = 0;
-    collector = {.sorted = appended};
+    collector = {.sorted = head.appended};
   });
 }
 
@@ -76,7 +82,7 @@ void touch_pages_before(uint32_t position) {
 }
 
 void sort_new_entries() {
-  const uint32_t end = appended;
+  const uint32_t end = head.appended;
   if (end - collector.sorted > kRingEntries) collector.sorted = end - kRingEntries;
   touch_pages_before(4 * std::min(end, kRingEntries));
   for (; collector.sorted != end; ++collector.sorted) {
@@ -101,16 +107,17 @@ const Launch* find_sorted(uint32_t correlation) {
   if (own_tid == 0) [[unlikely]] {
     own_tid = static_cast<uint32_t>(syscall(SYS_gettid));
   }
-  const uint32_t position = appended.fetch_add(1, std::memory_order_relaxed);
+  const uint32_t position = head.appended.fetch_add(1, std::memory_order_relaxed);
   Entry& entry = ring[position % kRingEntries];
   // The driver's next lock waits for these stores, and the collector's core has the ring's lines.
   __builtin_prefetch(&ring[(position + 8) % kRingEntries], 1);
   entry.correlation = static_cast<uint32_t>(correlation);
-  entry.launch = {ticks, own_tid, current_batch};
+  entry.launch = {ticks, own_tid,
+                  current_batch != 0 ? current_batch : head.shared_batch.load(std::memory_order_relaxed)};
   entry.number.store(position + 1, std::memory_order_release);
 }
 
-Launch find_launch(uint64_t correlation) {
+Launch find_launch(uint64_t correlation, bool communicates) {
   if (correlation == 0) return {};
   const record::Locked lock(collector.mutex);
   // Reading the ring's end takes its cache line from the launching thread, so that is done only on a miss.
@@ -119,12 +126,14 @@ Launch find_launch(uint64_t correlation) {
     sort_new_entries();
     launch = find_sorted(static_cast<uint32_t>(correlation));
   }
-  return launch != nullptr ? *launch : Launch{};
+  if (launch == nullptr) return {};
+  return {launch->ticks, launch->tid,
+          communicates || (launch->batch & kShared) == 0 ? launch->batch & ~kShared : 0};
 }
 
 uint32_t new_batch() {
-  const uint32_t batch = ++last_batch;
-  return batch != 0 ? batch : ++last_batch;
+  const uint32_t batch = ++last_batch & ~kShared;
+  return batch != 0 ? batch : ++last_batch & ~kShared;
 }
 
 uint32_t set_batch(uint32_t batch) {
@@ -134,5 +143,7 @@ uint32_t set_batch(uint32_t batch) {
 }
 
 uint32_t batch_of_this_thread() { return current_batch; }
+
+void set_shared_batch(uint32_t batch) { head.shared_batch = batch | kShared; }
 
 }  // namespace strait::gpu

@@ -1,5 +1,8 @@
 // The calls that wait for a child. A worker's parent, such as torchrun, is the only one to see how it ended.
+//
+// wait() is left alone, because programs' own libraries use that name for other things.
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -22,7 +25,7 @@ Wait4* next_wait4() {
 // The first call may come from a signal handler, which cannot ask the loader.
 [[gnu::constructor]] void find_wait4_early() { next_wait4(); }
 
-// The C library makes all four calls of this one.
+// The C library makes all three calls of this one.
 pid_t wait_and_note(pid_t wanted, int* status, int options, rusage* usage) {
   int own_status = 0;
   rusage own_usage{};
@@ -41,10 +44,14 @@ using strait::loader::wait_and_note;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
-[[gnu::visibility("default")]] pid_t wait(int* status) { return wait_and_note(-1, status, 0, nullptr); }
-
 [[gnu::visibility("default")]] pid_t waitpid(pid_t wanted, int* status, int options) {
-  return wait_and_note(wanted, status, options, nullptr);
+  // A thread can be cancelled in waitpid. In wait4 that is so only since glibc 2.31.
+  int type = 0;
+  pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS,
+                        &type);  // NOLINT(cert-pos47-c,concurrency-thread-canceltype-asynchronous)
+  const pid_t child = wait_and_note(wanted, status, options, nullptr);
+  pthread_setcanceltype(type, nullptr);
+  return child;
 }
 
 [[gnu::visibility("default")]] pid_t wait3(int* status, int options, rusage* usage) noexcept {

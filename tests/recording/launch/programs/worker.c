@@ -39,7 +39,7 @@ static void spawn(int columns, int rows) {
     work(join(rank / columns, columns, rank % columns), rank);
     _exit(0);
   }
-  while (wait(NULL) > 0) {
+  while (waitpid(-1, NULL, 0) > 0) {
   }
 }
 

@@ -12,7 +12,7 @@ from recording.probes.ccl.jobs import (
     rccl,
 )
 from support import nvidia, rocm
-from support.native import build_library, record
+from support.native import build_library, build_program, record
 from support.tools import ROOT, STRAIT, Report, query_perfetto, run
 
 FIXTURES = ROOT / "tests/fixtures"
@@ -51,6 +51,26 @@ def test_a_long_run_is_tied_to_its_end():
     report = Report("out")
     [row] = report["collectives"]
     assert (row["count"], row["tied"], row["gpu_ns"]) == (100000, 100000, report["gpus"][0]["kernel_ns"])
+
+
+def record_without_blocking(*arguments):
+    worker = build_program(PROGRAMS / "handed_over.c", nccl(), nvidia.driver(), "-rdynamic")
+    script = f'for rank in 0 1; do RANK=$rank WORLD_SIZE=2 {worker} "$@" & done; wait'
+    record("out", "sh", "-c", script, "sh", *arguments, env=nvidia.installed())
+    return Report("out")
+
+
+def test_a_nonblocking_call_gets_the_kernels_that_can_be_of_no_other():
+    rows = [row for row in record_without_blocking()["collectives"] if row["rank"] == 0]
+    assert {row["name"]: (row["count"], row["tied"]) for row in rows} == {
+        "ncclAllReduce": (4, 4),
+        "ncclBcast": (4, 3),
+    }
+    assert all(row["gpu_ns"] < 1_000_000 for row in rows)
+
+
+def test_a_nonblocking_operation_that_never_ends():
+    assert "suspect the link" in record_without_blocking("hang")["verdict"]
 
 
 def test_without_kernels_there_is_no_bandwidth_and_time_is_the_hosts():
