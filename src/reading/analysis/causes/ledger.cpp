@@ -4,8 +4,6 @@
 #include <bit>
 #include <utility>
 
-#include "reading/analysis/endpoints/gpu_operation.h"
-
 namespace strait::analysis::causes {
 namespace {
 
@@ -56,8 +54,7 @@ void Ledger::start_job(std::span<const trace::Process* const> processes) {
   members_.clear();
   may_be_observed_ = false;
   for (const trace::Process* process : processes) {
-    members_.push_back({process->rank, !process->sampled_threads.empty(),
-                        endpoints::calls_gpu_collectives(*process), &totals_[process->rank]});
+    members_.push_back({process->rank, !process->sampled_threads.empty(), &totals_[process->rank]});
     may_be_observed_ |= !process->sampled_threads.empty() || !process->named.empty();
   }
 }
@@ -73,7 +70,6 @@ void Ledger::file(Member& member, const Observation& observation) {
   if (kind == kNewRange) return member.ranges.push_back(spots_.of_range(member.ranges[outer_range], subject));
   const SpotId spot = kind == kInRange ? member.ranges[subject] : spots_.of_sample(subject, kind == kAsleep);
   if (spot == kNoSpot || time_ns <= 0) return;
-  if (member.has_gpu_collectives && spots_[spot].conduct.manner == Manner::kWaitingForGpu) return;
   const Source source = kind == kInRange ? kRanges : kind == kOtherThread ? kOtherThreads : kSamples;
   has_source_[source] = true;
   (*member.totals)[source][spot] += time_ns;

@@ -97,7 +97,6 @@ class Ledger {
   struct Member {
     int64_t rank;
     bool is_sampled;
-    bool has_gpu_collectives;  // so that a wait for its GPU may be one for other ranks
     Totals* totals;
     KeyedList<uint32_t, Account*> accounts;
     std::array<Track, kSources> tracks;

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "reading/analysis/endpoints/gpu_operation.h"
 #include "reading/trace/contexts.h"
 
 namespace strait::analysis::waits {
@@ -97,6 +98,11 @@ class Gatherer {
     }
     const int64_t least_ns = scaled(least_notable_ns(total_ns_), all.direct_ns, all.cost_ns());
     std::vector<Culprit> found = causes::find_culprits({*blame_.ledger, accounts, drivers, least_ns});
+    // That may be a wait for other ranks, so it is never named. Its share is still no other function's.
+    std::erase_if(found, [&](const Culprit& culprit) {
+      return culprit.suspect.manner == causes::Manner::kWaitingForGpu &&
+             std::ranges::any_of(evidence_.recording.processes, endpoints::calls_gpu_collectives);
+    });
     for (Culprit& culprit : found) charge(delays_.culprits.emplace_back(std::move(culprit)));
     return !found.empty();
   }
