@@ -214,6 +214,11 @@ int64_t collect_once() {
 // It returns now and then, so that its thread can notice when the program's have all ended.
 void collect(bool /*last*/) {
   std::atomic_ref(collector.tid).store(own_tid());
+  // A short process then ends without a turn.
+  if (const int64_t rest_ns = collector.start_ns + shortest_period_ns() - now_ns();
+      rest_ns > 0 && options.is_all_by_default()) {
+    wait_for_next_turn(rest_ns);
+  }
   const int64_t until_ns = now_ns() + (collector.shares_descriptors ? 0 : kSecondNs);
   for (int64_t next_ns = 0; (next_ns = collect_once()) != 0 && next_ns < until_ns;) {
     wait_for_next_turn(next_ns - now_ns());

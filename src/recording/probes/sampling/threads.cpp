@@ -142,6 +142,8 @@ void run_timer(SampledThread& thread) {
   }
 }
 
+bool has_own_timer() { return own_thread != nullptr && options.has_timers && !has_stepped_aside; }
+
 bool start_timer(SampledThread& thread) {
   thread.timer = kNoTimer;
   if (!options.has_timers) return true;
@@ -289,15 +291,20 @@ void start_sampling_new_thread(SampledThread& thread) {
   if (add_own_thread(thread)) pthread_setspecific(end_key, &thread);
 }
 
-int set_programs_signal_stack(const stack_t* wanted, stack_t* before) {
-  SampledThread* const thread =
-      wanted != nullptr && options.has_timers && !has_stepped_aside ? own_thread : nullptr;
-  if (thread == nullptr) return change_signal_stack(wanted, before);
-  set_timer(thread->timer, 0, 0);
-  const int result = change_signal_stack(wanted, before);
+void stop_own_timer() {
+  if (has_own_timer()) set_timer(own_thread->timer, 0, 0);
+}
+
+void restart_own_timer() {
   const int error = errno;
-  run_timer(*thread);
+  if (has_own_timer()) run_timer(*own_thread);
   errno = error;
+}
+
+int set_programs_signal_stack(const stack_t* wanted, stack_t* before) {
+  if (wanted != nullptr) stop_own_timer();
+  const int result = change_signal_stack(wanted, before);
+  if (wanted != nullptr) restart_own_timer();
   return result;
 }
 

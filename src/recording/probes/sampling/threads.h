@@ -107,8 +107,11 @@ void start_sampling_new_thread(SampledThread& thread);
 // For one that is in no list and has no timer.
 void free_thread(SampledThread* thread);
 
-// sigaltstack. A thread is not sampled while the program gives it a signal stack that is too small.
+// sigaltstack. A thread is not sampled while it has a signal stack that a sample cannot use.
 int set_programs_signal_stack(const stack_t* wanted, stack_t* before);
+// Of the calling thread, around a time in which a signal would do harm.
+void stop_own_timer();
+void restart_own_timer();
 
 // The rest is for whoever collects. The list has the threads that have started since the last call.
 SampledThread* sampled_threads();

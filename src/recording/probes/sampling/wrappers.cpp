@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +16,7 @@
 #include <string_view>
 
 #include "recording/probes/sampling/collector.h"
+#include "recording/probes/sampling/signal_stack.h"
 #include "recording/probes/sampling/threads.h"
 #include "recording/record/clock.h"
 #include "recording/record/loaded_code.h"
@@ -24,9 +26,10 @@ namespace strait::sampling {
 namespace {
 
 constexpr auto kNames = std::to_array<std::string_view>(
-    {"pthread_create", "fork",     "_exit",    "execve",    "execv",     "execvp",    "execvpe",
-     "fexecve",        "dlclose",  "unshare",  "setns",     "setuid",    "setgid",    "seteuid",
-     "setegid",        "setreuid", "setregid", "setresuid", "setresgid", "setgroups", "initgroups"});
+    {"pthread_create", "fork",      "_exit",      "execve",      "execv",     "execvp",
+     "execvpe",        "fexecve",   "dlclose",    "unshare",     "setns",     "setuid",
+     "setgid",         "seteuid",   "setegid",    "setreuid",    "setregid",  "setresuid",
+     "setresgid",      "setgroups", "initgroups", "swapcontext", "setcontext"});
 constinit std::array<std::atomic<void*>, kNames.size()> next_functions{};
 
 consteval size_t index_of(std::string_view name) {
@@ -82,6 +85,13 @@ template <class... Arguments>
 int replace_program(int (*exec)(Arguments...), Arguments... arguments) {
   const Collected collected(Occasion::kExec);
   return exec(arguments...);
+}
+
+[[gnu::noinline]] int suspend_handler(ucontext_t* handler, const ucontext_t* next) {
+  stop_own_timer();
+  const int result = NEXT(swapcontext)(handler, next);
+  restart_own_timer();
+  return result;
 }
 
 // Takes a list up to its null pointer. It is kept on the stack, since the child of a vfork may not allocate.
@@ -197,6 +207,17 @@ int setns(int fd, int kind) noexcept {
 // These two do not look for the next function, since a sanitizer calls them before the loader may be asked.
 int sigaltstack(const stack_t* wanted, stack_t* before) noexcept {
   return set_programs_signal_stack(wanted, before);
+}
+
+// These two end in tail calls, since a coroutine's stack may have no room for a frame.
+int swapcontext(ucontext_t* __restrict from, const ucontext_t* __restrict to) noexcept {
+  return is_on_programs_signal_stack() ? suspend_handler(from, to) : NEXT(swapcontext)(from, to);
+}
+
+// Nothing tells whether a handler that leaves this way has saved its context.
+int setcontext(const ucontext_t* to) noexcept {
+  if (is_on_programs_signal_stack()) stop_own_timer();
+  return NEXT(setcontext)(to);
 }
 
 // A filter may come through the system call seccomp, but then only once the program has given up privileges.

@@ -108,7 +108,16 @@ def test_an_old_kernel_keeps_the_program_s_descriptors_its_own():
 
 
 @pytest.mark.parametrize(
-    "case", ["tiny_signal_stack", "tiny_coroutine", "own_thread_storage", "forbids_system_calls"]
+    "case",
+    [
+        "tiny_signal_stack",
+        "tiny_coroutine",
+        "handler_swaps_without_signal_stack",
+        "handler_swaps_off_signal_stack",
+        "signal_stack_of_returned_function",
+        "own_thread_storage",
+        "forbids_system_calls",
+    ],
 )
 def test_what_a_sample_could_crash(case):
     # The kernel itself refuses so small a stack on processors with larger registers.

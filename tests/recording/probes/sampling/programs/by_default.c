@@ -83,6 +83,63 @@ static void tiny_coroutine(void) {
   swapcontext(&caller, &coroutine);
 }
 
+static ucontext_t in_handler, outside;
+
+NAMED void keeps_variables(void (*meanwhile)(void)) {
+  volatile long variables[8192];
+  for (long i = 0; i < 8192; ++i) variables[i] = i;
+  meanwhile();
+  for (long i = 0; i < 8192; ++i) assert(variables[i] == i);
+}
+
+static void spin_briefly(void) { SPIN(0.05); }
+static void swap_out(void) { assert(swapcontext(&in_handler, &outside) == 0); }
+
+static void save_and_jump_out(void) {
+  static volatile int has_left;
+  getcontext(&in_handler);
+  if (!has_left++) setcontext(&outside);
+}
+
+static void (*leave_handler)(void);
+static void handle(int signal) {
+  assert(signal == SIGUSR1);
+  keeps_variables(leave_handler);
+}
+
+static void suspend_handler(void (*leave)(void)) {
+  leave_handler = leave;
+  getcontext(&outside);
+  outside.uc_stack = (stack_t){.ss_sp = above_guard(65536), .ss_size = 65536};
+  outside.uc_link = &in_handler;
+  makecontext(&outside, spin_briefly, 0);
+  sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, NULL);
+  raise(SIGUSR1);
+}
+
+static void handler_swaps_without_signal_stack(void) {
+  suspend_handler(swap_out);
+  work();
+}
+
+static void handler_swaps_off_signal_stack(void) {
+  assert(sigaltstack(&(stack_t){.ss_sp = above_guard(131072), .ss_size = 131072}, NULL) == 0);
+  suspend_handler(swap_out);
+  work();
+  suspend_handler(save_and_jump_out);
+}
+
+NAMED void lend_array(void) {
+  char array[32768];
+  assert(sigaltstack(&(stack_t){.ss_sp = array, .ss_size = sizeof array}, NULL) == 0);
+}
+
+static void signal_stack_of_returned_function(void) {
+  work();
+  lend_array();
+  keeps_variables(spin_briefly);
+}
+
 static inline void point_thread_at(void* storage) {
   long number = SYS_arch_prctl;
   __asm__ volatile("syscall" : "+a"(number) : "D"(ARCH_SET_FS), "S"(storage) : "rcx", "r11", "memory");
@@ -175,6 +232,9 @@ int main(int argc, char** argv) {
   CASE(hangs);
   CASE(tiny_signal_stack);
   CASE(tiny_coroutine);
+  CASE(handler_swaps_without_signal_stack);
+  CASE(handler_swaps_off_signal_stack);
+  CASE(signal_stack_of_returned_function);
   CASE(own_thread_storage);
   CASE(forbids_system_calls);
   CASE(without_close_range);
