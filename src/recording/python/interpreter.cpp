@@ -13,6 +13,7 @@
 #include "recording/python/evaluator.h"
 #include "recording/python/frame_tree.h"
 #include "recording/python/python.h"
+#include "recording/python/thread_count.h"
 #include "recording/record/definitions.h"
 #include "recording/record/loaded_code.h"
 #include "recording/record/messages.h"
@@ -119,6 +120,8 @@ void meet_library(const Library& library) {
   if (symbols.definition_of("PyCode_Type") == nullptr) return;
   // A program's own copy of that variable says nothing.
   if (!bind(version, symbols, "Py_GetVersion")) return;
+  // This function came with the warning, in 3.12.
+  if (symbols.definition_of("PyErr_GetRaisedException") != nullptr) hide_own_threads(symbols);
   // Extension modules sometimes link the library into a Python that does not use it.
   if (interpreter.layout != nullptr) return;
   void* evaluate = symbols.definition_of("_PyEval_EvalFrameDefault");

@@ -48,11 +48,11 @@ bool has_program_ended() {
   const long own = ticking;
   std::array<char, 1024> status{};
   read_small_file("/proc/self/stat", status);
-  // After the name come the state and, 17 fields later, the threads, among which the first still counts.
-  const char* field = std::strrchr(status.data(), ')');
-  if (field == nullptr || std::strncmp(field, ") Z", 3) != 0) return false;
-  for (int i = 0; i < 18 && field != nullptr; ++i) field = std::strchr(field + 1, ' ');
-  return field != nullptr && std::strtol(field, nullptr, 10) <= own + 1;
+  const char* state = std::strrchr(status.data(), ')');
+  if (state == nullptr || std::strncmp(state, ") Z", 3) != 0) return false;
+  // The first thread still counts.
+  const char* threads = threads_in_status(status.data());
+  return threads != nullptr && std::strtol(threads, nullptr, 10) <= own + 1;
 }
 
 void sleep_until(int64_t due_ns) {
@@ -74,7 +74,6 @@ bool sleep_while_program_runs(int64_t due_ns, int64_t& check_ns) {
 void* tick(void* argument) {
   auto& ticker = *static_cast<Ticker*>(argument);
   pthread_setname_np(pthread_self(), "strait");
-  ++ticking;
   int64_t check_ns = read_clock_ns(CLOCK_MONOTONIC);
   for (int64_t due_ns = read_clock_ns(CLOCK_MONOTONIC);;) {
     pthread_mutex_lock(&ticker.running);
@@ -119,12 +118,23 @@ void repeat(int64_t period_ns, void (*task)(bool last), void* library) {
   if (memory == nullptr) return;
   auto* ticker = new (memory) Ticker{period_ns, task};
   if (library != nullptr) __cxa_atexit(end, ticker, library);
+  ++ticking;
   if (const int error = start_thread(tick, ticker)) {
+    --ticking;
     give_notice("thread",
                 "cannot start a thread: %s. GPU activity, counters and samples are collected only at exit.",
                 std::strerror(error));
   }
 }
+
+// After the name come the state and, 17 fields later, the threads.
+const char* threads_in_status(const char* status) {
+  const char* field = std::strrchr(status, ')');
+  for (int i = 0; i < 18 && field != nullptr; ++i) field = std::strchr(field + 1, ' ');
+  return field;
+}
+
+long count_repeating() { return ticking; }
 
 void stop_repeating() { stopped = true; }
 

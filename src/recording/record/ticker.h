@@ -20,6 +20,11 @@ int start_thread(void* (*run)(void*), void* argument);
 // inherit.
 void repeat(int64_t period_ns, void (*task)(bool last), void* library = &__dso_handle);
 
+// How many threads repeat a task.
+long count_repeating();
+// In the text of /proc/self/stat, the space before the number of all threads. Null if there is none.
+const char* threads_in_status(const char* status);
+
 // From inside a task: its thread ends when it returns. The last run still takes place.
 void stop_repeating();
 

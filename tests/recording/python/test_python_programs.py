@@ -42,6 +42,12 @@ def test_python_and_native_frames_form_one_stack(version):
     assert not any("compute" in stack and "[garbage collection]" in stack for stack in stacks)
 
 
+@pytest.mark.parametrize("version", ["3.12", "3.13", "3.14"])
+def test_fork_warns_only_of_the_program_s_own_threads(version):
+    result = run(STRAIT, "run", "-o", "out", "--", python(version), PROGRAMS / "forks.py")
+    assert result.stdout.split() == ["0", "1"]
+
+
 def sampled_stacks():
     """Without the names of classes, as py-spy gives them."""
     return [
