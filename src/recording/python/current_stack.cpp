@@ -148,7 +148,7 @@ constexpr uint64_t tag_of(uint64_t hash) { return hash << kIndexBits & ~kIdMask;
 }
 
 template <int kMinor>
-uint32_t find_stack() {
+[[gnu::noinline]] uint32_t find_stack() {
   constexpr Layout kLayout = *layout_of(kMinor);
   const uintptr_t thread = interpreter.own_thread_state();
   if (thread == 0 || interpreter.is_finalizing() != 0) return 0;
@@ -163,18 +163,26 @@ uint32_t find_stack() {
   return id_of(hash_frames<kMinor>(frame, guesses), guesses);
 }
 
-constexpr std::array kFinders{find_stack<9>,  find_stack<10>, find_stack<11>,
-                              find_stack<12>, find_stack<13>, find_stack<14>};
-static_assert(kFinders.size() == kLayouts.size());
+// A few comparisons cost less than a jump through a table.
+template <int kMinor = kLayouts.back().minor>
+[[gnu::always_inline]] inline uint32_t find_stack_of(int minor) {
+  if constexpr (kMinor > kLayouts.front().minor) {
+    if (minor < kMinor) return find_stack_of<kMinor - 1>(minor);
+  }
+  return find_stack<kMinor>();
+}
+
+[[gnu::noinline]] uint32_t decline_stack() {
+  const record::Undisturbed undisturbed;
+  note_unknown_build();
+  return 0;
+}
 
 }  // namespace
 
 uint32_t find_current_stack() {
   const Layout* layout = interpreter.layout;
-  if (layout != nullptr) return kFinders[static_cast<size_t>(layout->minor - kLayouts[0].minor)]();
-  const record::Undisturbed undisturbed;
-  note_unknown_build();
-  return 0;
+  return layout != nullptr ? find_stack_of(layout->minor) : decline_stack();
 }
 
 }  // namespace strait::python

@@ -7,6 +7,8 @@
 //
 // Contexts that start alike form a tree. Where a word differs from a path's, its value chooses the path that
 // goes on from there. A call thus costs one comparison for each word, however many contexts there are.
+//
+// The tree has only native frames. One native context serves many Python stacks, so a second step pairs them.
 #pragma once
 
 #include <array>
@@ -18,6 +20,10 @@
 #include "recording/record/word_map.h"
 
 namespace strait::record {
+
+// The site that has a Python stack as well as the frames of `native_site`, which is a context of `plain_site`
+// or else that itself.
+uintptr_t add_script(uintptr_t native_site, uintptr_t plain_site, uint32_t script_frame);
 
 // Zeroed pages are valid, and know no context yet.
 class Contexts {
@@ -34,51 +40,39 @@ class Contexts {
   // address of the wrapper that the thread is in. With `is_vendors` it is kNoSite or the result of name_site,
   // and the context begins outside the vendor's code.
   [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, IsVendors* is_vendors = nullptr) {
+    // The Python stack comes first, so that the native words are compared while its loads are under way.
     return site(plain_site, {is_vendors}, python::current_stack());
   }
 
   // With the Python stack given.
   [[gnu::always_inline]] uintptr_t site(uintptr_t plain_site, Bounds bounds, uint32_t script_frame) {
-    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
-    script_frame_ = script_frame;
-    const Key root{frame, plain_site, state_with(script_frame != 0)};
-    const Path* path = buckets_[bucket_of(root)];
-    const StackWord* word = nullptr;
-    if (path != nullptr && has_key(*path, root)) [[likely]] {
-      word = first_difference(*path);
-      if (word->at == &end_) [[likely]] {
-        return word->value;
-      }
+    const uintptr_t native =
+        native_site(plain_site, bounds.is_vendors, bounds.ends_at_script && script_frame != 0);
+    if (script_frame == 0) [[likely]] {
+      return native;
     }
-    const uintptr_t found = search(word, frame, plain_site, root.state, bounds);
-    asm volatile("");  // a tail call would give up the frame
-    return found;
+    return add_script(native, plain_site, script_frame);
   }
 
   // For a result of name_site. Its context is the Python stack alone.
-  [[gnu::always_inline]] uintptr_t script_site(uintptr_t name) {
+  [[gnu::always_inline]] static uintptr_t script_site(uintptr_t name) {
     const uint32_t script_frame = python::current_stack();
-    if (script_frame == 0) return name;
-    const Key key{script_frame, name, state_with(true)};
-    const Path* path = find(key);
-    return path != nullptr ? path->words()->value : learn_script(key);
+    return script_frame != 0 ? add_script(name, name, script_frame) : name;
   }
 
   // When the thread has ended.
   void release();
 
  private:
-  // Paths of another generation of the code never match. With a Python stack, they have it as their last
-  // word.
+  // Paths of another generation of the code never match, nor those that end elsewhere.
   struct State {
     uint64_t bits;
 
     [[nodiscard]] uint32_t generation() const { return static_cast<uint32_t>(bits); }
-    [[nodiscard]] bool has_script() const { return bits >> 32U != 0; }
+    [[nodiscard]] bool ends_at_script() const { return bits >> 32U != 0; }
   };
 
   // A frame and a plain site for the first path of a tree. For a branch, the word that differs and its value.
-  // For script_site, the script's frame and the name.
   struct Key {
     uintptr_t from;
     uintptr_t value;
@@ -97,17 +91,12 @@ class Contexts {
 
   static constexpr unsigned kBucketBits = 12;
 
-  [[gnu::always_inline]] static State state_with(bool has_script) {
-    return {(has_script ? uint64_t{1} << 32U : 0) | code_generation.load(std::memory_order_relaxed)};
-  }
-
   static constexpr size_t bucket_of(const Key& key) {
     return mix_bits(key.from ^ (key.value << 16U)) >> (64 - kBucketBits);
   }
 
   [[gnu::always_inline]] static bool has_key(const Path& path, const Key& key) {
-    return ((path.key.from ^ key.from) | (path.key.value ^ key.value) |
-            (path.key.state.bits ^ key.state.bits)) == 0;
+    return path.key.from == key.from && path.key.value == key.value && path.key.state.bits == key.state.bits;
   }
 
   // Four at a time, so that few jumps are taken.
@@ -128,19 +117,37 @@ class Contexts {
     return path;
   }
 
+  [[gnu::always_inline]] uintptr_t native_site(uintptr_t plain_site, IsVendors* is_vendors,
+                                               bool ends_at_script) {
+    const auto frame = reinterpret_cast<uintptr_t>(__builtin_frame_address(0));
+    const State state{(ends_at_script ? uint64_t{1} << 32U : 0) |
+                      code_generation.load(std::memory_order_relaxed)};
+    const Key root{frame, plain_site, state};
+    const Path* path = buckets_[bucket_of(root)];
+    const StackWord* word = nullptr;
+    if (path != nullptr && has_key(*path, root)) [[likely]] {
+      word = first_difference(*path);
+      if (word->at == &end_) [[likely]] {
+        return word->value;
+      }
+    }
+    const uintptr_t found = search(word, frame, plain_site, state, is_vendors);
+    asm volatile("");  // a tail call would give up the frame
+    return found;
+  }
+
   // Goes on from a word that differs, or without one from the start.
-  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state, Bounds bounds);
-  uintptr_t learn(const Key& root, Bounds bounds);
-  uintptr_t learn_script(Key key);
+  uintptr_t search(const StackWord* word, uintptr_t frame, uintptr_t plain_site, State state,
+                   IsVendors* is_vendors);
+  uintptr_t learn(const Key& root, IsVendors* is_vendors);
   bool start_learning(uintptr_t plain_site);
   bool make_room(uint32_t generation);
   void add_path(const Key& key, std::span<const StackWord> words, uintptr_t site);
   void add_to_tree(Key key, std::span<const StackWord> words, uintptr_t site);
 
-  uintptr_t end_;           // always 0, which no site is
-  uintptr_t script_frame_;  // of the call at hand
-  uint32_t generation_;     // of the code, for all the paths
-  bool is_learning_;        // a signal handler must then leave the paths alone
+  uintptr_t end_;        // always 0, which no site is
+  uint32_t generation_;  // of the code, for all the paths
+  bool is_learning_;     // a signal handler must then leave the paths alone
   Workshop* workshop_;
   std::array<const Path*, size_t{1} << kBucketBits> buckets_;
 };

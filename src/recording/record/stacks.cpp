@@ -41,7 +41,11 @@ uint32_t stack_id(Frames native, uint32_t script_frame) {
     stack = intern<4>(Definition::kStack, {0, stack, module.id, static_cast<int64_t>(address - module.base)});
     if (stack == 0) return 0;
   }
-  return script_frame != 0 ? intern<3>(Definition::kMixedStack, {0, stack, script_frame}) : stack;
+  return script_frame != 0 ? mixed_stack_id(stack, script_frame) : stack;
+}
+
+uint32_t mixed_stack_id(uint32_t native, uint32_t script_frame) {
+  return intern<3>(Definition::kMixedStack, {0, native, script_frame});
 }
 
 uint32_t stack_count() { return last_id; }

@@ -15,6 +15,9 @@ inline constexpr uintptr_t kUnsampledAddress = 2;
 // Any thread may call it, but no signal handler.
 uint32_t stack_id(Frames native, uint32_t script_frame = 0);
 
+// The same, for native frames that have an id already, or 0 for none.
+uint32_t mixed_stack_id(uint32_t native, uint32_t script_frame);
+
 // How many definitions the table holds.
 uint32_t stack_count();
 

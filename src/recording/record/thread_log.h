@@ -78,6 +78,8 @@ class ThreadLog {
                                     const int64_t* values, size_t fields) {
     const Writing writing(this);
     Frame& frame = push(event_type, site, values, fields);
+    // Before the slot is sought, since reading the clock waits for every load that has begun.
+    frame.start_ticks = now_ticks();
     Slot* slot = find_slot(event_type, site);
     if (slot == nullptr || !is_fast()) [[unlikely]] {
       enter_slowly();
@@ -94,7 +96,9 @@ class ThreadLog {
     Slot* slot = find_slot(event_type, site);
     if (slot == nullptr || !is_fast()) return false;
     const int64_t no_values = 0;
-    enter_fast(push(event_type, site, &no_values, 0), *slot, 0);
+    Frame& frame = push(event_type, site, &no_values, 0);
+    frame.start_ticks = now_ticks();
+    enter_fast(frame, *slot, 0);
     return true;
   }
 
@@ -312,7 +316,6 @@ class ThreadLog {
 
   [[gnu::always_inline]] void enter_fast(Frame& frame, Slot& slot, size_t fields) {
     uint8_t* out = put_enter(cursor_, slot, fields, frame.values.data());
-    frame.start_ticks = now_ticks();
     commit(format::put_varint(out, advance_to(frame.start_ticks)));
   }
 

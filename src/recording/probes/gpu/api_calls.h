@@ -52,7 +52,7 @@ bool is_vendors_code(uintptr_t address);
                                                      Context context) {
   if (context == Context::kNone) return name;
   if (context == Context::kLaunch && python::is_loaded.load(std::memory_order_relaxed)) {
-    if (!pytorch::is_loaded) return log.contexts().script_site(name);
+    if (!pytorch::is_loaded) return record::Contexts::script_site(name);
     return log.contexts().site(name, {is_vendors_code, true},
                                pytorch::stack_of_launch(python::current_stack()));
   }
