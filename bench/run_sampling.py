@@ -4,6 +4,7 @@
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -11,11 +12,14 @@ from pathlib import Path
 
 from jobs import BENCH, ENVIRONMENT, mpirun_words, open_mpi, read_options
 from table import Table
-from turns import Worker, take_turns
+from turns import Worker, take_turns, time_turns
 
-# Each is about 25 ms.
+# About 25 ms.
 CALLS_IN_A_TURN = 600
-STEPS_IN_A_TURN = 20
+# About 50 ms, so that every turn has its share of what Strait's thread does once in that time.
+STEPS_IN_A_TURN = 40
+# A process can be a little slow for its whole life, by where its memory lies.
+LAMMPS_STARTS = 3
 # The size of LAMMPS's own example of a melt: 4,000 atoms.
 CELLS = 10
 FLAGS = {"cputime": ["--sample"], "realtime": ["--sample", "realtime"], "process": ["--sample", "--host"]}
@@ -24,6 +28,14 @@ TITLES = {"cputime": "by CPU time", "realtime": "by real time", "process": "by C
 
 def percent_added(each_ns: dict[str, float], tool: str) -> dict[str, float]:
     return {"Strait": 100 * (each_ns[tool] / each_ns["none"] - 1)}
+
+
+def middle_mean(values: list[float]) -> tuple[float, float]:
+    """The mean of the middle three fifths, which ignores the machine's hiccups, and its standard error."""
+    cut = len(values) // 5
+    middle = sorted(values)[cut : len(values) - cut]
+    clamped = [middle[0]] * cut + middle + [middle[-1]] * cut
+    return statistics.mean(middle), statistics.stdev(clamped) * len(values) ** 0.5 / len(middle)
 
 
 def output_of(*command: str | Path, folder: Path) -> str:
@@ -56,22 +68,31 @@ def lammps(options: argparse.Namespace, scratch: Path, table: Table) -> None:
     source = BENCH / "lammps_turns.c"
     output_of(open_mpi("mpicc"), "-O2", source, "-o", program, "-l:liblammps.so.0", folder=scratch)
     strait = [str(options.strait), "run", "-o", "out", "--output-format", "raw", "--"]
-    workers = {
-        tool: Worker(
-            [*mpirun_words(2), *words, program, str(BENCH / "melt.lammps"), str(CELLS)],
-            scratch / "melt" / tool,
-        )
-        for tool, words in {"none": [], "Strait": strait, "again": []}.items()
-    }
-    each_ns = take_turns(workers, options.rounds, STEPS_IN_A_TURN)
-    folder = scratch / "melt/Strait/out"
+    rounds = []
+    for start in range(LAMMPS_STARTS):
+        workers = {
+            tool: Worker(
+                [*mpirun_words(2), *words, program, str(BENCH / "melt.lammps"), str(CELLS)],
+                scratch / f"melt{start}" / tool,
+            )
+            for tool, words in {"none": [], "Strait": strait, "again": []}.items()
+        }
+        rounds += time_turns(workers, options.rounds // 2, STEPS_IN_A_TURN)
+    folder = scratch / "melt0/Strait/out"
     report = json.loads(output_of(options.strait, "report", folder, "--json", folder=scratch))
     if not any(row["function"] == "LAMMPS_NS::PairLJCut::compute" for row in report["samples"]):
         sys.exit("LAMMPS was not sampled")
     stored = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     calls = sum(call["count"] for call in report["calls"])
-    table.limit("LAMMPS with every default: % slower", percent_added(each_ns, "Strait"), 1)
-    table.row("a second copy without Strait: % (noise)", percent_added(each_ns, "again"))
+    # Strait's turn lies between the other two, so a drift in the machine's speed cancels.
+    pairs = [(turn["Strait"], (turn["none"] + turn["again"]) / 2) for turn in rounds]
+    slower, error = middle_mean([100 * (ours / plain - 1) for ours, plain in pairs])
+    table.limit("LAMMPS with every default: % slower", {"Strait": slower}, 1)
+    table.row("its standard error: %", {"Strait": error})
+    ours, plain = map(sum, zip(*pairs))
+    table.row("the same over all turns, with hiccups: %", {"Strait": 100 * (ours / plain - 1)})
+    noise, _ = middle_mean([percent_added(turn, "again")["Strait"] for turn in rounds])
+    table.row("a second copy without Strait: % (noise)", {"Strait": noise})
     table.limit("LAMMPS with every default: bytes per call", {"Strait": stored / calls}, 8)
 
 

@@ -55,15 +55,20 @@ class Worker:
         os.close(self.results)
 
 
-def take_turns(workers: dict[str, Worker], turns: int, count: int) -> dict[str, float]:
-    """Each worker's mean, so that what a tool does only now and then is in it. The workers end."""
+def time_turns(workers: dict[str, Worker], turns: int, count: int) -> list[dict[str, float]]:
+    """Each worker's time in each round. The workers end."""
     try:
         for worker in workers.values():
             worker.work(2 * count)
-        samples = [{name: worker.work(count)[0] for name, worker in workers.items()} for _ in range(turns)]
+        return [{name: worker.work(count)[0] for name, worker in workers.items()} for _ in range(turns)]
     finally:
         for worker in workers.values():
             worker.stop()
         for worker in workers.values():
             worker.process.wait()
+
+
+def take_turns(workers: dict[str, Worker], turns: int, count: int) -> dict[str, float]:
+    """Each worker's mean, so that what a tool does only now and then is in it."""
+    samples = time_turns(workers, turns, count)
     return {name: statistics.mean(sample[name] for sample in samples) for name in workers}
