@@ -30,8 +30,7 @@ using Name = std::array<char, 160>;
 constinit std::optional<RankClaim> first_claim;
 constinit pid_t launcher = 0;
 constinit pthread_once_t claim_read = PTHREAD_ONCE_INIT;
-// The process that has opened a log, and the worker that the log names. A fork has neither yet.
-constinit std::atomic<pid_t> described = 0;
+// The worker that the log names.
 constinit std::atomic<uint64_t> described_worker = 0;
 
 std::optional<RankClaim> read_claim(RankSource source) {
@@ -115,8 +114,9 @@ void note_own_variables() {
   }
 }
 
+// It makes no system call of its own, since the program may have forbidden them by now.
 [[gnu::destructor]] void note_variables_at_exit() {
-  if (described == getpid() && !Locked::any_by_this_thread()) note_own_variables();
+  if (has_process_log() && !Locked::any_by_this_thread()) note_own_variables();
 }
 
 }  // namespace
@@ -147,7 +147,6 @@ void describe_worker(Append* append) {
   append(format::Definition::kAncestors, std::span(ancestors).first(count));
   if (claim) append(format::Definition::kRankClaim, numbers_of(*claim));
   described_worker = claim ? claim->worker : 0;
-  described = getpid();
   if (ancestors[0] != launcher) leave_link(name_of(format::kRunningPrefix, {getpid()}));
 }
 
