@@ -131,17 +131,20 @@ constexpr uint64_t tag_of(uint64_t hash) { return hash << kIndexBits & ~kIdMask;
 }
 
 [[gnu::always_inline]] inline uint32_t id_of(uint64_t hash, Guesses& guesses) {
+  // In a loop the id is at hand before the hash, which only has to confirm it.
+  const uint32_t last = guesses.last_stack.load(kRelaxed);
+  const uint64_t last_known = known_stacks[last].tag_and_id.load(kAcquire);
+  if ((place_of(hash, 0) ^ last) < kWays && (last_known & ~kIdMask) == tag_of(hash))
+    return last_known & kIdMask;
   for (uint32_t way = 0; way < kWays; ++way) {
     const uint32_t place = place_of(hash, way);
     const uint64_t id = known_stacks[place].tag_and_id.load(kAcquire) ^ tag_of(hash);
     if (id > kIdMask) [[unlikely]] {
       continue;
     }
-    if (const uint32_t last = guesses.last_stack.load(kRelaxed); last != place) {
-      if (known_stacks[last].next.load(kRelaxed) != place) known_stacks[last].next.store(place, kRelaxed);
-      guesses.last_stack.store(place, kRelaxed);
-      __builtin_prefetch(&known_stacks[known_stacks[place].next.load(kRelaxed)]);
-    }
+    if (known_stacks[last].next.load(kRelaxed) != place) known_stacks[last].next.store(place, kRelaxed);
+    guesses.last_stack.store(place, kRelaxed);
+    __builtin_prefetch(&known_stacks[known_stacks[place].next.load(kRelaxed)]);
     return static_cast<uint32_t>(id);
   }
   return learn_stack(hash);
