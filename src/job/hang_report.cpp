@@ -117,8 +117,9 @@ class HangReporter {
       if (is_announced) stacks_.clear();
     }
     // The reading may have taken minutes.
-    if (is_still && find_waits(trace::open_recording(check_.folder), lately_unix_ns_).has_progress)
+    if (is_still && find_waits(trace::open_recording(check_.folder), lately_unix_ns_).has_progress) {
       return false;
+    }
     const bool is_explained = !hang_.lines.empty();
     if (is_still && (is_explained || waits_.surest == Wait::kJoining)) {
       if (is_first("hang")) print_hang();

@@ -141,8 +141,9 @@ class RankRun {
     for (int64_t lost = 0; lost < size; ++lost) {
       const std::optional<int64_t> slot = folder_.find_unended(plan_.recorded, size, from);
       if (!slot) break;
-      if (!placement().takes_free_slot || !trace::is_launcher_lost(folder_.path(), *slot, beat_ns))
+      if (!placement().takes_free_slot || !trace::is_launcher_lost(folder_.path(), *slot, beat_ns)) {
         return false;
+      }
       from = *slot;
     }
     return true;

@@ -197,8 +197,9 @@ void add_launch_problems(const trace::Recording& recording, Profile& profile) {
       problems.push_back({process.rank, fmt::format("exited with status {} before {} was finalised",
                                                     end->exit_code, process.standard)});
     }
-    if (end != nullptr && (process.is_worker || process.must_finish))
+    if (end != nullptr && (process.is_worker || process.must_finish)) {
       check_signal(process.rank, *end, problems);
+    }
   }
   for (const auto& [slot, launch] : recording.launches) {
     if (launch.ranks.empty()) check_launch(launch.has_workers ? -1 : slot, launch, logs[slot], problems);

@@ -147,8 +147,9 @@ void keep_end_of_log(trace::Process& process, int64_t from_ns) {
   constexpr size_t kLeastChunks = 2;
   for (trace::Thread& thread : process.threads) {
     size_t first = thread.chunks.size() - std::min(kLeastChunks, thread.chunks.size());
-    while (first > 0 && process.timebase.time_ns(thread.chunks[first].header().clock.ticks) > from_ns)
+    while (first > 0 && process.timebase.time_ns(thread.chunks[first].header().clock.ticks) > from_ns) {
       --first;
+    }
     thread.chunks.erase(thread.chunks.begin(), thread.chunks.begin() + static_cast<ptrdiff_t>(first));
   }
 }

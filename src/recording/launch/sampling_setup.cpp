@@ -13,8 +13,9 @@ using settings::Key;
 bool set_up(const settings::Settings& settings, LayerSetup& setup) {
   namespace names = format::sampling;
   const bool is_by_default = !settings::asks_for_samples(settings);
-  if (is_by_default && !settings.is_on(Key::kUseProcessSampling) && !sampling_layer().is_built())
+  if (is_by_default && !settings.is_on(Key::kUseProcessSampling) && !sampling_layer().is_built()) {
     return false;
+  }
   const bool slows_down =
       is_by_default && settings.source(Key::kStackFrequency) == settings::Source::kDefault;
   const auto period = [&](Key use, Key frequency) {

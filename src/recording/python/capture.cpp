@@ -54,8 +54,9 @@ Capture walk(Memory& memory, uintptr_t thread, size_t count, bool is_traced_call
     const std::optional<Place> place = find_place(memory, code, offset_bytes, is_traced_call);
     if (!place) return 0;
     const bool is_entry = layout.minor < 11 || (layout.minor == 11 && bytes[layout.frame.entry] != 0);
-    if (place->has_started || is_entry || count == given)
+    if (place->has_started || is_entry || count == given) {
       frames[count++] = {place->function, place->line, is_entry};
+    }
   }
   return intern_stack({frames.data(), count}, is_traced_call);
 }
@@ -94,8 +95,9 @@ uintptr_t find_thread_state(Memory& memory, pid_t tid) {
   for (int seen = 0; thread != 0 && seen < kMostThreads; ++seen, thread = memory.read(thread + kThreadNext)) {
     const uintptr_t pthread = memory.read(thread + interpreter.layout->thread.pthread);
     // A new thread's state has its creator's id at first, and no frames.
-    if (memory.read<pid_t>(pthread + kTidInPthread) == tid && innermost_frame(memory, thread) != 0)
+    if (memory.read<pid_t>(pthread + kTidInPthread) == tid && innermost_frame(memory, thread) != 0) {
       return thread;
+    }
   }
   return 0;
 }

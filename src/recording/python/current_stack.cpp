@@ -134,8 +134,9 @@ constexpr uint64_t tag_of(uint64_t hash) { return hash << kIndexBits & ~kIdMask;
   // In a loop the id is at hand before the hash, which only has to confirm it.
   const uint32_t last = guesses.last_stack.load(kRelaxed);
   const uint64_t last_known = known_stacks[last].tag_and_id.load(kAcquire);
-  if ((place_of(hash, 0) ^ last) < kWays && (last_known & ~kIdMask) == tag_of(hash))
+  if ((place_of(hash, 0) ^ last) < kWays && (last_known & ~kIdMask) == tag_of(hash)) {
     return last_known & kIdMask;
+  }
   for (uint32_t way = 0; way < kWays; ++way) {
     const uint32_t place = place_of(hash, way);
     const uint64_t id = known_stacks[place].tag_and_id.load(kAcquire) ^ tag_of(hash);

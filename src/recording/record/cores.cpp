@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "recording/record/system.h"
+#include "recording/record/ticker.h"
 
 namespace strait::record {
 namespace {
@@ -22,6 +23,14 @@ struct Surveyed {
 };
 // By tid. Threads that are made together have consecutive ones.
 constinit std::array<Surveyed, 1024> surveyed{};
+
+bool is_straits_own(pid_t tid) {
+  std::array<char, 64> path{};
+  std::array<char, 32> name{};
+  std::snprintf(path.data(), path.size(), "/proc/self/task/%d/comm", tid);
+  const size_t length = read_small_file(path.data(), name);
+  return length != 0 && std::string_view(name.data(), length - 1) == kOwnThreadName;
+}
 
 void add_thread(pid_t tid, int64_t elapsed_ns, ThreadSurvey& survey) {
   const std::optional<ThreadTimes> now = read_thread_times(tid);
@@ -36,7 +45,7 @@ void add_thread(pid_t tid, int64_t elapsed_ns, ThreadSurvey& survey) {
   ++survey.threads;
   survey.most_running_ns = std::max(survey.most_running_ns, running_ns);
   // A helper that wakes now and then may wait long for a core, and holds nobody up.
-  if (running_ns < elapsed_ns / 200 || running_ns + queued_ns < elapsed_ns / 8) return;
+  if (running_ns < elapsed_ns / 200 || running_ns + queued_ns < elapsed_ns / 8 || is_straits_own(tid)) return;
   ++survey.busy_threads;
   survey.most_queued_ns = std::max(survey.most_queued_ns, queued_ns);
   survey.all_queued_ns += queued_ns;

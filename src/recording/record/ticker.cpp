@@ -73,7 +73,7 @@ bool sleep_while_program_runs(int64_t due_ns, int64_t& check_ns) {
 
 void* tick(void* argument) {
   auto& ticker = *static_cast<Ticker*>(argument);
-  pthread_setname_np(pthread_self(), "strait");
+  pthread_setname_np(pthread_self(), kOwnThreadName);
   int64_t check_ns = read_clock_ns(CLOCK_MONOTONIC);
   for (int64_t due_ns = read_clock_ns(CLOCK_MONOTONIC);;) {
     pthread_mutex_lock(&ticker.running);

@@ -6,6 +6,8 @@ extern "C" [[gnu::visibility("hidden")]] void* __dso_handle;  // NOLINT(bugprone
 
 namespace strait::record {
 
+inline constexpr const char* kOwnThreadName = "strait";
+
 // The thread is detached, and takes no signals. Returns an error number.
 int start_thread(void* (*run)(void*), void* argument);
 

@@ -94,6 +94,11 @@ def test_real_ranks_on_one_core(factor, blamed):
     assert f"Ranks 0-3 run 4 busy threads on 1 core (CPU {CPU} of" in starved(report)["summary"]
 
 
+def test_the_sampler_is_no_busy_thread_of_the_program():
+    report = record(4, 1, env={"STRAIT_SAMPLING_REALTIME": "ON", "STRAIT_SAMPLING_FREQ": "10000"})
+    assert "Ranks 0-3 run 4 busy threads on 1 core" in starved(report)["summary"]
+
+
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_real_threads_on_one_core(ranks):
     report = record(ranks, 1, "-fopenmp", env={"OMP_NUM_THREADS": "2"})

@@ -32,8 +32,9 @@ pid_t wait_and_note(pid_t wanted, int* status, int options, rusage* usage) {
   if (status == nullptr) status = &own_status;
   if (usage == nullptr) usage = &own_usage;
   const pid_t child = next_wait4()(wanted, status, options, usage);
-  if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status)))
+  if (child > 0 && (WIFEXITED(*status) || WIFSIGNALED(*status))) {
     record::note_child_end(child, *status, *usage);
+  }
   return child;
 }
 

@@ -364,8 +364,10 @@ bool has_collectors_capabilities() {
 }
 
 bool stop_collector() {
-  if (has_stepped_aside || collector.pid != getpid() || !std::atomic_ref(collector.is_wanted).exchange(false))
+  if (has_stepped_aside || collector.pid != getpid() ||
+      !std::atomic_ref(collector.is_wanted).exchange(false)) {
     return false;
+  }
   const record::Undisturbed undisturbed;
   end_wait();
   for (int waited_ms = 0; waited_ms < 1000 * kPatienceSeconds; ++waited_ms) {

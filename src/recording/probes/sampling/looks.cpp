@@ -72,8 +72,9 @@ SampledThread* most_overdue_other(int64_t now_ns) {
   int64_t earliest_ns = now_ns;
   for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
     const int64_t due_ns = other_look_due_ns(thread->waiting);
-    if (thread->is_followed_closely || thread->is_replaced || thread->is_ending || due_ns >= earliest_ns)
+    if (thread->is_followed_closely || thread->is_replaced || thread->is_ending || due_ns >= earliest_ns) {
       continue;
+    }
     found = thread;
     earliest_ns = due_ns;
   }
@@ -110,8 +111,9 @@ void look_at_others(int64_t now_ns) {
   if (!options.is_by_default) return;
   if (!wants_stacks_at(now_ns)) {
     // Such a look costs nothing, and keeps the time until the next one out of the samples.
-    for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next)
+    for (SampledThread* thread = sampled_threads(); thread != nullptr; thread = thread->next) {
       look_for_sleep(*thread);
+    }
     return;
   }
   if (budget.credit_ns < 0 && now_ns - budget.others_boot_ns < kPeriodInMostDebtNs) return;

@@ -88,8 +88,9 @@ int64_t claim_samples_time(SampledThread& thread, int64_t cpu_ns) {
 
 void slow_down(SampledThread& thread) {
   thread.has_slowed_down = true;
-  if (period_of(thread) != options.stack_period_ns)
+  if (period_of(thread) != options.stack_period_ns) {
     set_timer(thread.timer, period_of(thread), period_of(thread));
+  }
 }
 
 // A timer fires at most once in a tick of the kernel, so a sample stands for the time since the last.

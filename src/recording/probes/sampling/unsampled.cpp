@@ -70,8 +70,9 @@ void log_pool(Pool& pool) {
   share_among_samples(pool);
   const int64_t cpu_ns = std::exchange(pool.cpu_ns, 0);
   const int64_t time_ns = cpu_ns + std::exchange(pool.waited_ns, 0);
-  if (time_ns != 0 && options.has_timers)
+  if (time_ns != 0 && options.has_timers) {
     log_amount(log_unsampled_stack(pool.routine), read_clocks(), time_ns, cpu_ns);
+  }
 }
 
 Pool& pool_of(uintptr_t routine) {
