@@ -164,13 +164,14 @@ int rocprofiler_query_available_agents(int agent_version, int (*callback)(int, c
                                        size_t size, void* data) {
   MAY_FAIL;
   static char agents[kCpus + 64][312];
-  if (agent_version != 1 || size > sizeof *agents) return kError;
+  const size_t own_size = version == 10000 ? 304 : sizeof *agents;
+  if (agent_version != 1 || size > own_size) return kError;
   const void* pointers[COUNT(agents)];
   const int count = kCpus + (int)setting("SDK_DOUBLE_GPUS", 4);
   for (int node = 0; node < count; ++node) {
     const int gpu = node - kCpus;
     char* agent = agents[node];
-    PUT(uint64_t, agent, 0, sizeof *agents);
+    PUT(uint64_t, agent, 0, own_size);
     PUT(uint64_t, agent, 8, agent_of(gpu));
     PUT(uint32_t, agent, 16, gpu < 0 ? 1 : 2);
     PUT(uint32_t, agent, 108, gpu < 0 ? 0 : (0x10 + gpu) << 8);

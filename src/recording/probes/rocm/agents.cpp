@@ -22,7 +22,8 @@ sdk::Status keep_gpus(int /*version*/, const sdk::Agent** agents, size_t count, 
   for (const sdk::Agent* agent : std::span(agents, count)) {
     if (agent->type != sdk::kGpuAgent || kept == gpus.size()) continue;
     GpuAgent& gpu = gpus[kept++];
-    gpu = {agent->index_in_type, agent->uuid[0], agent->pci_domain, agent->pci_location, {}, agent->id};
+    const uint64_t unique_id = agent->size >= sizeof(sdk::Agent) ? agent->unique_id : 0;
+    gpu = {agent->index_in_type, unique_id, agent->pci_domain, agent->pci_location, {}, agent->id};
     std::snprintf(gpu.model.data(), gpu.model.size(), "%s", model_of(*agent));
   }
   std::sort(gpus.begin(), gpus.begin() + kept,
@@ -36,7 +37,7 @@ sdk::Status keep_gpus(int /*version*/, const sdk::Agent** agents, size_t count, 
 std::span<const GpuAgent> gpu_agents() { return {gpus.data(), published.load()}; }
 
 bool load_agents() {
-  return succeeded(api.query_available_agents(sdk::kAgentVersion, keep_gpus, sizeof(sdk::Agent), nullptr),
+  return succeeded(api.query_available_agents(sdk::kAgentVersion, keep_gpus, sdk::kLeastAgentBytes, nullptr),
                    "query_available_agents", "kernels, copies and GPU metrics");
 }
 

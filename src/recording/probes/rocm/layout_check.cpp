@@ -25,7 +25,7 @@ STRAIT_SAME(Agent, pci_location, rocprofiler_agent_v0_t, location_id);
 STRAIT_SAME(Agent, pci_domain, rocprofiler_agent_v0_t, domain);
 STRAIT_SAME(Agent, product, rocprofiler_agent_v0_t, product_name);
 STRAIT_SAME(Agent, index_in_type, rocprofiler_agent_v0_t, logical_node_type_id);
-STRAIT_SAME(Agent, uuid, rocprofiler_agent_v0_t, uuid);
+STRAIT_SAME(Agent, unique_id, rocprofiler_agent_v0_t, uuid);
 
 static_assert(sizeof(Callback) == sizeof(rocprofiler_callback_tracing_record_t));
 STRAIT_SAME(Callback, operation, rocprofiler_callback_tracing_record_t, operation);

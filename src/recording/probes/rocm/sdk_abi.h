@@ -46,9 +46,11 @@ struct Agent {
   int32_t logical_node;
   int32_t index_in_type;
   uint32_t visibility;
-  std::array<uint64_t, 2> uuid;
+  uint64_t unique_id;  // the first word of its UUID, which grew later
 };
-static_assert(sizeof(Agent) == 312 && offsetof(Agent, pci_location) == 108 && offsetof(Agent, name) == 248);
+// The SDK refuses a tool whose struct is larger than its own, so this is all that Strait asks for.
+inline constexpr size_t kLeastAgentBytes = offsetof(Agent, unique_id);
+static_assert(sizeof(Agent) == 304 && offsetof(Agent, pci_location) == 108 && offsetof(Agent, name) == 248);
 
 struct Correlation {
   uint64_t internal;
