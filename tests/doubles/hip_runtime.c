@@ -59,11 +59,13 @@ __attribute__((constructor)) static void start(void) {
   call_traced_function("HIP_COMPILER_API", "__hipRegisterFatBinary");
 }
 
+static int is_created(hipStream_t stream) { return stream != NULL && stream != hipStreamPerThread; }
+
 static void begin(HipCall* hip, const char* name, const void* first_argument, const hipStream_t* stream) {
   *hip = (HipCall){.call = {.kind = "HIP_RUNTIME_API", .name = name, .payload = &hip->payload},
                    .payload = {.size = sizeof hip->payload, .arguments = {first_argument}}};
   if (stream != NULL) {
-    const uint64_t payload[3] = {sizeof payload, *stream ? (*stream)->id : 0, (uintptr_t)*stream};
+    const uint64_t payload[3] = {sizeof payload, is_created(*stream) ? (*stream)->id : 0, (uintptr_t)*stream};
     memcpy(hip->stream_payload, payload, sizeof payload);
     hip->set_stream = (Call){.kind = "HIP_STREAM", .name = "HIP_STREAM_SET", .payload = hip->stream_payload};
     enter(&hip->set_stream);
@@ -93,7 +95,7 @@ static int plain_call(const char* name, const hipStream_t* stream, int status) {
     leave(&hsa);                                                          \
   } while (0)
 
-static int gpu_of(hipStream_t stream) { return stream ? stream->gpu : visible[current]; }
+static int gpu_of(hipStream_t stream) { return is_created(stream) ? stream->gpu : visible[current]; }
 
 static void dispatch(int gpu, const char* symbol, dim3 work_items, dim3 group, uint32_t shared_bytes) {
   IN_HSA_CALL("HSA_CORE_API", "hsa_signal_store_screlease",

@@ -24,6 +24,8 @@ typedef struct {
   uint32_t x, y, z;
 } dim3;
 typedef struct Stream* hipStream_t;
+// Under version 10000 and a subscriber to HIP_STREAM, a call on it aborts.
+#define hipStreamPerThread ((hipStream_t)2)
 // What hipGraphLaunch takes: kernels of one thread each, up to a null.
 typedef const char* const* hipGraphExec_t;
 enum { hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };

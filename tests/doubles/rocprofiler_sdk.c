@@ -323,6 +323,8 @@ static int announce(const Call* call, uint32_t phase) {
   while (strcmp(kCallbackKinds[kind][operation + 1], call->name) != 0) ++operation;
   const uint32_t wanted = services[kind].operations;
   if (!started || !services[kind].callback || (wanted && !(wanted >> operation & 1))) return 0;
+  const int is_of_stream = strcmp(call->kind, "HIP_STREAM") == 0;
+  if (version == 10000 && is_of_stream && ((hipStream_t*)call->payload)[2] == hipStreamPerThread) abort();
   uint64_t user = 0;
   const CallbackRecord record = {kContext,  gettid(), call->correlation, 0, call->outer, kind + shift,
                                  operation, phase,    call->payload};

@@ -9,6 +9,7 @@ namespace strait::rocm {
 
 sdk::Functions api;
 uint64_t context = 0;
+uint32_t sdk_version = 0;
 
 namespace {
 

@@ -14,6 +14,7 @@ inline constexpr const char* kNothingRecorded = "HIP calls, kernels, copies and 
 // Valid once bind_sdk has succeeded.
 extern sdk::Functions api;
 extern uint64_t context;
+extern uint32_t sdk_version;  // as sdk::version_of makes it
 
 // To the library that holds the address. On failure it tells the user.
 bool bind_sdk(const void* address);

@@ -86,7 +86,8 @@ void track_origins() {
       context, kinds.data(), kinds.size(), on_request, nullptr);
   if (!succeeded(status, "configure_external_correlation_id_request_service", kLost)) return;
   pthread_atfork(nullptr, nullptr, [] { graph_numbers.abandon(); });
-  knows_streams = subscribe("HIP_STREAM", {}, on_stream, nullptr, kLost);
+  knows_streams =
+      sdk_version >= sdk::kSafeStreamsVersion && subscribe("HIP_STREAM", {}, on_stream, nullptr, kLost);
 }
 
 Origin origin_of(const sdk::Work& work, uint64_t queue) {

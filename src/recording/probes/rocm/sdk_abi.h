@@ -12,6 +12,13 @@ namespace strait::rocm::sdk {
 // check, so a later major version is refused too.
 inline constexpr uint32_t kMajorVersion = 1;
 
+constexpr uint32_t version_of(uint32_t major, uint32_t minor, uint32_t patch) {
+  return major * 10000 + minor * 100 + patch;
+}
+
+// Before this, a subscriber to HIP_STREAM makes a call on hipStreamPerThread or hipStreamLegacy throw.
+inline constexpr uint32_t kSafeStreamsVersion = version_of(1, 0, 1);
+
 using Status = int;  // 0 is success
 
 struct ClientId {

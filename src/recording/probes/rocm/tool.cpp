@@ -114,6 +114,7 @@ extern "C" [[gnu::visibility("default")]] const sdk::Tool* rocprofiler_configure
     return nullptr;
   }
   if (!bind_sdk(__builtin_return_address(0))) return nullptr;
+  sdk_version = version;
   client->name = "strait";
   return &kTool;
 }

@@ -284,3 +284,9 @@ def test_without_the_request_service_queues_stand_for_streams():
 def test_a_runtime_without_the_sdk_does_not_abort(domains, messages):
     warnings = play(program=hip_work(has_sdk=False), STRAIT_ROCM_DOMAINS=domains)
     assert ["librocprofiler-sdk.so cannot be loaded" in warning for warning in warnings] == [True] * messages
+
+
+@pytest.mark.parametrize("version, stream", [("10000", 40), ("10100", 0)])
+def test_the_per_thread_stream_does_not_abort(version, stream):
+    assert play("per-thread", "rocpd", SDK_DOUBLE_VERSION=version) == []
+    assert query("select name, stream from kernels") == [("own", f"GPU 0 stream {stream}")] * 2

@@ -81,6 +81,7 @@ int main(int argc, char** argv) {
 #endif
   if (strcmp(scene, "everything") == 0) everything();
   if (strcmp(scene, "forks") == 0) forks();
+  if (strcmp(scene, "per-thread") == 0) launch("own", 2, hipStreamPerThread);
   if (strcmp(scene, "many") == 0) launch("small", 50000, NULL);
   if (strcmp(scene, "hang") == 0) {
     launch("before", 7, NULL);
