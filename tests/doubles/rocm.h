@@ -10,6 +10,7 @@
 //   FAIL     a function's name without "rocprofiler_", or a kind's name: that call or subscription fails
 //   DROP     the number of kernel records to lose
 //   EARLY_NS how far the GPU's times lie before the host's
+//   LONG_HIP HIP's operations are numbered from 500. Before version 10300 a list has room for only 512
 //   SHIFT    is added to the number of every kind
 #pragma once
 

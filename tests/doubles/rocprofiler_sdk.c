@@ -68,6 +68,7 @@ static const char* const kCallbackKinds[][16] = {
     {"ROCSHMEM_API", "barrier_all_on_stream", "quiet_on_stream", "sync_all_on_stream",
      "alltoallmem_on_stream", "broadcastmem_on_stream", "getmem_on_stream", "putmem_on_stream",
      "putmem_signal_on_stream", "signal_wait_until_on_stream", "signal_add_on_stream"}};
+enum { kHipRuntime = 5 };
 enum { kCopy = 10, kKernel = 11, kScratch = 12, kAllocation = 16 };
 static const char* const kBufferKinds[] = {[kCopy] = "MEMORY_COPY",
                                            [kKernel] = "KERNEL_DISPATCH",
@@ -132,6 +133,12 @@ static const char* callback_name(uint32_t kind, uint32_t column) {
                                                                  : NULL;
 }
 
+static uint32_t first_operation(uint32_t kind) {
+  return kind - shift == kHipRuntime && getenv("SDK_DOUBLE_LONG_HIP") != NULL ? 500 : 0;
+}
+
+static int fits_list(uint32_t operation) { return operation < 512 || version >= 10300; }
+
 static const char* buffer_name(uint32_t kind) {
   return kind - shift < COUNT(kBufferKinds) ? kBufferKinds[kind - shift] : NULL;
 }
@@ -142,7 +149,8 @@ int rocprofiler_query_callback_tracing_kind_name(uint32_t kind, const char** nam
 
 int rocprofiler_query_callback_tracing_kind_operation_name(uint32_t kind, uint32_t operation,
                                                            const char** name, uint64_t* length) {
-  return answer(callback_name(kind, operation + 1), name, length);
+  const uint32_t first = first_operation(kind);
+  return answer(operation >= first ? callback_name(kind, operation - first + 1) : NULL, name, length);
 }
 
 int rocprofiler_query_buffer_tracing_kind_name(uint32_t kind, const char** name, uint64_t* length) {
@@ -209,7 +217,10 @@ int rocprofiler_configure_callback_tracing_service(uint64_t context, uint32_t ki
   if (context != kContext || name == NULL || fails(name) || services[kind - shift].callback) return kError;
   services[kind - shift].callback = callback;
   services[kind - shift].data = data;
-  for (size_t i = 0; i < count; ++i) services[kind - shift].operations |= 1U << operations[i];
+  for (size_t i = 0; i < count; ++i) {
+    if (!fits_list(operations[i])) return kError;
+    services[kind - shift].operations |= 1U << (operations[i] - first_operation(kind));
+  }
   return 0;
 }
 
@@ -322,12 +333,14 @@ static int announce(const Call* call, uint32_t phase) {
   while (strcmp(kCallbackKinds[kind][0], call->kind) != 0) ++kind;
   while (strcmp(kCallbackKinds[kind][operation + 1], call->name) != 0) ++operation;
   const uint32_t wanted = services[kind].operations;
+  const uint32_t number = operation + first_operation(kind + shift);
+  if (started && wanted && !fits_list(number)) abort();
   if (!started || !services[kind].callback || (wanted && !(wanted >> operation & 1))) return 0;
   const int is_of_stream = strcmp(call->kind, "HIP_STREAM") == 0;
   if (version == 10000 && is_of_stream && ((hipStream_t*)call->payload)[2] == hipStreamPerThread) abort();
   uint64_t user = 0;
-  const CallbackRecord record = {kContext,  gettid(), call->correlation, 0, call->outer, kind + shift,
-                                 operation, phase,    call->payload};
+  const CallbackRecord record = {kContext, gettid(), call->correlation, 0, call->outer, kind + shift,
+                                 number,   phase,    call->payload};
   services[kind].callback(record, &user, services[kind].data);
   return 1;
 }

@@ -43,6 +43,8 @@ struct Function {
   bool launches;
   bool launches_graph;
   bool returns_status;
+
+  [[nodiscard]] bool is_wanted() const { return event_type != nullptr || launches; }
 };
 
 // HIP can start, and fill this, before this library's constructors have run.
@@ -51,6 +53,7 @@ constinit std::array<std::array<Function, kMostOperations>, kApis.size()> functi
 void on_call(sdk::Callback call, uint64_t* /*user*/, void* api_functions) {
   if (call.operation >= kMostOperations) return;
   Function& function = static_cast<Function*>(api_functions)[call.operation];
+  if (!function.is_wanted()) return;
   const uint64_t correlation = short_correlation(call.correlation.internal);
   if (call.phase == sdk::Phase::kExit) {
     gpu::end_call(function.returns_status ? call.result<int>(sdk::kHipResultBytes) : 0);
@@ -93,15 +96,18 @@ void trace_api(size_t index) {
   if (index == kHipRuntime) pytorch::look_for_library();
   std::array<uint32_t, kMostOperations> wanted;
   size_t count = 0;
+  bool can_list = true;
   for (uint32_t operation = 0; operation < kMostOperations; ++operation) {
     const std::string_view name = operation_name(*kind, operation);
     if (name.empty()) continue;
     Function& function = functions[index][operation];
     describe(function, name, index);
-    if (function.event_type != nullptr || function.launches) wanted[count++] = operation;
+    if (function.is_wanted()) wanted[count++] = operation;
+    can_list = operation < sdk::kShortListOperations || sdk_version >= sdk::kLongListsVersion;
   }
   if (count == 0) return;
-  subscribe(traced.kind, std::span(wanted).first(count), on_call, functions[index].data(), traced.domain);
+  subscribe(traced.kind, std::span(wanted).first(can_list ? count : 0), on_call, functions[index].data(),
+            traced.domain);
 }
 
 // A range leaves out the time of the calls that open and close it.

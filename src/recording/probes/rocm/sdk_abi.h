@@ -18,6 +18,9 @@ constexpr uint32_t version_of(uint32_t major, uint32_t minor, uint32_t patch) {
 
 // Before this, a subscriber to HIP_STREAM makes a call on hipStreamPerThread or hipStreamLegacy throw.
 inline constexpr uint32_t kSafeStreamsVersion = version_of(1, 0, 1);
+// Before this, a list of operations may have room for only so many, and then a call of a later one throws.
+inline constexpr uint32_t kLongListsVersion = version_of(1, 3, 0);
+inline constexpr uint32_t kShortListOperations = 512;
 
 using Status = int;  // 0 is success
 

@@ -290,3 +290,9 @@ def test_a_runtime_without_the_sdk_does_not_abort(domains, messages):
 def test_the_per_thread_stream_does_not_abort(version, stream):
     assert play("per-thread", "rocpd", SDK_DOUBLE_VERSION=version) == []
     assert query("select name, stream from kernels") == [("own", f"GPU 0 stream {stream}")] * 2
+
+
+@pytest.mark.parametrize("version", ["10100", "10304"])
+def test_more_operations_than_a_list_has_room_for(version):
+    assert play(SDK_DOUBLE_VERSION=version, SDK_DOUBLE_LONG_HIP="1") == []
+    assert Report("out").calls(0) == expected(DEFAULT)
