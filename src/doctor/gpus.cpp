@@ -16,6 +16,7 @@
 #include "kernels/collect/amd_gpu.h"
 #include "recording/probes/cuda/cupti_abi.h"
 #include "recording/probes/cuda/find_cupti.h"
+#include "recording/probes/rocm/sdk_abi.h"
 #include "settings/settings.h"
 
 namespace strait::doctor {
@@ -180,8 +181,12 @@ Answer check_amd_counters() {
 
 Answer check_rocprofiler_sdk() {
   const Answer sdk = load_from_rocm("librocprofiler-sdk.so", "rocprofiler_set_api_table").answer;
-  const bool is_other = !sdk.version.empty() && sdk.version.substr(0, sdk.version.find('.')) != "1";
-  return is_other ? unusable(sdk, "Strait needs version 1") : sdk;
+  std::vector<std::string> parts = split(sdk.version, ".");
+  parts.resize(2);
+  const auto number = [&](size_t i) { return static_cast<uint32_t>(parse_integer(parts[i]).value_or(0)); };
+  const bool is_other =
+      !sdk.version.empty() && !rocm::sdk::is_supported(rocm::sdk::version_of(number(0), number(1), 0));
+  return is_other ? unusable(sdk, "Strait needs version 0.6 or 1.x") : sdk;
 }
 
 Answer check_rocprofv3() {

@@ -5,7 +5,8 @@
 //   hipLaunchKernel("_Z4stepPf", (dim3){4, 1, 1}, (dim3){64, 1, 1}, NULL, 0, stream);
 //
 // HIP_VISIBLE_DEVICES takes indices. Variables that start with SDK_DOUBLE_ shape the SDK:
-//   VERSION  10304 unless set. ROCSHMEM_API exists from that version on. 10000 has ROCm 7.0's shorter agents
+//   VERSION  10304 unless set. ROCSHMEM_API exists from that version on. 10000 has ROCm 7.0's shorter agents,
+//            and 600 has ROCm 6.4's layouts
 //   GPUS     4 unless set. Their unique ids and PCI addresses are those of rocm_smi.cpp
 //   FAIL     a function's name without "rocprofiler_", or a kind's name: that call or subscription fails
 //   DROP     the number of kernel records to lose

@@ -1,4 +1,4 @@
-// librocprofiler-sdk 1.x, for one tool with one context and one buffer. See rocm.h.
+// librocprofiler-sdk 0.6 or 1.x, for one tool with one context and one buffer. See rocm.h.
 // Records are written at the byte offsets of the real ones. -DLACKS_FLUSH and -DLACKS_REQUESTS leave
 // functions out.
 #define _GNU_SOURCE
@@ -21,6 +21,12 @@ typedef struct {
   void* payload;
 } CallbackRecord;
 typedef void (*Callback)(CallbackRecord, uint64_t*, void*);
+typedef struct {
+  uint64_t context, thread, internal, external;
+  uint32_t kind, operation, phase;
+  void* payload;
+} OldCallbackRecord;
+typedef void (*OldCallback)(OldCallbackRecord, uint64_t*, void*);
 typedef struct {
   uint32_t category, kind;
   void* payload;
@@ -68,7 +74,7 @@ static const char* const kCallbackKinds[][16] = {
     {"ROCSHMEM_API", "barrier_all_on_stream", "quiet_on_stream", "sync_all_on_stream",
      "alltoallmem_on_stream", "broadcastmem_on_stream", "getmem_on_stream", "putmem_on_stream",
      "putmem_signal_on_stream", "signal_wait_until_on_stream", "signal_add_on_stream"}};
-enum { kHipRuntime = 5 };
+enum { kHipRuntime = 5, kKindsOfOldSdk = 19 };
 enum { kCopy = 10, kKernel = 11, kScratch = 12, kAllocation = 16 };
 static const char* const kBufferKinds[] = {[kCopy] = "MEMORY_COPY",
                                            [kKernel] = "KERNEL_DISPATCH",
@@ -128,7 +134,7 @@ static int answer(const char* text, const char** name, uint64_t* length) {
 }
 
 static const char* callback_name(uint32_t kind, uint32_t column) {
-  const size_t kinds = COUNT(kCallbackKinds) - (version < 10304);
+  const size_t kinds = version < 10000 ? kKindsOfOldSdk : COUNT(kCallbackKinds) - (version < 10304);
   return kind - shift < kinds && column < COUNT(*kCallbackKinds) ? kCallbackKinds[kind - shift][column]
                                                                  : NULL;
 }
@@ -172,7 +178,7 @@ int rocprofiler_query_available_agents(int agent_version, int (*callback)(int, c
                                        size_t size, void* data) {
   MAY_FAIL;
   static char agents[kCpus + 64][312];
-  const size_t own_size = version == 10000 ? 304 : sizeof *agents;
+  const size_t own_size = version < 10000 ? 296 : version == 10000 ? 304 : sizeof *agents;
   if (agent_version != 1 || size > own_size) return kError;
   const void* pointers[COUNT(agents)];
   const int count = kCpus + (int)setting("SDK_DOUBLE_GPUS", 4);
@@ -191,6 +197,7 @@ int rocprofiler_query_available_agents(int agent_version, int (*callback)(int, c
     PUT(int32_t, agent, 284, node);
     PUT(int32_t, agent, 288, gpu < 0 ? node : gpu);
     PUT(uint64_t, agent, 296, gpu < 0 ? 0 : (0xabc0ULL + gpu) << 48 | 0xbeef);
+    memset(agent + own_size, 0xee, sizeof *agents - own_size);
     pointers[node] = agent;
   }
   return callback(agent_version, pointers, count, data);
@@ -247,7 +254,7 @@ int rocprofiler_configure_buffer_tracing_service(uint64_t context, uint32_t kind
 #ifndef LACKS_REQUESTS
 int rocprofiler_query_external_correlation_id_request_kind_name(uint32_t kind, const char** name,
                                                                 uint64_t* length) {
-  return answer(buffer_name(kind), name, length);
+  return answer(version >= 10000 ? buffer_name(kind) : NULL, name, length);
 }
 
 int rocprofiler_configure_external_correlation_id_request_service(uint64_t context, const uint32_t* kinds,
@@ -314,6 +321,11 @@ static void emit(uint32_t kind, uint32_t operation, char* record, uint64_t size)
   PUT(uint64_t, record, thread_at, gettid());
   PUT(uint64_t, record, thread_at + 8, start - early_ns);
   PUT(uint64_t, record, thread_at + 16, start + 2000 - early_ns);
+  if (version < 10000 && thread_at != 32) {
+    size -= 8;
+    PUT(uint64_t, record, 0, size);
+    memmove(record + 32, record + 40, size - 32);
+  }
 
   pthread_mutex_lock(&buffer.mutex);
   while (buffer.count == COUNT(buffer.headers)) flush_locked();
@@ -339,6 +351,12 @@ static int announce(const Call* call, uint32_t phase) {
   const int is_of_stream = strcmp(call->kind, "HIP_STREAM") == 0;
   if (version == 10000 && is_of_stream && ((hipStream_t*)call->payload)[2] == hipStreamPerThread) abort();
   uint64_t user = 0;
+  if (version < 10000) {
+    const OldCallbackRecord old = {kContext, gettid(), call->correlation, 0, kind + shift,
+                                   number,   phase,    call->payload};
+    ((OldCallback)(void (*)(void))services[kind].callback)(old, &user, services[kind].data);
+    return 1;
+  }
   const CallbackRecord record = {kContext, gettid(), call->correlation, 0, call->outer, kind + shift,
                                  number,   phase,    call->payload};
   services[kind].callback(record, &user, services[kind].data);
@@ -440,7 +458,8 @@ static void configure(void) {
   static uint64_t client[3] = {sizeof client};
   Tool* (*ask)(uint32_t, const char*, uint32_t, void*) = dlsym(RTLD_DEFAULT, "rocprofiler_configure");
   configuring = 1;
-  tool = ask(version, text, 0, client);
+  tool = ask(version, text, 0, version < 10000 ? client + 1 : client);
+  if (client[0] != sizeof client || client[2] != 0) abort();
   if (tool != NULL) {
     atexit(finalize);
     pthread_atfork(lock_buffer, unlock_buffer, restart_in_child);

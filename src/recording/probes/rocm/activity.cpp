@@ -115,11 +115,28 @@ void record_one(const sdk::Allocation& allocation) {
   record_memory(event_type::kAllocation, kNames, allocation, allocation.address);
 }
 
-// Fields that a shorter record lacks read as 0. False when it has no times of this run.
+// Fields that a shorter record lacks read as 0.
+template <class Record>
+Record read_record(const void* payload) {
+  Record whole{};
+  const size_t size = *static_cast<const uint64_t*>(payload);
+  std::memcpy(&whole, payload, std::min(sizeof whole, size));
+  if constexpr (requires { whole.correlation; }) {
+    constexpr size_t kAncestor = offsetof(Record, correlation.ancestor);
+    constexpr size_t kRest = kAncestor + sizeof whole.correlation.ancestor;
+    if (sdk_version < sdk::kVersion1 && size > kAncestor) {
+      std::memcpy(reinterpret_cast<std::byte*>(&whole) + kRest,
+                  static_cast<const std::byte*>(payload) + kAncestor,
+                  std::min(sizeof whole - kRest, size - kAncestor));
+    }
+  }
+  return whole;
+}
+
+// False when it has no times of this run.
 template <class Record>
 bool take(const void* payload) {
-  Record whole{};
-  std::memcpy(&whole, payload, std::min<size_t>(sizeof whole, *static_cast<const uint64_t*>(payload)));
+  const auto whole = read_record<Record>(payload);
   const auto [start_ns, end_ns] = [&] {
     if constexpr (requires { whole.work; }) {
       return std::array{whole.work.start_ns, whole.work.end_ns};

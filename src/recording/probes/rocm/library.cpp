@@ -16,6 +16,21 @@ namespace {
 constexpr const char* kTopic = "rocprofiler-sdk";
 constexpr uint32_t kMostKinds = 128;
 
+struct Subscriber {
+  sdk::OnCallback* callback;
+  void* data;
+};
+
+std::array<Subscriber, kMostKinds> subscribers;  // by kind
+
+void on_callback_of_v0(sdk::v0::Callback call, uint64_t* user, void* data) {
+  const Subscriber& subscriber = *static_cast<const Subscriber*>(data);
+  const sdk::Correlation correlation{call.internal_correlation, call.external_correlation, 0};
+  subscriber.callback(
+      {call.context, call.thread, correlation, call.kind, call.operation, call.phase, call.payload}, user,
+      subscriber.data);
+}
+
 }  // namespace
 
 bool bind_sdk(const void* address) {
@@ -77,9 +92,16 @@ std::string_view operation_name(uint32_t kind, uint32_t operation) {
 bool subscribe(const char* kind, std::span<const uint32_t> operations, sdk::OnCallback* callback, void* data,
                const char* lost) {
   const std::optional<uint32_t> number = require_kind(api.query_callback_tracing_kind_name, kind, lost);
-  return number && succeeded(api.configure_callback_tracing_service(context, *number, operations.data(),
-                                                                    operations.size(), callback, data),
-                             "configure_callback_tracing_service", lost);
+  if (!number) return false;
+  void* on_callback = reinterpret_cast<void*>(callback);
+  if (sdk_version < sdk::kVersion1) {
+    subscribers[*number] = {callback, data};
+    on_callback = reinterpret_cast<void*>(&on_callback_of_v0);
+    data = &subscribers[*number];
+  }
+  return succeeded(api.configure_callback_tracing_service(context, *number, operations.data(),
+                                                          operations.size(), on_callback, data),
+                   "configure_callback_tracing_service", lost);
 }
 
 }  // namespace strait::rocm

@@ -61,6 +61,11 @@ int on_request(uint64_t /*thread*/, uint64_t /*context*/, uint32_t /*kind*/, uin
   return 0;
 }
 
+std::optional<uint32_t> request_kind(const char* name, uint32_t number_in_v0) {
+  if (sdk_version < sdk::kVersion1) return number_in_v0;
+  return find_kind(api.query_external_correlation_id_request_kind_name, name);
+}
+
 }  // namespace
 
 uint64_t short_correlation(uint64_t internal) { return lowest(kCorrelationBits, internal); }
@@ -78,8 +83,8 @@ void end_launch(uint64_t correlation) {
 
 void track_origins() {
   constexpr const char* kLost = "the streams of kernels and copies";
-  const auto kernels = find_kind(api.query_external_correlation_id_request_kind_name, "KERNEL_DISPATCH");
-  const auto copies = find_kind(api.query_external_correlation_id_request_kind_name, "MEMORY_COPY");
+  const auto kernels = request_kind("KERNEL_DISPATCH", sdk::v0::kKernelRequest);
+  const auto copies = request_kind("MEMORY_COPY", sdk::v0::kCopyRequest);
   if (!kernels || !copies || api.configure_external_correlation_id_request_service == nullptr) return;
   const std::array kinds{*kernels, *copies};
   const sdk::Status status = api.configure_external_correlation_id_request_service(

@@ -1,4 +1,5 @@
-// What Strait uses of rocprofiler-sdk 1.x. Its ids are structs of one word, which are passed as that word.
+// What Strait uses of rocprofiler-sdk 0.6 and 1.x. Its ids are structs of one word, which are passed as that
+// word.
 #pragma once
 
 #include <array>
@@ -8,14 +9,17 @@
 
 namespace strait::rocm::sdk {
 
-// 0.x has shorter correlation ids, and so other offsets in every record. A callback's record has no size to
-// check, so a later major version is refused too.
-inline constexpr uint32_t kMajorVersion = 1;
-
 constexpr uint32_t version_of(uint32_t major, uint32_t minor, uint32_t patch) {
   return major * 10000 + minor * 100 + patch;
 }
 
+// A callback's record has no size to check, so versions whose layouts are unknown are refused.
+constexpr bool is_supported(uint32_t version) {
+  return version >= version_of(0, 6, 0) && version < version_of(2, 0, 0);
+}
+
+// The layouts here are this version's. Those of namespace v0 differ before it.
+inline constexpr uint32_t kVersion1 = version_of(1, 0, 0);
 // Before this, a subscriber to HIP_STREAM makes a call on hipStreamPerThread or hipStreamLegacy throw.
 inline constexpr uint32_t kSafeStreamsVersion = version_of(1, 0, 1);
 // Before this, a list of operations may have room for only so many, and then a call of a later one throws.
@@ -190,6 +194,32 @@ using OnRequest = int(uint64_t thread, uint64_t context, uint32_t kind, uint32_t
 using OnAgents = Status(int version, const Agent** agents, size_t count, void* data);
 using KindName = Status(uint32_t kind, const char** name, uint64_t* length);
 
+// 0.6 has no size in a client's id, and no ancestor in a correlation.
+namespace v0 {
+
+struct ClientId {
+  const char* name;
+  uint32_t handle;
+};
+
+struct Callback {
+  uint64_t context;
+  uint64_t thread;
+  uint64_t internal_correlation;
+  uint64_t external_correlation;
+  uint32_t kind;
+  uint32_t operation;
+  Phase phase;
+  const std::byte* payload;
+};
+using OnCallback = void(Callback call, uint64_t* user, void* data);
+
+// It cannot name the kinds of request.
+inline constexpr uint32_t kCopyRequest = 10;
+inline constexpr uint32_t kKernelRequest = 11;
+
+}  // namespace v0
+
 // Each is exported as rocprofiler_<name>.
 struct Functions {
   Status (*create_context)(uint64_t* context);
@@ -200,7 +230,7 @@ struct Functions {
   Status (*configure_buffer_tracing_service)(uint64_t context, uint32_t kind, const uint32_t* operations,
                                              size_t count, uint64_t buffer);
   Status (*configure_callback_tracing_service)(uint64_t context, uint32_t kind, const uint32_t* operations,
-                                               size_t count, OnCallback*, void* data);
+                                               size_t count, void* on_callback, void* data);
   KindName* query_buffer_tracing_kind_name;
   KindName* query_callback_tracing_kind_name;
   Status (*query_callback_tracing_kind_operation_name)(uint32_t kind, uint32_t operation, const char** name,

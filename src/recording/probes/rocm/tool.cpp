@@ -73,7 +73,7 @@ bool load_sdk(const void* registering_library) {
   const char* slash = dladdr(registering_library, &info) != 0 ? std::strrchr(info.dli_fname, '/') : nullptr;
   const int folder_length = slash != nullptr ? static_cast<int>(slash + 1 - info.dli_fname) : 0;
   for (const int length : {folder_length, 0}) {
-    for (const char* version : {"", ".1"}) {
+    for (const char* version : {"", ".1", ".0"}) {
       std::array<char, PATH_MAX + 32> path{};
       std::snprintf(path.data(), path.size(), "%.*s%s%s", length, slash != nullptr ? info.dli_fname : "",
                     kSdkName, version);
@@ -102,20 +102,24 @@ bool has_sdk(const void* registering_library) {
 extern "C" [[gnu::visibility("default")]] const sdk::Tool* rocprofiler_configure(uint32_t version,
                                                                                  const char* /*version_text*/,
                                                                                  uint32_t /*priority*/,
-                                                                                 sdk::ClientId* client) {
+                                                                                 void* client) {
   static constexpr sdk::Tool kTool{sizeof(sdk::Tool), initialize, finalize, nullptr};
   const record::Undisturbed undisturbed;
   if (!wants_sdk() || !record::open_process_log()) return nullptr;
-  if (version / 10000 != sdk::kMajorVersion) {
+  if (!sdk::is_supported(version)) {
     record::give_notice(
         "rocprofiler-sdk",
-        "rocprofiler-sdk is version %u.%u.%u, and Strait needs %u.x (from ROCm 7.0 on), so %s.",
-        version / 10000, version / 100 % 100, version % 100, sdk::kMajorVersion, kNothingRecorded);
+        "rocprofiler-sdk is version %u.%u.%u, and Strait needs 0.6 or 1.x (from ROCm 6.4 on), so %s.",
+        version / 10000, version / 100 % 100, version % 100, kNothingRecorded);
     return nullptr;
   }
   if (!bind_sdk(__builtin_return_address(0))) return nullptr;
   sdk_version = version;
-  client->name = "strait";
+  if (version < sdk::kVersion1) {
+    static_cast<sdk::v0::ClientId*>(client)->name = "strait";
+  } else {
+    static_cast<sdk::ClientId*>(client)->name = "strait";
+  }
   return &kTool;
 }
 

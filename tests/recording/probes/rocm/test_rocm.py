@@ -246,8 +246,8 @@ def test_a_child_records_its_own_work_and_none_of_its_parents():
 @pytest.mark.parametrize(
     "env, message, domains",
     [
-        ({"SDK_DOUBLE_VERSION": "600"}, "is version 0.6.0, and Strait needs 1.x", []),
-        ({"SDK_DOUBLE_VERSION": "20000"}, "is version 2.0.0, and Strait needs 1.x", []),
+        ({"SDK_DOUBLE_VERSION": "500"}, "is version 0.5.0, and Strait needs 0.6 or 1.x", []),
+        ({"SDK_DOUBLE_VERSION": "20000"}, "is version 2.0.0, and Strait needs 0.6 or 1.x", []),
         ({"SDK_DOUBLE_FAIL": "create_context"}, "rocprofiler_create_context failed", []),
         ({"SDK_DOUBLE_FAIL": "start_context"}, "rocprofiler_start_context failed", []),
         ({"SDK_DOUBLE_FAIL": "create_buffer"}, "rocprofiler_create_buffer failed", DEFAULT[:2]),
@@ -296,3 +296,18 @@ def test_the_per_thread_stream_does_not_abort(version, stream):
 def test_more_operations_than_a_list_has_room_for(version):
     assert play(SDK_DOUBLE_VERSION=version, SDK_DOUBLE_LONG_HIP="1") == []
     assert Report("out").calls(0) == expected(DEFAULT)
+
+
+def test_rocm_6_4_has_all_but_streams_and_rocjpeg():
+    domains = [domain for domain in DOMAINS if domain != "rocjpeg_api"]
+    assert play(formats="rocpd", SDK_DOUBLE_VERSION="600", STRAIT_ROCM_DOMAINS=",".join(domains)) == []
+    report = Report("out")
+    assert (report.calls(0), report["dropped"]) == (expected(domains), 0)
+    assert [gpu["uuid"] for gpu in report["gpus"] if gpu["gpu"] == 0] == [""]
+    assert query(
+        "select stream, r.name, count(*) from kernels join regions r using (stack_id) group by 1, 2"
+    ) == [
+        ("GPU 0 stream 40", "hipGraphLaunch", 4),
+        ("GPU 0 stream 40", "hipLaunchKernel", 3),
+        ("GPU 1 stream 41", "hipLaunchKernel", 2),
+    ]
