@@ -448,6 +448,8 @@ static void restart_in_child(void) {
   unlock_buffer();
 }
 
+static pthread_once_t configured = PTHREAD_ONCE_INIT;
+
 static void configure(void) {
   version = (uint32_t)setting("SDK_DOUBLE_VERSION", 10304);
   shift = (uint32_t)setting("SDK_DOUBLE_SHIFT", 0);
@@ -468,11 +470,29 @@ static void configure(void) {
   configuring = 0;
 }
 
+int rocprofiler_get_version(uint32_t* major, uint32_t* minor, uint32_t* patch) {
+  const uint32_t number = (uint32_t)setting("SDK_DOUBLE_VERSION", 10304);
+  *major = number / 10000;
+  *minor = number / 100 % 100;
+  *patch = number % 100;
+  return 0;
+}
+
+// The second tool is told nothing but the names of the runtimes that register after it has joined.
+static void (*second_tool)(const char* runtime);
+
+int rocprofiler_force_configure(void (*joining)(const char* runtime)) {
+  if (version != 0 && version < 10302) return kLocked;
+  setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
+  second_tool = joining;
+  return pthread_once(&configured, configure);
+}
+
 int rocprofiler_set_api_table(const char* name, uint64_t library_version, uint64_t instance, void** tables,
                               uint64_t count) {
-  (void)name, (void)library_version, (void)instance, (void)count;
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, configure);
+  (void)library_version, (void)instance, (void)count;
+  pthread_once(&configured, configure);
+  if (second_tool != NULL) second_tool(name);
   *(Tracer*)tables[0] = (Tracer){enter, leave, dispatch, copy, allocate};
   return 0;
 }

@@ -73,6 +73,8 @@ STRAIT_SAME_AFTER_CORRELATION(Allocation, start_ns, rocprofiler_buffer_tracing_m
 STRAIT_SAME_AFTER_CORRELATION(Allocation, bytes, rocprofiler_buffer_tracing_memory_allocation_record_t,
                               allocation_size);
 
+STRAIT_EQUAL(kError, ROCPROFILER_STATUS_ERROR);
+STRAIT_EQUAL(kLocked, ROCPROFILER_STATUS_ERROR_CONFIGURATION_LOCKED);
 STRAIT_EQUAL(kAgentVersion, ROCPROFILER_AGENT_INFO_VERSION_0);
 STRAIT_EQUAL(kGpuAgent, ROCPROFILER_AGENT_TYPE_GPU);
 STRAIT_EQUAL(Phase::kExit, ROCPROFILER_CALLBACK_PHASE_EXIT);

@@ -25,8 +25,14 @@ inline constexpr uint32_t kSafeStreamsVersion = version_of(1, 0, 1);
 // Before this, a list of operations may have room for only so many, and then a call of a later one throws.
 inline constexpr uint32_t kLongListsVersion = version_of(1, 3, 0);
 inline constexpr uint32_t kShortListOperations = 512;
+// From this on, a tool that starts the SDK late gets the runtimes that registered before.
+inline constexpr uint32_t kLateStartVersion = version_of(1, 1, 0);
+// From this on, a tool can join an SDK that has started.
+inline constexpr uint32_t kOpenVersion = version_of(1, 3, 2);
 
 using Status = int;  // 0 is success
+inline constexpr Status kError = 1;
+inline constexpr Status kLocked = 16;
 
 struct ClientId {
   size_t size;

@@ -311,3 +311,22 @@ def test_rocm_6_4_has_all_but_streams_and_rocjpeg():
         ("GPU 0 stream 40", "hipLaunchKernel", 3),
         ("GPU 1 stream 41", "hipLaunchKernel", 2),
     ]
+
+
+@pytest.mark.parametrize(
+    "version, steps, traces, printed",
+    [
+        ("10000", "hip_compiler force hip", True, "joined saw-hip"),
+        ("10100", "hip_compiler force hip", True, "saw-hip_compiler joined saw-hip"),
+        ("10100", "hip_compiler hip force", False, "saw-hip_compiler saw-hip joined"),
+        ("10100", "hip_compiler hip force", True, "refused"),
+        ("10302", "hip_compiler hip force", True, "joined"),
+    ],
+)
+def test_the_programs_own_profiler_joins_or_the_user_is_told(version, steps, traces, printed):
+    program = build_program(SOURCE.with_name("own_profiler.c"), rocm.register(), rocm.sdk())
+    env = NO_SAMPLES | {"SDK_DOUBLE_VERSION": version, "STRAIT_USE_ROCM": str(traces)}
+    result = record("out", program, *steps.split(), env=env)
+    assert result.stdout.split() == printed.split()
+    assert ("own profiler cannot start" in result.stderr) == (printed == "refused")
+    assert Report("out").calls(0) == (counts(work=1) if traces else {})
