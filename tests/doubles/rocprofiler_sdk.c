@@ -56,7 +56,7 @@ static const char* const kCallbackKinds[][16] = {
     {"HIP_COMPILER_API", "__hipPopCallConfiguration", "__hipPushCallConfiguration", "__hipRegisterFatBinary"},
     {"MARKER_CORE_API", "roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA",
      "roctxRangeStop", "roctxGetThreadId"},
-    {"MARKER_CONTROL_API"},
+    {"MARKER_CONTROL_API", "roctxProfilerPause", "roctxProfilerResume"},
     {"MARKER_NAME_API"},
     {"CODE_OBJECT", "CODE_OBJECT_NONE", "CODE_OBJECT_LOAD", "CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER"},
     {"SCRATCH_MEMORY"},

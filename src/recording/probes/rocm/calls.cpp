@@ -10,6 +10,7 @@
 #include "recording/probes/rocm/library.h"
 #include "recording/probes/rocm/origins.h"
 #include "recording/record/definitions.h"
+#include "recording/record/pause.h"
 #include "recording/record/system.h"
 
 namespace strait::rocm {
@@ -128,6 +129,11 @@ void on_marker(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
   }
 }
 
+void on_control(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
+  if (call.phase == sdk::Phase::kEnter && call.operation <= sdk::kResume)
+    record::set_paused(call.operation == sdk::kPause);
+}
+
 void forget_parent() {
   for (auto& api_functions : functions) {
     for (Function& function : api_functions) function.name.forget();
@@ -145,6 +151,7 @@ void trace_calls() {
     }
   }
   if (domains.has("marker_api")) subscribe("MARKER_CORE_API", {}, on_marker, nullptr, "marker_api");
+  subscribe("MARKER_CONTROL_API", {}, on_control, nullptr, "the program's pauses");
 }
 
 }  // namespace strait::rocm

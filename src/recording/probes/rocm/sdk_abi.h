@@ -115,6 +115,7 @@ inline constexpr size_t kHipResultBytes = 24;
 inline constexpr size_t kMarkerResultBytes = 8;
 
 enum MarkerOperation : uint32_t { kMark, kPushRange, kPopRange, kStartRange, kStopRange };
+enum ControlOperation : uint32_t { kPause, kResume };
 inline constexpr uint32_t kSetStream = 3;
 inline constexpr uint32_t kRegisterKernel = 2;
 inline constexpr size_t kKernelNameOffset = 24;

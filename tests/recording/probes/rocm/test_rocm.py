@@ -330,3 +330,8 @@ def test_the_programs_own_profiler_joins_or_the_user_is_told(version, steps, tra
     assert result.stdout.split() == printed.split()
     assert ("own profiler cannot start" in result.stderr) == (printed == "refused")
     assert Report("out").calls(0) == (counts(work=1) if traces else {})
+
+
+def test_roctx_pauses_and_resumes_recording():
+    play("pause")
+    assert Report("out").calls(0) == counts(hipLaunchKernel=4, before=1, after=3)

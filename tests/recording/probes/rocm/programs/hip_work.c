@@ -66,6 +66,14 @@ static void forks(void) {
   launch("parent", 3, NULL);
 }
 
+static void pause_between(void) {
+  launch("before", 1, NULL);
+  call_traced_function("MARKER_CONTROL_API", "roctxProfilerPause");
+  launch("paused", 2, NULL);
+  call_traced_function("MARKER_CONTROL_API", "roctxProfilerResume");
+  launch("after", 3, NULL);
+}
+
 int main(int argc, char** argv) {
   const char* scene = argc > 1 ? argv[1] : "";
 #ifdef USE_MPI
@@ -82,6 +90,7 @@ int main(int argc, char** argv) {
   if (strcmp(scene, "everything") == 0) everything();
   if (strcmp(scene, "forks") == 0) forks();
   if (strcmp(scene, "per-thread") == 0) launch("own", 2, hipStreamPerThread);
+  if (strcmp(scene, "pause") == 0) pause_between();
   if (strcmp(scene, "many") == 0) launch("small", 50000, NULL);
   if (strcmp(scene, "hang") == 0) {
     launch("before", 7, NULL);
