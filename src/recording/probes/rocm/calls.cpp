@@ -8,6 +8,7 @@
 #include "recording/probes/rocm/activity.h"
 #include "recording/probes/rocm/event_types.h"
 #include "recording/probes/rocm/library.h"
+#include "recording/probes/rocm/old_roctx.h"
 #include "recording/probes/rocm/origins.h"
 #include "recording/record/definitions.h"
 #include "recording/record/pause.h"
@@ -114,6 +115,7 @@ void trace_api(size_t index) {
 // A range leaves out the time of the calls that open and close it.
 void on_marker(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
   constexpr auto kAmd = gpu::Vendor::kAmd;
+  if (is_in_old_roctx()) return;
   const auto text = [&] {
     const char* argument = call.first_argument<const char*>();
     return argument != nullptr ? argument : "";

@@ -335,3 +335,10 @@ def test_the_programs_own_profiler_joins_or_the_user_is_told(version, steps, tra
 def test_roctx_pauses_and_resumes_recording():
     play("pause")
     assert Report("out").calls(0) == counts(hipLaunchKernel=4, before=1, after=3)
+
+
+@pytest.mark.parametrize("flags", [[], ["-DFORWARDS"]], ids=["alone", "forwards"])
+def test_ranges_of_the_old_roctx_count_once(flags):
+    old = build_library(DOUBLES / "old_roctx.c", "libroctx64.so.4", *flags)
+    assert play(program=build_program(SOURCE, old, rocm.hip_runtime())) == []
+    assert Report("out").calls(0) == expected(DEFAULT)
