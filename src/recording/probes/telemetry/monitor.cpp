@@ -3,7 +3,7 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "recording/probes/telemetry/errand.h"
+#include "recording/probes/telemetry/background_task.h"
 #include "recording/probes/telemetry/exceptions.h"
 
 namespace strait::telemetry {
@@ -12,7 +12,7 @@ namespace {
 using gpu::Vendor;
 
 struct State {
-  Errand opening;
+  BackgroundTask opening;
   bool is_open = false;
   Failure failure{};
   gpu::Inventory gpus{};

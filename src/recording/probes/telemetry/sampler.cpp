@@ -6,7 +6,7 @@
 
 #include "recording/probes/gpu/devices.h"
 #include "recording/probes/gpu/event_types.h"
-#include "recording/probes/telemetry/errand.h"
+#include "recording/probes/telemetry/background_task.h"
 #include "recording/probes/telemetry/exceptions.h"
 #include "recording/probes/telemetry/monitor.h"
 #include "recording/record/clock.h"
@@ -58,7 +58,7 @@ struct Source {
 struct Sampler {
   std::array<std::atomic<Use>, gpu::kMostGpus> uses{};
   std::array<Source, gpu::kMostGpus> sources;
-  Errand starting;
+  BackgroundTask starting;
   std::atomic<bool> has_ended = false;
 };
 

@@ -1,4 +1,4 @@
-#include "recording/probes/telemetry/errand.h"
+#include "recording/probes/telemetry/background_task.h"
 
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,7 +20,7 @@ std::atomic<int64_t> exit_deadline_ns = kNever;
 
 int64_t now_ns() { return record::read_clock_ns(CLOCK_MONOTONIC); }
 
-// The exit's second starts when an errand first needs it.
+// The exit's second starts when a task first needs it.
 bool is_too_late() {
   if (exiting && exit_deadline_ns == kNever) exit_deadline_ns = now_ns() + kExitWaitNs;
   return now_ns() >= exit_deadline_ns;
@@ -33,48 +33,48 @@ void wait_until(Condition is_over) {
   while (!is_over() && !is_too_late()) nanosleep(&kPause, nullptr);
 }
 
-void finish_errands() {
+void finish_tasks() {
   exiting = true;
   wait_until([] { return running == 0; });
 }
 
-// A library that an errand starts registers its destructors later than any exit handler of ours, and so would
+// A library that a task starts registers its destructors later than any exit handler of ours, and so would
 // be destroyed while it starts. Only the destructors of the exiting thread's variables run before those.
 [[gnu::constructor]] void watch_exit_and_forks() {
   // Where a script has replaced LD_PRELOAD, the driver opens this library, on a thread that may end early.
-  if (syscall(SYS_gettid) == getpid()) record::at_thread_exit([](void* /*unused*/) { finish_errands(); });
+  if (syscall(SYS_gettid) == getpid()) record::at_thread_exit([](void* /*unused*/) { finish_tasks(); });
   pthread_atfork(nullptr, nullptr, [] { running = 0; });
 }
 
 }  // namespace
 
-void* Errand::run(void* errand) {
-  auto& self = *static_cast<Errand*>(errand);
+void* BackgroundTask::run(void* task) {
+  auto& self = *static_cast<BackgroundTask*>(task);
   self.task_();
   self.finished_ = true;
   --running;
   return nullptr;
 }
 
-void Errand::start(void (*task)()) {
+void BackgroundTask::start(void (*task)()) {
   int64_t unstarted = 0;
   if (started_ns_ != 0 || is_too_late() || !started_ns_.compare_exchange_strong(unstarted, now_ns())) return;
   const record::Undisturbed undisturbed;
   task_ = task;
   ++running;
   // For an exit from another thread than the first, or one that has begun.
-  std::atexit(finish_errands);
+  std::atexit(finish_tasks);
   if (record::start_thread(run, this) != 0) run(this);
 }
 
-bool Errand::wait(int64_t most_ns) const {
+bool BackgroundTask::wait(int64_t most_ns) const {
   if (!finished_ && started_ns_ != 0) {
     wait_until([&] { return finished_ || now_ns() - started_ns_ >= most_ns; });
   }
   return finished_;
 }
 
-void Errand::forget() {
+void BackgroundTask::forget() {
   started_ns_ = 0;
   finished_ = false;
 }

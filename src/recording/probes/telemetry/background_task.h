@@ -5,9 +5,9 @@
 
 namespace strait::telemetry {
 
-// Something slow, done once on a thread of its own. An exit gives the errands one second in all to finish,
+// Something slow, done once on a thread of its own. An exit gives the tasks one second in all to finish,
 // before it destroys any library's variables.
-class Errand {
+class BackgroundTask {
  public:
   // Only the first call does anything.
   void start(void (*task)());
@@ -17,7 +17,7 @@ class Errand {
   void forget();
 
  private:
-  static void* run(void* errand);
+  static void* run(void* task);
 
   void (*task_)() = nullptr;
   std::atomic<int64_t> started_ns_ = 0;
