@@ -17,6 +17,7 @@
 #include "recording/probes/cuda/cupti_abi.h"
 #include "recording/probes/cuda/find_cupti.h"
 #include "recording/probes/rocm/sdk_abi.h"
+#include "recording/probes/telemetry/amd_smi_abi.h"
 #include "settings/settings.h"
 
 namespace strait::doctor {
@@ -85,10 +86,14 @@ bool is_administrator() {
   return (effective >> kSysAdmin & 1U) != 0 && join(split(users, " \n"), " ") == "0 0 4294967295";
 }
 
-Loaded load_from_rocm(const std::string& name, const char* symbol) {
+std::vector<std::string> rocm_folders() {
   std::vector<std::string> folders = rocm_paths("lib");
   folders.insert(folders.begin(), "");
-  return load_library(join(rocm_library_names(name), " "), folders, symbol);
+  return folders;
+}
+
+Loaded load_from_rocm(const std::string& name, const char* symbol) {
+  return load_library(join(rocm_library_names(name), " "), rocm_folders(), symbol);
 }
 
 Answer check_nvidia_gpu() {
@@ -197,7 +202,16 @@ Answer check_rocprofv3() {
   return {.state = path.empty() ? State::kMissing : State::kFound, .path = path};
 }
 
-Answer check_rocm_smi() { return load_from_rocm("librocm_smi64.so", "rsmi_init").answer; }
+Answer check_amd_smi() {
+  std::string names = "libamd_smi.so";
+  for (int soname = telemetry::amd_smi::kNewestSoname; soname >= telemetry::amd_smi::kOldestSoname;
+       --soname) {
+    names += fmt::format(" libamd_smi.so.{}", soname);
+  }
+  const Loaded smi = load_library(names, rocm_folders(), "amdsmi_get_gpu_metrics_info");
+  return smi.handle != nullptr ? smi.answer
+                               : load_from_rocm("librocm_smi64.so", "rsmi_num_monitor_devices").answer;
+}
 
 Answer check_nvrtc() {
   try {
@@ -248,7 +262,7 @@ std::vector<Check> gpu_checks() {
        "Install it from ROCm 7.0 or later, and set ROCM_PATH."},
       {"rocprofv3", "rocprofv3", check_rocprofv3,
        "Install ROCm's rocprofiler-sdk, and put it on PATH or set ROCM_PATH."},
-      {"rocm_smi", "ROCm SMI", check_rocm_smi, "Install ROCm's rocm-smi-lib, and set ROCM_PATH."},
+      {"rocm_smi", "AMD SMI", check_amd_smi, "Install ROCm's amd-smi-lib, and set ROCM_PATH."},
       {"nvrtc", "NVRTC", check_nvrtc, "Set CUDA_HOME to a CUDA toolkit."},
       {"hiprtc", "hipRTC", check_hiprtc, "Set ROCM_PATH to an installation of HIP."},
       {"clang", "clang and lld", check_clang, "Install both (Debian: clang-22 lld-22), or set ROCM_PATH."},

@@ -83,7 +83,7 @@ constexpr auto kRows = std::to_array<Row>({
    "Ask CUPTI for its records five times a second. When it is off, a kill loses those that CUPTI still holds."},
   {kUseCcl, "USE_RCCLP", T::kBool, "true", "gpu", "Trace RCCL and NCCL.", "", '\0', "", "false"},
   {kUseDeviceTelemetry, "USE_AMD_SMI", T::kBool, "true", "gpu",
-   "Sample the GPUs that the program uses, through ROCm SMI or NVML."},
+   "Sample the GPUs that the program uses, through AMD SMI, ROCm SMI or NVML."},
   {kDeviceMetrics, "AMD_SMI_METRICS", T::kList, "busy,temp,power,mem_usage,clock,throttle", "gpu",
    "What to sample of each GPU: all, none, or any of busy, temp, power, mem_usage, clock, throttle."},
   {kSamplingFrequency, "PROCESS_SAMPLING_FREQ", T::kHertz, "10", "gpu",

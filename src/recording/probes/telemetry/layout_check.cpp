@@ -1,6 +1,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "recording/probes/telemetry/amd_smi_abi.h"
 #include "recording/probes/telemetry/nvml_abi.h"
 #include "recording/probes/telemetry/smi_abi.h"
 
@@ -10,6 +11,9 @@
 #if __has_include(<rocm_smi/rocm_smi.h>)
 #include <rocm_smi/rocm_smi.h>
 #define STRAIT_HAS_SMI_HEADER
+#endif
+#if __has_include(<amd_smi/amdsmi.h>)
+#include <amd_smi/amdsmi.h>
 #endif
 
 // Only the types of the deprecated functions are used here.
@@ -79,6 +83,35 @@ static_assert(equal(smi::Status::kSuccess, RSMI_STATUS_SUCCESS));
 static_assert(equal(smi::Status::kNotSupported, RSMI_STATUS_NOT_SUPPORTED));
 static_assert(equal(smi::Status::kNoPermission, RSMI_STATUS_PERMISSION));
 static_assert(equal(smi::Status::kNotImplemented, RSMI_STATUS_NOT_YET_IMPLEMENTED));
+#endif
+
+// It came with ROCm 6.3.
+#ifdef AMDSMI_MAX_NUM_XCP
+STRAIT_AMD_SMI_NEEDED(STRAIT_CHECK)
+STRAIT_AMD_SMI_OPTIONAL(STRAIT_CHECK)
+#define STRAIT_SAME(ours, theirs) \
+  static_assert(offsetof(amd_smi::Metrics, ours) == offsetof(amdsmi_gpu_metrics_t, theirs))
+STRAIT_SAME(edge_degrees, temperature_edge);
+STRAIT_SAME(hotspot_degrees, temperature_hotspot);
+STRAIT_SAME(busy_percent, average_gfx_activity);
+STRAIT_SAME(average_watts, average_socket_power);
+STRAIT_SAME(megahertz, current_gfxclk);
+STRAIT_SAME(pcie_lanes, pcie_link_width);
+STRAIT_SAME(pcie_tenths_of_gigatransfers, pcie_link_speed);
+STRAIT_SAME(current_watts, current_socket_power);
+STRAIT_SAME(xgmi_read_kib, xgmi_read_data_acc);
+STRAIT_SAME(xgmi_written_kib, xgmi_write_data_acc);
+STRAIT_SAME(first_die_megahertz, current_gfxclks);
+STRAIT_SAME(cycles, accumulation_counter);
+STRAIT_SAME(power_limit_cycles, ppt_residency_acc);
+STRAIT_SAME(thermal_limit_cycles, socket_thm_residency_acc);
+static_assert(sizeof(amd_smi::WithRoom<amd_smi::Metrics>) >= sizeof(amdsmi_gpu_metrics_t));
+static_assert(offsetof(amdsmi_asic_info_t, market_name) == 0);
+static_assert(equal(amd_smi::kOnlyGpus, AMDSMI_INIT_AMD_GPUS));
+static_assert(equal(amd_smi::kVideoMemory, AMDSMI_MEM_TYPE_VRAM));
+static_assert(equal(amd_smi::Status::kNotSupported, AMDSMI_STATUS_NOT_SUPPORTED));
+static_assert(equal(amd_smi::Status::kNotImplemented, AMDSMI_STATUS_NOT_YET_IMPLEMENTED));
+static_assert(equal(amd_smi::Status::kNoPermission, AMDSMI_STATUS_NO_PERM));
 #endif
 
 }  // namespace

@@ -19,16 +19,23 @@ struct State {
 };
 
 constinit std::array<State, 2> states;  // by Vendor
+constinit std::array<std::atomic<const Monitor*>, 2> monitors{&kNvml, &kAmdSmi};
 
 template <Vendor kVendor>
 void open() {
   State& state = states[static_cast<size_t>(kVendor)];
-  if (!run_catching([&] { state.is_open = monitor_of(kVendor).open(state.gpus, state.failure); })) {
-    fail(state.failure, "threw an exception as it started");
-  }
+  const bool returned = run_catching([&] {
+    const Library library = (kVendor == Vendor::kAmd ? find_amd_library : find_nvidia_library)(state.failure);
+    monitors[static_cast<size_t>(kVendor)] = library.monitor;
+    state.is_open =
+        library.address != nullptr && library.monitor->open(library.address, state.gpus, state.failure);
+  });
+  if (!returned) fail(state.failure, "threw an exception as it started");
 }
 
 }  // namespace
+
+const Monitor& monitor_of(Vendor vendor) { return *monitors[static_cast<size_t>(vendor)].load(); }
 
 const gpu::Inventory* await_monitor(Vendor vendor, int64_t most_ns) {
   State& state = states[static_cast<size_t>(vendor)];

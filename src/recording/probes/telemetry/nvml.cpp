@@ -48,11 +48,7 @@ gpu::Identity identify(nvml::Device device) {
   return gpu;
 }
 
-bool open(gpu::Inventory& gpus, Failure& failure) {
-  const void* library = find_library();
-  if (library == nullptr) {
-    return fail(failure, "was not found (libnvidia-ml.so.1 comes with NVIDIA's driver)");
-  }
+bool open(const void* library, gpu::Inventory& gpus, Failure& failure) {
   interpose::Binder binder{library};
   STRAIT_NVML_NEEDED(STRAIT_REQUIRE)
   if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
@@ -100,5 +96,11 @@ Reading read(size_t position, Metric metric) {
 
 // Its values change no more often than 20 times a second.
 constinit const Monitor kNvml{"NVML", "NVIDIA", 50'000'000, true, open, read};
+
+Library find_nvidia_library(Failure& failure) {
+  const void* library = find_library();
+  if (library == nullptr) fail(failure, "was not found (libnvidia-ml.so.1 comes with NVIDIA's driver)");
+  return {&kNvml, library};
+}
 
 }  // namespace strait::telemetry

@@ -115,11 +115,13 @@ uintptr_t site_of(const Series& series, int64_t index) {
 }
 
 void sample_gpu(Vendor vendor, int64_t index, Source& source) {
+  const Monitor& monitor = monitor_of(vendor);
+  if (monitor.refresh != nullptr) run_catching([&] { monitor.refresh(source.position); });
   for (size_t i = 0; i < kSeries.size(); ++i) {
     if (!source.is_wanted[i]) continue;
     // A query that throws leaves it unsupported.
     Reading reading;
-    run_catching([&] { reading = monitor_of(vendor).read(source.position, kSeries[i].metric); });
+    run_catching([&] { reading = monitor.read(source.position, kSeries[i].metric); });
     if (reading.outcome == Reading::kUnsupported) source.is_wanted[i] = false;
     if (reading.outcome != Reading::kValue) continue;
     if (source.sites[i] == record::kNoSite) source.sites[i] = site_of(kSeries[i], index);

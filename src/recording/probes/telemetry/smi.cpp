@@ -1,9 +1,4 @@
-#include <dlfcn.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
 
 #include "recording/interpose/binder.h"
 #include "recording/probes/telemetry/monitor.h"
@@ -13,8 +8,6 @@ namespace strait::telemetry {
 namespace {
 
 using smi::Status;
-
-constexpr int kNewestSoname = 9;
 
 struct {
   STRAIT_SMI_NEEDED(STRAIT_DECLARE)
@@ -35,20 +28,6 @@ Reading::Outcome ask(Function* function, size_t position, Arguments... arguments
   return Reading::kFailed;
 }
 
-// An address inside the library, or null.
-void* search_installations() {
-  for (const char* root : std::initializer_list<const char*>{"", std::getenv("ROCM_PATH"), "/opt/rocm"}) {
-    for (int soname = kNewestSoname; root != nullptr && soname >= 0; --soname) {
-      std::array<char, PATH_MAX> path{};
-      std::snprintf(path.data(), path.size(),
-                    soname != 0 ? "%s%slibrocm_smi64.so.%d" : "%s%slibrocm_smi64.so", root,
-                    root[0] != '\0' ? "/lib/" : "", soname);
-      if (void* library = dlopen(path.data(), RTLD_LAZY)) return dlsym(library, "rsmi_init");
-    }
-  }
-  return nullptr;
-}
-
 gpu::Identity identify(size_t position) {
   gpu::Identity gpu{};
   ask(api.rsmi_dev_name_get, position, gpu.model.data(), gpu.model.size() - 1);
@@ -60,15 +39,7 @@ gpu::Identity identify(size_t position) {
   return gpu;
 }
 
-bool open(gpu::Inventory& gpus, Failure& failure) {
-  // AMD SMI has these functions too, and clashes with a second copy of them.
-  const void* library = interpose::find_in_loaded("", "rsmi_init");
-  // Without the driver, the library would complain on the program's standard error.
-  if (library == nullptr && access("/sys/module/amdgpu", F_OK) != 0) {
-    return fail(failure, "needs the amdgpu driver, which is not loaded");
-  }
-  if (library == nullptr) library = search_installations();
-  if (library == nullptr) return fail(failure, "was not found (ROCM_PATH/lib should have librocm_smi64.so)");
+bool open(const void* library, gpu::Inventory& gpus, Failure& failure) {
   interpose::Binder binder{library};
   STRAIT_SMI_NEEDED(STRAIT_REQUIRE)
   if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
