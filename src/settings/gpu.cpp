@@ -32,7 +32,7 @@ constexpr auto kDomainAliases = std::to_array<Alias>({
     {"nccl_api", "rccl_api"},
     {"nvshmem_api", "rocshmem_api"},
 });
-constexpr std::string_view kDeviceMetrics = "busy temp power mem_usage clock throttle";
+constexpr std::string_view kDeviceMetrics = "busy temp power mem_usage clock throttle xgmi pcie";
 [[maybe_unused]] constexpr std::string_view kStorageMetrics =
     "fastpath fallback bandwidth bytes errors ops unaligned";
 

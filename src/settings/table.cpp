@@ -85,7 +85,7 @@ constexpr auto kRows = std::to_array<Row>({
   {kUseDeviceTelemetry, "USE_AMD_SMI", T::kBool, "true", "gpu",
    "Sample the GPUs that the program uses, through AMD SMI, ROCm SMI or NVML."},
   {kDeviceMetrics, "AMD_SMI_METRICS", T::kList, "busy,temp,power,mem_usage,clock,throttle", "gpu",
-   "What to sample of each GPU: all, none, or any of busy, temp, power, mem_usage, clock, throttle."},
+   "What to sample of each GPU: all, none, or any of busy, temp, power, mem_usage, clock, throttle, xgmi (or NVLink), pcie."},
   {kSamplingFrequency, "PROCESS_SAMPLING_FREQ", T::kHertz, "10", "gpu",
    "Samples of GPU and process counters in a second. 0 or less means the default.", "process-freq"},
   {kSampledGpus, "SAMPLING_GPUS", T::kList, "all", "gpu",

@@ -65,6 +65,13 @@ int amdsmi_get_gpu_metrics_info(const int* gpu, char* table) {
   const uint64_t step = ++queries[*gpu];
   PUT(uint16_t, table, 6, 40 + *gpu);
   PUT(uint16_t, table, 120, 100 + *gpu);
+  // Two links, which move 3 KiB in and 7 KiB out after the first query.
+  for (int link = 0; link < 2; ++link) {
+    PUT(uint64_t, table, 184 + 8 * link, 900 + (step > 1) * (1 + link));
+    PUT(uint64_t, table, 248 + 8 * link, 900 + (step > 1) * (3 + link));
+  }
+  PUT(uint16_t, table, 74, 16);
+  PUT(uint16_t, table, 76, 320);
   PUT(uint16_t, table, 312, 1700);
   PUT(uint64_t, table, 424, 5000 + 100 * step);
   PUT(uint64_t, table, 440, 25 * step);

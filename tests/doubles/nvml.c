@@ -76,3 +76,22 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(const int* gpu, uint64_t* reasons)
   *reasons = double_setting("DOUBLE_MONITOR_THROTTLE", 0);
   return gpu != NULL && *reasons != 0 ? 0 : kResults[kUnsupported];
 }
+
+/* With DOUBLE_MONITOR_LINKS, NVLink moves 3 KiB in and 7 KiB out after the first query. */
+int nvmlDeviceGetFieldValues(const int* gpu, int count, uint32_t* words) {
+  static int queries[2][kDoubleGpus];
+  if (count != 1 || words[0] / 2 != 138 / 2 || words[1] != UINT32_MAX) return kInvalidArgument;
+  const int is_received = words[0] == 139;
+  words[7] = kResults[getenv("DOUBLE_MONITOR_LINKS") != NULL ? kOk : kUnsupported];
+  words[8] = 900 + (queries[is_received][*gpu]++ > 0) * (is_received ? 3 : 7);
+  words[9] = 0;
+  return 0;
+}
+
+static int answer_of_link(const int* gpu, uint32_t value, uint32_t* number) {
+  *number = value;
+  return kResults[gpu != NULL && getenv("DOUBLE_MONITOR_LINKS") != NULL ? kOk : kUnsupported];
+}
+
+int nvmlDeviceGetCurrPcieLinkWidth(const int* gpu, uint32_t* lanes) { return answer_of_link(gpu, 16, lanes); }
+int nvmlDeviceGetPcieSpeed(const int* gpu, uint32_t* speed) { return answer_of_link(gpu, 32000, speed); }

@@ -119,6 +119,14 @@ Reading first_of(std::initializer_list<uint16_t> fields, int64_t scale) {
   return {};
 }
 
+Reading bytes_of_links(std::span<const uint64_t> links_kib) {
+  Reading sum;
+  for (const uint64_t kib : links_kib) {
+    if (kib != UINT64_MAX) sum = {Reading::kValue, sum.value + static_cast<int64_t>(kib * 1024)};
+  }
+  return sum;
+}
+
 Reading throttled_share(const Device& device, uint64_t Metrics::*throttled) {
   const Metrics& now = device.metrics;
   const Metrics& then = device.earlier;
@@ -147,6 +155,10 @@ Reading read(size_t position, Metric metric) {
     case Metric::kMegahertz: return first_of({table.megahertz, table.first_die_megahertz}, 1);
     case Metric::kPowerThrottle: return throttled_share(device, &Metrics::power_limit_cycles);
     case Metric::kThermalThrottle: return throttled_share(device, &Metrics::thermal_limit_cycles);
+    case Metric::kLinkReceivedBytes: return bytes_of_links(table.xgmi_read_kib);
+    case Metric::kLinkSentBytes: return bytes_of_links(table.xgmi_written_kib);
+    case Metric::kPcieLanes: return first_of({table.pcie_lanes}, 1);
+    case Metric::kPcieMegatransfers: return first_of({table.pcie_tenths_of_gigatransfers}, 100);
     case Metric::kUsedBytes: break;
   }
   return {};

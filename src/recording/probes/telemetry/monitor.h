@@ -17,7 +17,11 @@ enum class Metric : uint8_t {
   kUsedBytes,
   kMegahertz,
   kPowerThrottle,
-  kThermalThrottle
+  kThermalThrottle,
+  kLinkReceivedBytes,  // so far, over xGMI or NVLink
+  kLinkSentBytes,
+  kPcieLanes,
+  kPcieMegatransfers
 };
 
 struct Reading {

@@ -18,16 +18,20 @@ struct {
 
 std::array<nvml::Device, gpu::kMostGpus> handles;  // null for a GPU that is denied to the process
 
-template <class Function, class... Arguments>
-Reading::Outcome ask(Function* function, nvml::Device device, Arguments... arguments) {
-  if (function == nullptr || device == nullptr) return Reading::kUnsupported;
-  switch (function(device, arguments...)) {
+Reading::Outcome outcome_of(Result result) {
+  switch (result) {
     case Result::kSuccess: return Reading::kValue;
     case Result::kNotSupported:
     case Result::kNoPermission:
     case Result::kFunctionNotFound: return Reading::kUnsupported;
   }
   return Reading::kFailed;
+}
+
+template <class Function, class... Arguments>
+Reading::Outcome ask(Function* function, nvml::Device device, Arguments... arguments) {
+  if (function == nullptr || device == nullptr) return Reading::kUnsupported;
+  return outcome_of(function(device, arguments...));
 }
 
 // An address inside the library, or null.
@@ -71,6 +75,13 @@ Reading read_throttle(nvml::Device device, uint64_t wanted) {
           (reasons & wanted) != 0 ? 100 : 0};
 }
 
+Reading read_links(nvml::Device device, uint32_t field) {
+  nvml::FieldValue kib{.field = field, .scope = nvml::kAllLinks};
+  const Reading::Outcome outcome = ask(api.nvmlDeviceGetFieldValues, device, 1, &kib);
+  return {outcome == Reading::kValue ? outcome_of(kib.result) : outcome,
+          static_cast<int64_t>(kib.value * 1024)};
+}
+
 Reading read(size_t position, Metric metric) {
   nvml::Device device = handles[position];
   nvml::Utilisation use{};
@@ -86,6 +97,10 @@ Reading read(size_t position, Metric metric) {
       return {ask(api.nvmlDeviceGetClockInfo, device, nvml::kMultiprocessorClock, &number), number};
     case Metric::kPowerThrottle: return read_throttle(device, nvml::kPowerReasons);
     case Metric::kThermalThrottle: return read_throttle(device, nvml::kThermalReasons);
+    case Metric::kLinkReceivedBytes: return read_links(device, nvml::kNvlinkReceivedKib);
+    case Metric::kLinkSentBytes: return read_links(device, nvml::kNvlinkSentKib);
+    case Metric::kPcieLanes: return {ask(api.nvmlDeviceGetCurrPcieLinkWidth, device, &number), number};
+    case Metric::kPcieMegatransfers: return {ask(api.nvmlDeviceGetPcieSpeed, device, &number), number};
     case Metric::kUsedBytes:
       return {ask(api.nvmlDeviceGetMemoryInfo_v2, device, &memory), static_cast<int64_t>(memory.used_bytes)};
   }

@@ -15,6 +15,18 @@ inline constexpr uint32_t kMultiprocessorClock = 1;
 inline constexpr uint64_t kPowerReasons = 0x84;
 inline constexpr uint64_t kThermalReasons = 0x60;
 
+inline constexpr uint32_t kNvlinkSentKib = 138;
+inline constexpr uint32_t kNvlinkReceivedKib = 139;
+inline constexpr uint32_t kAllLinks = UINT32_MAX;
+
+struct FieldValue {
+  uint32_t field = 0;
+  uint32_t scope = 0;
+  char unused_8[20] = {};
+  Result result = Result::kSuccess;
+  uint64_t value = 0;
+};
+
 struct PciInfo {
   char unused_0[16];
   uint32_t domain;
@@ -53,5 +65,8 @@ struct Memory {
   X(nvmlDeviceGetPowerUsage, nvml::Result(nvml::Device, uint32_t*))                   \
   X(nvmlDeviceGetClockInfo, nvml::Result(nvml::Device, uint32_t, uint32_t*))          \
   X(nvmlDeviceGetCurrentClocksThrottleReasons, nvml::Result(nvml::Device, uint64_t*)) \
+  X(nvmlDeviceGetFieldValues, nvml::Result(nvml::Device, int, nvml::FieldValue*))     \
+  X(nvmlDeviceGetCurrPcieLinkWidth, nvml::Result(nvml::Device, uint32_t*))            \
+  X(nvmlDeviceGetPcieSpeed, nvml::Result(nvml::Device, uint32_t*))                    \
   X(nvmlDeviceGetMemoryInfo_v2, nvml::Result(nvml::Device, nvml::Memory*))
 // NOLINTEND(bugprone-macro-parentheses)

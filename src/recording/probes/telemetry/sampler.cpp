@@ -28,6 +28,7 @@ struct Series {
   const char* key;
   const char* unit;
   int64_t divisor;
+  bool counts_from_first = false;  // the library counts from the driver's start
 };
 
 constexpr auto kSeries = std::to_array<Series>({
@@ -38,6 +39,10 @@ constexpr auto kSeries = std::to_array<Series>({
     {"throttle", Metric::kPowerThrottle, "Power Throttle", "device_throttle_power", "%", 1},
     {"throttle", Metric::kThermalThrottle, "Thermal Throttle", "device_throttle_thermal", "%", 1},
     {"mem_usage", Metric::kUsedBytes, "Memory Usage", "device_memory_usage", "bytes", 1},
+    {"xgmi", Metric::kLinkReceivedBytes, "Link Read Data", "device_link_read_data", "bytes", 1, true},
+    {"xgmi", Metric::kLinkSentBytes, "Link Write Data", "device_link_write_data", "bytes", 1, true},
+    {"pcie", Metric::kPcieLanes, "PCIe Link Width", "device_pcie_link_width", "lanes", 1},
+    {"pcie", Metric::kPcieMegatransfers, "PCIe Link Speed", "device_pcie_link_speed", "GT/s", 1000},
 });
 
 constexpr auto kSample =
@@ -53,6 +58,7 @@ struct Source {
   int64_t sampled_ns = 0;
   std::array<bool, kSeries.size()> is_wanted{};
   std::array<uintptr_t, kSeries.size()> sites{};
+  std::array<int64_t, kSeries.size()> baselines{};
 };
 
 struct Sampler {
@@ -124,8 +130,11 @@ void sample_gpu(Vendor vendor, int64_t index, Source& source) {
     run_catching([&] { reading = monitor.read(source.position, kSeries[i].metric); });
     if (reading.outcome == Reading::kUnsupported) source.is_wanted[i] = false;
     if (reading.outcome != Reading::kValue) continue;
-    if (source.sites[i] == record::kNoSite) source.sites[i] = site_of(kSeries[i], index);
-    record::record_sample(kSample, source.sites[i], record::now_ticks(), reading.value);
+    if (source.sites[i] == record::kNoSite) {
+      source.sites[i] = site_of(kSeries[i], index);
+      if (kSeries[i].counts_from_first) source.baselines[i] = reading.value;
+    }
+    record::record_sample(kSample, source.sites[i], record::now_ticks(), reading.value - source.baselines[i]);
   }
 }
 

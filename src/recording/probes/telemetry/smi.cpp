@@ -102,7 +102,11 @@ Reading read(size_t position, Metric metric) {
       return api.rsmi_dev_power_get != nullptr ? read_clock<smi::Frequencies>(position)
                                                : read_clock<smi::FrequenciesOfRocm5>(position);
     case Metric::kPowerThrottle:
-    case Metric::kThermalThrottle: break;
+    case Metric::kThermalThrottle:
+    case Metric::kLinkReceivedBytes:
+    case Metric::kLinkSentBytes:
+    case Metric::kPcieLanes:
+    case Metric::kPcieMegatransfers: break;
     case Metric::kUsedBytes:
       return {ask(api.rsmi_dev_memory_usage_get, position, smi::kVideoMemory, &bytes),
               static_cast<int64_t>(bytes)};

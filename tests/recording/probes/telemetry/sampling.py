@@ -80,3 +80,13 @@ def readings_of(*gpus, without=()):
         ]
         if symbol not in without
     }
+
+
+def links_of(gpu):
+    """As the doubles of AMD SMI and NVML have them."""
+    return {
+        f"GPU [{gpu}] Link Read Data (S)": ("bytes", 0, 3 << 10),
+        f"GPU [{gpu}] Link Write Data (S)": ("bytes", 0, 7 << 10),
+        f"GPU [{gpu}] PCIe Link Width (S)": ("lanes", 16, 16),
+        f"GPU [{gpu}] PCIe Link Speed (S)": ("GT/s", 32, 32),
+    }

@@ -6,6 +6,7 @@ from recording.probes.telemetry.sampling import (
     asked,
     has_warned,
     hip_program,
+    links_of,
     readings_of,
     sample,
     values,
@@ -58,3 +59,8 @@ def test_a_gpu_without_the_table_keeps_its_memory():
 def test_a_library_that_does_not_start_is_named():
     [warning], _ = use(env={"DOUBLE_MONITOR_REFUSES": "1"}, until=has_warned)
     assert "AMD SMI did not start (Driver not loaded)" in warning
+
+
+def test_links_are_sampled_when_asked_for():
+    messages, report = use(env={"STRAIT_AMD_SMI_METRICS": "all"})
+    assert (messages, values(report)) == ([], OF_MI300 | links_of(2))

@@ -7,7 +7,15 @@ from pathlib import Path
 import pytest
 
 from recording.probes.cuda.runs import export, query_rocpd
-from recording.probes.telemetry.sampling import asked, cuda_program, queries, readings_of, sample, values
+from recording.probes.telemetry.sampling import (
+    asked,
+    cuda_program,
+    links_of,
+    queries,
+    readings_of,
+    sample,
+    values,
+)
 from support import nvidia
 from support.tools import BUILD, STRAIT, query_perfetto, run
 
@@ -171,3 +179,9 @@ def test_the_end_of_the_thread_that_loaded_strait_is_not_taken_for_an_exit():
     env = nvidia.installed() | {"START_ON_THREAD": "1", "DOUBLE_MONITOR_START_MS": "1300"}
     messages, report = sample("env", ["LD_PRELOAD=", cuda_program(), 0], env, until=asked("busy", 0))
     assert (messages, values(report)) == ([], readings_of(0))
+
+
+@pytest.mark.parametrize("env, links", [({"DOUBLE_MONITOR_LINKS": "1"}, links_of(0)), ({}, {})])
+def test_links_are_sampled_when_asked_for(env, links):
+    _, report = use(0, env=env | {"STRAIT_AMD_SMI_METRICS": "all"}, until=asked("mem_usage", 0))
+    assert values(report) == readings_of(0) | links
