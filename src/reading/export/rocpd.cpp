@@ -68,6 +68,8 @@ class RowWriter {
                    analysis::sample_value(*call), kNoJson);
       } else if (function.runs_on_gpu()) {
         add_gpu_work(*call);
+      } else if (function.is_span && function.is(format::Operation::kAllocate)) {
+        add_allocation(*call);
       } else if (call->is_on_timeline() && !function.is_sample()) {
         add_call(*call, messages);
       }
@@ -81,8 +83,8 @@ class RowWriter {
   }
 
   void finish() {
-    for (SqliteTable* table :
-         {&events_, &arguments_, &regions_, &samples_, &counter_values_, &kernels_, &copies_}) {
+    for (SqliteTable* table : {&events_, &arguments_, &regions_, &samples_, &counter_values_, &kernels_,
+                               &copies_, &allocations_}) {
       table->finish();
     }
     pages_.finish();
@@ -147,7 +149,7 @@ class RowWriter {
   void add_kernel(const trace::Call& kernel, int64_t stream) {
     SqliteRow& columns = work_row(kernels_, kernel);
     columns.integer(ids_.agent(kernel.get(kGpu)))
-        .integer(ids_.kernel(*kernel.function))
+        .integer(ids_.kernel(*kernel.function, kernel.get(kGpu)))
         .integer(++last_dispatch_);
     columns.integer(stream).integer(stream).integer(unix_ns(kernel.start_ns)).integer(unix_ns(kernel.end_ns));
     columns.null().integer(kernel.get(kSharedBytes));
@@ -158,7 +160,8 @@ class RowWriter {
     };
     columns.integer(block(0)).integer(block(1)).integer(block(2));
     columns.integer(grid(kGridX, 0)).integer(grid(kGridY, 1)).integer(grid(kGridZ, 2));
-    columns.null().integer(event_).text(kNoJson);
+    // AMD's view of kernels leaves out one that has no region's name.
+    columns.integer(ids_.string(kernel.function->name)).integer(event_).text(kNoJson);
     kernels_.insert();
   }
 
@@ -173,6 +176,22 @@ class RowWriter {
     columns.integer(static_cast<int64_t>(volume.sent + volume.received)).integer(stream).integer(stream);
     columns.null().integer(event_).text(kNoJson);
     copies_.insert();
+  }
+
+  // Only scratch memory has no address. rocpd's types and levels are words of the event's name.
+  void add_allocation(const trace::Call& allocation) {
+    const std::string& name = source_.recording.strings[allocation.function->name];
+    const auto says = [&](const char* word) { return name.find(word) != std::string::npos; };
+    const char* type = says("RECLAIM") ? "RECLAIM" : says("FREE") ? "FREE" : "ALLOC";
+    const char* level = !allocation.has(kAddress) ? "SCRATCH" : says("VMEM") ? "VIRTUAL" : "REAL";
+    const int64_t event = add_event(ids_.string(allocation.function->category), 0);
+    const int64_t stream = ids_.stream(allocation.get(kGpu), 0);
+    SqliteRow& columns = work_row(allocations_, allocation);
+    columns.integer(ids_.agent(allocation.get(kGpu))).text(type).text(level);
+    columns.integer(unix_ns(allocation.start_ns)).integer(unix_ns(allocation.end_ns));
+    columns.integer(allocation.get(kAddress)).integer(allocation.get(kNumber));
+    columns.integer(stream).integer(stream).integer(event).text(kNoJson);
+    allocations_.insert();
   }
 
   void add_gpu_work(const trace::Call& work) {
@@ -256,6 +275,7 @@ class RowWriter {
   SqliteTable counter_values_{pages_, database_.root_page("pmc_event")};
   SqliteTable kernels_{pages_, database_.root_page("kernel_dispatch")};
   SqliteTable copies_{pages_, database_.root_page("memory_copy")};  // names: format
+  SqliteTable allocations_{pages_, database_.root_page("memory_allocate")};
   int64_t last_dispatch_ = 0;
   const trace::Process* process_ = nullptr;
   int64_t node_ = 0;

@@ -93,19 +93,22 @@ int64_t RocpdCatalogue::stream(int64_t gpu, int64_t stream) {
   return id;
 }
 
-int64_t RocpdCatalogue::kernel(const trace::Function& function) {
-  int64_t& id = own_.functions[&function];
+int64_t RocpdCatalogue::kernel(const trace::Function& function, int64_t gpu) {
+  int64_t& id = own_.kernels[{function.index, gpu}];
   if (id != 0) return id;
   id = ++last_kernel_;
-  // A kernel must belong to a code object, and the recording does not say which.
-  if (own_.code_object == 0) {
-    own_.code_object = id;
-    rows_.push_back(
-        {"info_code_object", "id, nid, pid, uri, storage_type", {id, own_.node, own_.pid, "", "MEMORY"}});
+  // A kernel must belong to a code object of its GPU, and the recording does not say which.
+  int64_t& code_object = own_.code_objects[gpu];
+  if (code_object == 0) {
+    code_object = id;
+    const int64_t agent_id = agent(gpu);
+    rows_.push_back({"info_code_object",
+                     "id, nid, pid, agent_id, uri, storage_type",
+                     {id, own_.node, own_.pid, agent_id, "", "MEMORY"}});
   }
   rows_.push_back({"info_kernel_symbol",
                    "id, nid, pid, code_object_id, kernel_name, display_name",
-                   {id, own_.node, own_.pid, own_.code_object, recording_.strings[function.symbol],
+                   {id, own_.node, own_.pid, code_object, recording_.strings[function.symbol],
                     recording_.strings[function.name]}});
   return id;
 }
@@ -126,7 +129,7 @@ int64_t RocpdCatalogue::add_counter(int64_t gpu, const std::string& track, const
 }
 
 int64_t RocpdCatalogue::counter(const trace::Function& function) {
-  int64_t& id = own_.functions[&function];
+  int64_t& id = own_.counters[&function];
   if (id != 0) return id;
   const std::vector<std::string>& text = recording_.strings;
   const trace::Counter counter = function.counter.value_or(trace::Counter{});

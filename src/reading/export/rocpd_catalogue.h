@@ -33,7 +33,7 @@ class RocpdCatalogue {
   int64_t agent(int64_t gpu);
   // Also the id of its queue.
   int64_t stream(int64_t gpu, int64_t stream);
-  int64_t kernel(const trace::Function& function);
+  int64_t kernel(const trace::Function& function, int64_t gpu);
   // These are also the ids of their tracks.
   int64_t counter(const trace::Function& function);
   int64_t counter(size_t index, const VolumeCounters::Counter& volume);
@@ -63,10 +63,11 @@ class RocpdCatalogue {
     std::unordered_map<int64_t, int64_t> threads;
     std::map<int64_t, int64_t> agents;
     std::map<std::pair<int64_t, int64_t>, int64_t> streams;
-    std::unordered_map<const trace::Function*, int64_t> functions;
+    std::unordered_map<const trace::Function*, int64_t> counters;
+    std::map<std::pair<uint32_t, int64_t>, int64_t> kernels;  // by function and GPU
     std::vector<int64_t> volumes;
     std::map<uint32_t, SampledThread> sampled_threads;
-    int64_t code_object = 0;
+    std::map<int64_t, int64_t> code_objects;  // by GPU
   };
 
   int64_t add_node(const trace::Process& process);
