@@ -77,6 +77,13 @@ void settle_outputs(Settings& settings) {
     apply_switches(settings, listed ? static_cast<Source>(static_cast<int>(list_source) + 1) : list_source,
                    wanted);
   }
+#if STRAIT_HIPFILE_SUPPORT
+  // The users of rocprof-sys look for hipFile's counters in its database.
+  if (!listed && settings.flavour() == Flavour::kRocm && settings.is_on(Key::kUseStorage) &&
+      settings.source(Key::kUseRocpd) == Source::kDefault) {
+    wanted["rocpd"] = true;
+  }
+#endif
 
   std::string formats = named.summary ? "summary" : "raw";
   for (const std::string& name : split(row_of(Key::kOutputFormat).choices, " ")) {

@@ -356,3 +356,12 @@ def test_a_config_file_turns_it_on_under_rocprof_sys_sample_and_a_higher_level_s
     result = run(*command, env={"ROCPROFSYS_CONFIG_FILE": "io.cfg", "HIPFILE_STATS_LEVEL": "2"})
     assert " level 2\n" in result.stdout and "warning" not in result.stderr
     assert set(tracks(Report("out"))[0]) == metrics_of(GROUPS)
+
+
+@pytest.mark.parametrize("others, databases", [({}, 1), ({"ROCPROFSYS_USE_ROCPD": "OFF"}, 0)])
+def test_the_command_of_the_specification_writes_a_database(others, databases):
+    env = {"ROCPROFSYS_USE_HIPFILE": "ON"} | others
+    run(COMPAT / "rocprof-sys-run", "--", hipfile().program(), "buffered a", "write 1", env=env)
+    names = "select count(*) from rocpd_string where string = 'GPU [0] Storage Write Bytes (S)'"
+    paths = Path().glob("rocprofsys-*-output/*/*.db")
+    assert [sqlite3.connect(path).execute(names).fetchall() for path in paths] == [[(1,)]] * databases
