@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "settings/outputs.h"
+#include "settings/presets.h"
 #include "settings/rank_filter.h"
 #include "settings/sampling.h"
 #include "settings/unsupported.h"
@@ -142,8 +143,15 @@ class FlagReader {
     const size_t equals = word.find('=');
     const bool has_value = equals != std::string::npos;
     const std::string flag = word.substr(0, equals);
-    if (read_sampling_flag(flag, has_value ? std::optional(word.substr(equals + 1)) : std::nullopt)) return;
-    if (flag == "--set") {
+    const std::optional<std::string> attached =
+        has_value ? std::optional(word.substr(equals + 1)) : std::nullopt;
+    if (read_sampling_flag(flag, attached) || apply_domain_flag(flag, attached, settings_)) return;
+    // Each preset is also a flag.
+    if (word.starts_with("--") && apply_preset(word.substr(2), settings_)) return;
+    if (flag == "--preset") {
+      const std::string name = attached ? *attached : take_required(flag);
+      if (!apply_preset(name, settings_)) settings_.note_unsupported("the preset " + name);
+    } else if (flag == "--set") {
       const std::string assignment = has_value ? word.substr(equals + 1) : take_required(flag);
       const size_t middle = assignment.find('=');
       if (middle == std::string::npos) throw UsageError("--set takes NAME=VALUE.");

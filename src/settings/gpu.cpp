@@ -23,15 +23,26 @@ constexpr std::string_view kDomains =
     "hip_runtime_api hip_compiler_api hsa_core_api hsa_amd_ext_api hsa_image_ext_api hsa_finalize_ext_api "
     "marker_api kernel_dispatch memory_copy scratch_memory memory_allocation rccl_api rocshmem_api "
     "rocdecode_api rocjpeg_api";
+constexpr std::string_view kHsaDomains =
+    "hsa_core_api hsa_amd_ext_api hsa_image_ext_api hsa_finalize_ext_api";
 constexpr auto kDomainAliases = std::to_array<Alias>({
     {"hip_api", "hip_runtime_api hip_compiler_api"},
-    {"hsa_api", "hsa_core_api hsa_amd_ext_api hsa_image_ext_api hsa_finalize_ext_api"},
+    {"hsa_api", kHsaDomains},
     {"roctx", "marker_api"},
     {"nvtx", "marker_api"},
     {"cuda_api", "hip_runtime_api"},
     {"nccl_api", "rccl_api"},
     {"nvshmem_api", "rocshmem_api"},
+    {"hip", "hip_runtime_api"},
+    {"hsa", kHsaDomains},
+    {"marker", "marker_api"},
+    {"kernel", "kernel_dispatch"},
+    {"memory", "memory_copy"},
+    {"rccl", "rccl_api"},
+    {"hipfile_api", ""},  // the storage layer traces it
 });
+constexpr auto kMetricAliases = std::to_array<Alias>(
+    {{"temperature", "temp"}, {"usage", "busy"}, {"utilization", "busy"}, {"memory", "mem_usage"}});
 constexpr std::string_view kDeviceMetrics = "busy temp power mem_usage clock throttle xgmi pcie";
 [[maybe_unused]] constexpr std::string_view kStorageMetrics =
     "fastpath fallback bandwidth bytes errors ops unaligned";
@@ -102,7 +113,8 @@ GpuPlan plan_gpu_layers(const Settings& settings) {
   if (settings.is_on(Key::kUseCcl) && !plan.has_domain("rccl_api")) plan.domains.emplace_back("rccl_api");
   plan.sampled_gpus = select_gpus(settings, plan.warnings);
   if (settings.is_on(Key::kUseDeviceTelemetry) && !plan.sampled_gpus.empty()) {
-    plan.device_metrics = select(settings, Key::kDeviceMetrics, kDeviceMetrics, {}, plan.warnings);
+    plan.device_metrics =
+        select(settings, Key::kDeviceMetrics, kDeviceMetrics, kMetricAliases, plan.warnings);
   }
 #if STRAIT_HIPFILE_SUPPORT
   plan.storage = settings.is_on(Key::kUseStorage);
@@ -110,6 +122,8 @@ GpuPlan plan_gpu_layers(const Settings& settings) {
   if (plan.storage) {
     plan.storage_metrics = select(settings, Key::kStorageMetrics, kStorageMetrics, {}, plan.warnings);
   }
+  const std::string domains = join(split(to_lower(settings.text(Key::kGpuDomains)), ",;: \t"), " ");
+  plan.storage |= settings.is_on(Key::kUseGpu) && is_listed(domains, "hipfile_api");
 #endif
   return plan;
 }

@@ -33,6 +33,13 @@ std::string expand_home(std::string_view path) {
   return in_home ? environment("HOME").append(path.substr(1)) : std::string(path);
 }
 
+// Of rocprof-sys's LOG_LEVEL.
+const char* verbosity_of(const std::string& level) {
+  if (level.empty()) return "";
+  if (is_listed("error critical off", level)) return "-1";
+  return level == "trace" ? "2" : level == "debug" ? "1" : "0";
+}
+
 // Returns the value in the one spelling that the getters read.
 std::string normalise(const Row& row, std::string_view value) {
   const auto require = [&](bool valid, std::string_view expected) {
@@ -114,6 +121,7 @@ void Settings::set_by_name(std::string_view name, std::string_view value, Source
     set(row->key, value, source, origin);
     return;
   }
+  if (bare == "LOG_LEVEL") return set(Key::kVerbose, verbosity_of(to_lower(trim(value))), source, origin);
   const std::string prefix = to_upper(name.substr(0, name.size() - bare.size()));
   std::vector<std::string> names(unsupported_settings().begin(), unsupported_settings().end());
   const bool known_to_rocm = contains(names, bare);

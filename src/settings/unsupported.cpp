@@ -20,16 +20,14 @@ constexpr std::string_view kSettings =
     "PERFETTO_FILL_POLICY PERFETTO_COMBINE_TRACES PERFETTO_ANNOTATIONS PERFETTO_FLUSH_PERIOD_MS "
     "PERFETTO_BACKEND TIMELINE_PROFILE COLLAPSE_THREADS COLLAPSE_PROCESSES TREE_OUTPUT FILE_OUTPUT "
     "COUT_OUTPUT MAX_WIDTH TIMING_PRECISION TIMING_UNITS MEMORY_UNITS OUTPUT_FILE USE_TEMPORARY_FILES "
-    "STRICT_CONFIG DEBUG LOG_LEVEL LOG_FILE MONOCHROME TRACE_THREAD_LOCKS TRACE_THREAD_RW_LOCKS "
+    "STRICT_CONFIG DEBUG LOG_FILE MONOCHROME TRACE_THREAD_LOCKS TRACE_THREAD_RW_LOCKS "
     "TRACE_THREAD_SPIN_LOCKS TRACE_THREAD_BARRIERS TRACE_THREAD_JOIN";
 
 constexpr std::string_view kFlagsWithoutValue =
-    "-D --device --debug --monochrome --fork -i --inlines --rocm --parallel "
-    "--balanced --profile-only --detailed --trace-hpc --profile-mpi --workload-trace --trace-gpu "
-    "--trace-openmp --trace-hw-counters --sys-trace --runtime-trace --export-config";
+    "-D --device --debug --monochrome --fork -i --inlines --export-config";
 constexpr std::string_view kFlagsWithValue =
     "-l --launcher --trace-buffer-size --trace-fill-policy "
-    "--trace-clock-id --process-wait --process-duration --preset --selected-regions";
+    "--trace-clock-id --process-wait --process-duration --selected-regions";
 constexpr std::string_view kFlagsWithList =
     "-I --include -E --exclude --trace-periods --profile-diff --cpus -t --tids -C --cpu-events";
 

@@ -105,3 +105,27 @@ def test_generated_config_replaces_nothing_unasked():
     assert Path("mine.cfg").read_text() == "precious"
     run(AVAIL, "-G", "mine.cfg", "--force")
     assert "ROCPROFSYS_TRACE" in Path("mine.cfg").read_text()
+
+
+@pytest.mark.parametrize(
+    "flag, env, outputs",
+    [
+        ("--preset=profile-only", {}, "wall_clock.json wall_clock.txt"),
+        ("--workload-trace", {"ROCPROFSYS_PROFILE": "OFF"}, "perfetto-trace.proto rocpd.db"),
+    ],
+)
+def test_a_preset_chooses_the_outputs_unless_the_environment_does(flag, env, outputs):
+    env = env | {"ROCPROFSYS_TIME_OUTPUT": "OFF", "ROCPROFSYS_USE_PID": "OFF"}
+    assert "warning" not in run(RUN, flag, "-o", "out", "--", ring(), 1, env=env).stderr
+    assert set(names("out")) == {"metadata.json", "recording", *outputs.split()}
+
+
+def test_what_a_preset_or_a_runtime_needs_and_strait_lacks_is_named():
+    result = run(RUN, "--preset=trace-openmp", "--preset=my.json", "--parallel=mpi,kokkos", "--", "true")
+    assert "ignored: USE_OMPT, the preset my.json, 'kokkos' after --parallel" in result.stderr
+
+
+@pytest.mark.parametrize("level, verbosity", [("error", -1), ("WARN", 0), ("debug", 1)])
+def test_the_log_level_is_the_verbosity(level, verbosity):
+    listed = run(AVAIL, "-r", "verbose", env={"ROCPROFSYS_LOG_LEVEL": level})
+    assert (listed.stdout, listed.stderr) == (f"ROCPROFSYS_VERBOSE = {verbosity}\n", "")
