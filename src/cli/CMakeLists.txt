@@ -10,8 +10,8 @@ add_dependencies(strait strait_probe_mpi)
 install(TARGETS strait DESTINATION bin)
 
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER})
-foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprof-compute
-             TensileCreateLibrary)
+foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprof-sys-python
+             rocprof-compute TensileCreateLibrary)
   file(CREATE_LINK ../../../bin/strait ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER}/${name} SYMBOLIC)
 endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/${STRAIT_COMPAT_FOLDER}/ DESTINATION ${STRAIT_COMPAT_FOLDER})

@@ -38,7 +38,8 @@ int dispatch(const std::string& called_as, Words words) {
     print("strait " STRAIT_VERSION "\n");
     return 0;
   }
-  if (called_as == "rocprof-sys-run" || called_as == "rocprof-sys-sample") {
+  if (called_as == "rocprof-sys-run" || called_as == "rocprof-sys-sample" ||
+      called_as == "rocprof-sys-python") {
     return run(words, settings::Flavour::kRocm, called_as);
   }
   if (called_as == "rocprof-sys-instrument") return instrument(words, settings::Flavour::kRocm, called_as);

@@ -129,3 +129,19 @@ def test_what_a_preset_or_a_runtime_needs_and_strait_lacks_is_named():
 def test_the_log_level_is_the_verbosity(level, verbosity):
     listed = run(AVAIL, "-r", "verbose", env={"ROCPROFSYS_LOG_LEVEL": level})
     assert (listed.stdout, listed.stderr) == (f"ROCPROFSYS_VERBOSE = {verbosity}\n", "")
+
+
+@pytest.mark.parametrize("flags", [[], ["-b", "--label", "file", "--"]])
+def test_python_runs_a_script_and_samples_it(flags):
+    Path("job.py").write_text(
+        "import sys, time\n"
+        "def spin():\n"
+        "    while time.process_time() < 0.3: sum(range(1000))\n"
+        "spin()\n"
+        "print(sys.argv[1:])\n"
+    )
+    env = {"PYTHON_EXECUTABLE": "/usr/bin/python3"}
+    result = run(COMPAT / "rocprof-sys-python", *flags, "job.py", "--", "-x", env=env)
+    assert result.stdout == "['--', '-x']\n" and ("ignored: -b, --label" in result.stderr) == bool(flags)
+    [folded] = Path().glob("rocprofsys-*-output/*/*.folded")
+    assert "spin" in folded.read_text()
