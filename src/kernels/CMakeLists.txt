@@ -8,7 +8,8 @@ strait_library(counters compile.cpp formula.cpp measure.cpp pool.cpp shares.cpp 
   rules/signals.cpp rules/verdict.cpp
   USES strait_base strait_format_files SQLite::SQLite3 ZLIB::ZLIB)
 
-strait_library(kernel_profile profile/collectors.cpp profile/profile.cpp USES strait_counters strait_launch)
+strait_library(kernel_profile profile/collectors.cpp profile/profile.cpp profile/rocprofv3.cpp
+  USES strait_counters strait_launch)
 
 strait_library(kernel_views
   views/canvas.cpp views/chart_contents.cpp views/chart_layout.cpp views/csv.cpp views/guidance.cpp

@@ -188,3 +188,14 @@ def test_only_a_host_whose_gpus_differ_gets_a_warning():
     assert "pass 2 of" in mixed and mixed.count(f"AMD GPUs differ: {kinds}.") == 1
     assert result("workloads/mixed")["architecture"] == "gfx950"
     assert "differ" not in on_gpu(*OURS, "-n", "alike", "--", "true", others=[MI350, MI350]).stderr
+
+
+@pytest.mark.parametrize("formats", ["csv", "csv rocpd", "rocpd"])
+def test_accumulated_levels_are_defined_and_read_under_every_version(formats):
+    levels = {"SQ_IFETCH_LEVEL": 6, "SQ_IFETCH": 40, "SQ_LEVEL_WAVES": 8}
+    counters = levels | {"SQ_WAVES": 1, "GRBM_GUI_ACTIVE": 800, "SQ_BUSY_CU_CYCLES": 200}
+    flags = "-n", "app", "-b", "instruction_latency_cycles", "waves_per_cu"
+    done = on_gpu(*OURS, *flags, "--", "true", counters=counters, env={"DOUBLE_FORMATS": formats})
+    assert "warning" not in done.stderr and len(calls()) == 2
+    metrics = result("workloads/app/MI350")["metrics"]
+    assert (metrics["instruction_latency_cycles"], metrics["waves_per_cu"]) == (150, 8)

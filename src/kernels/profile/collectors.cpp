@@ -3,17 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdio>
 
 #include "base/console.h"
 #include "base/error.h"
-#include "base/rocm.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "kernels/collect/amd_gpu.h"
 #include "kernels/collect/plan.h"
 #include "kernels/metrics.h"
+#include "kernels/read/rocpd.h"
 #include "recording/format/kernel_counters.h"
 #include "recording/format/masked_command.h"
 #include "recording/launch/placement.h"
@@ -25,6 +24,7 @@ namespace {
 namespace protocol = format::kernel_counters;
 
 constexpr const char* kCudaTool = "CUDA_INJECTION64_PATH";
+constexpr const char* kDefinitions = "counters.yaml";
 
 std::vector<std::string> blocks_for(const ProfileOptions& options, bool is_amd) {
   std::vector<std::string> blocks = options.blocks;
@@ -34,32 +34,6 @@ std::vector<std::string> blocks_for(const ProfileOptions& options, bool is_amd) 
   if (std::ranges::count(blocks, "all") > 0) blocks = split(is_amd ? "2 3 16 17 30" : "2 3 30", " ");
   if (options.with_bandwidth_analysis && !blocks.empty()) blocks.emplace_back("30");
   return blocks;
-}
-
-std::string find_rocprof() {
-  if (launch::check_runnable("rocprofv3") == 0) return "rocprofv3";
-  for (const std::string& program : rocm_paths("bin/rocprofv3")) {
-    if (launch::check_runnable(program) == 0) return program;
-  }
-  throw Error(
-      "rocprofv3, which collects AMD's counters, was not found. Install ROCm's rocprofiler-sdk, and put it "
-      "on PATH or set ROCM_PATH.");
-}
-
-// The layout of the list changes between versions, so every word of it is taken for a name. One that is not
-// costs a slot, and a warning from rocprofv3.
-std::set<std::string> offered_counters(const std::string& rocprof) {
-  std::set<std::string> words;
-  std::string word;
-  for (const char next : output_of(shell_word(rocprof) + " --list-avail </dev/null") + '\n') {
-    if (std::isalnum(static_cast<unsigned char>(next)) != 0 || next == '_') {
-      word += next;
-    } else {
-      words.insert(std::exchange(word, ""));
-    }
-  }
-  if (!words.contains("SQ_WAVES")) words.clear();
-  return words;
 }
 
 void describe_workload(const Workload& gpu, const ProfileOptions& options, const fs::path& folder) {
@@ -81,7 +55,11 @@ std::vector<fs::path> counter_files(const fs::path& scratch) {
   std::vector<fs::path> files;
   std::error_code ignored;
   for (const fs::path& file : fs::recursive_directory_iterator(scratch, ignored)) {
-    if (file.filename().string().ends_with("counter_collection.csv")) files.push_back(file);
+    // A process that launches no kernel has no such CSV file, but may have a database.
+    if (file.filename().string().ends_with("counter_collection.csv") ||
+        (file.extension() == ".db" && has_counter_rows(file))) {
+      files.push_back(file);
+    }
   }
   std::ranges::sort(files, {}, [](const fs::path& file) { return std::pair(file.string().size(), file); });
   return files;
@@ -89,15 +67,18 @@ std::vector<fs::path> counter_files(const fs::path& scratch) {
 
 launch::Command under_rocprof(const Collector& collector, size_t run, const ProfileOptions& options,
                               const fs::path& scratch) {
-  launch::Command command{collector.rocprof, "--pmc"};
+  launch::Command command{collector.rocprof.program};
+  if (path_exists(scratch / kDefinitions))
+    command.insert(command.end(), {"--extra-counters", scratch / kDefinitions});
+  command.emplace_back("--pmc");
   std::ranges::copy(collector.runs[run], std::back_inserter(command));
   if (!options.launches.empty() &&
       (options.chose_launches || options.flavour == settings::Flavour::kStrait)) {
     command.insert(command.end(), {"--kernel-iteration-range", "[" + options.launches + "]"});
   }
   if (!options.included.empty()) command.push_back("--kernel-include-regex=" + options.included);
-  command.insert(command.end(), {"--kernel-exclude-regex=" + options.excluded, "--output-format", "csv", "-d",
-                                 scratch, "--"});
+  command.insert(command.end(), {"--kernel-exclude-regex=" + options.excluded, "--output-format",
+                                 collector.rocprof.has_csv ? "csv" : "rocpd", "-d", scratch, "--"});
   std::ranges::copy(options.command, std::back_inserter(command));
   return command;
 }
@@ -109,6 +90,12 @@ RunResult collect_amd(const Collector& collector, const Workload& gpu, size_t ru
   }
   // It is removed afterwards, so its name must be none that the user's hidden files have.
   const fs::path scratch = folder / fmt::format(".strait-rocprofv3-{}", run);
+  const std::string definitions =
+      counter_definitions(collector.rocprof, collector.runs[run], gpu.architecture);
+  if (!definitions.empty()) {
+    make_folders(scratch);
+    write_file(scratch / kDefinitions, definitions);
+  }
   const launch::Command command = under_rocprof(collector, run, options, scratch);
   if (options.is_verbose) Console().info(0, "running " + shell_command(format::masked_words(command)));
   RunResult result = supervise(command, {});
@@ -117,7 +104,8 @@ RunResult collect_amd(const Collector& collector, const Workload& gpu, size_t ru
     const fs::path own =
         folder / (process == 0 ? gpu.model : fmt::format("{}-process{}", gpu.model, process));
     if (!path_exists(own)) describe_workload(gpu, options, own);
-    fs::rename(files[process], own / fmt::format("results_pmc_perf_{}.csv", run));
+    fs::rename(files[process],
+               own / fmt::format("results_pmc_perf_{}{}", run, files[process].extension().string()));
   }
   if (files.size() > 1 && run == 0) {
     Console().warning(
@@ -164,11 +152,11 @@ Collector choose_collector(const ProfileOptions& options) {
   Collector collector;
   if (options.vendor != Vendor::kNvidia) collector.amd_gpu = find_amd_gpu();
   if (collector.amd_gpu) {
-    collector.rocprof = find_rocprof();
-    collector.runs = plan_amd(*collector.amd_gpu, {blocks_for(options, true), options.blocks.empty(),
-                                                   offered_counters(collector.rocprof)});
+    collector.rocprof = find_rocprofv3();
+    collector.runs = plan_amd(*collector.amd_gpu,
+                              {blocks_for(options, true), options.blocks.empty(), collector.rocprof.offered});
     if (collector.runs.empty()) {
-      throw Error(collector.rocprof + " offers none of the counters that are needed.");
+      throw Error(collector.rocprof.program + " offers none of the counters that are needed.");
     }
     return collector;
   }

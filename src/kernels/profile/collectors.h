@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "kernels/profile/profile.h"
+#include "kernels/profile/rocprofv3.h"
 #include "kernels/workload.h"
 #include "recording/launch/supervisor.h"
 
@@ -12,7 +13,7 @@ namespace strait::counters {
 // How the counters are collected on this host. NVIDIA's take one run of the program, AMD's one for each pass.
 struct Collector {
   std::optional<Workload> amd_gpu;
-  std::string rocprof;
+  Rocprofv3 rocprof;
   std::vector<std::vector<std::string>> runs;  // the counters of each
 };
 

@@ -1,4 +1,6 @@
 // A SQLite database for each pass, as rocprofv3 writes it.
+#include "kernels/read/rocpd.h"
+
 #include <sqlite3.h>
 
 #include "base/error.h"
@@ -58,6 +60,14 @@ void read_database(const fs::path& path, Passes& passes) {
 }
 
 }  // namespace
+
+bool has_counter_rows(const fs::path& path) {
+  sqlite3* opened = nullptr;
+  sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READONLY, nullptr);
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> database(opened, sqlite3_close);
+  const auto stop = [](void* /*data*/, int /*count*/, char** /*values*/, char** /*names*/) { return 1; };
+  return sqlite3_exec(opened, "SELECT 1 FROM counters_collection", stop, nullptr, nullptr) == SQLITE_ABORT;
+}
 
 void read_rocpd(const Source& source, const Reading& reading) {
   Passes passes(reading, Passes::Rows::kInstances);
