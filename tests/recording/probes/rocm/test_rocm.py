@@ -348,15 +348,18 @@ def test_ranges_of_the_old_roctx_count_once(flags):
 def test_rocpd_has_the_rows_that_amds_views_join(version):
     domains = "kernel_dispatch,scratch_memory,memory_allocation"
     play(formats="rocpd", SDK_DOUBLE_VERSION=version, STRAIT_ROCM_DOMAINS=domains)
-    assert query(
+    kernels = query(
         """select type_index, count(*) from rocpd_kernel_dispatch k
            join rocpd_info_kernel_symbol s on s.id = k.kernel_id
            join rocpd_string n on n.id = k.region_name_id and n.string = s.display_name
            join rocpd_info_code_object c on c.id = s.code_object_id and c.agent_id = k.agent_id
            join rocpd_info_agent a on a.id = c.agent_id group by 1"""
-    ) == [(0, 8), (1, 2)]
-    assert query(
+    )
+    assert kernels == [(0, 8), (1, 2)]
+    memory = query(
         """select m.type, level, iif(a.type = 'GPU', type_index, null), size, address != 0
            from rocpd_memory_allocate m join rocpd_info_agent a on a.id = agent_id
            join rocpd_info_thread t on t.id = m.tid join rocpd_event e on e.id = event_id order by m.start"""
-    ) == [("ALLOC", "REAL", 0, 1000, 1), *[("ALLOC", "SCRATCH", 1, 4096, 0)] * 2, ("FREE", "REAL", None, 0, 1)]
+    )
+    scratch = ("ALLOC", "SCRATCH", 1, 4096, 0)
+    assert memory == [("ALLOC", "REAL", 0, 1000, 1), scratch, scratch, ("FREE", "REAL", None, 0, 1)]
