@@ -68,8 +68,9 @@ std::vector<fs::path> counter_files(const fs::path& scratch) {
 launch::Command under_rocprof(const Collector& collector, size_t run, const ProfileOptions& options,
                               const fs::path& scratch) {
   launch::Command command{collector.rocprof.program};
-  if (path_exists(scratch / kDefinitions))
+  if (path_exists(scratch / kDefinitions)) {
     command.insert(command.end(), {"--extra-counters", scratch / kDefinitions});
+  }
   command.emplace_back("--pmc");
   std::ranges::copy(collector.runs[run], std::back_inserter(command));
   if (!options.launches.empty() &&

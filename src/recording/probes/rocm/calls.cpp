@@ -132,8 +132,9 @@ void on_marker(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
 }
 
 void on_control(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
-  if (call.phase == sdk::Phase::kEnter && call.operation <= sdk::kResume)
+  if (call.phase == sdk::Phase::kEnter && call.operation <= sdk::kResume) {
     record::set_paused(call.operation == sdk::kPause);
+  }
 }
 
 void forget_parent() {

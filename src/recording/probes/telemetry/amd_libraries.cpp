@@ -46,8 +46,9 @@ void* search_installations(const Candidate& candidate) {
 
 Library find_amd_library(Failure& failure) {
   for (const Candidate& candidate : kCandidates) {
-    if (const void* loaded = interpose::find_in_loaded("", candidate.function))
+    if (const void* loaded = interpose::find_in_loaded("", candidate.function)) {
       return {candidate.monitor, loaded};
+    }
   }
   // Without the driver, the library would complain on the program's standard error.
   if (access("/sys/module/amdgpu", F_OK) != 0) {

@@ -68,8 +68,9 @@ gpu::Identity identify(Handle device) {
 void list_processors(Handle socket, gpu::Inventory& gpus) {
   std::array<Handle, gpu::kMostGpus> processors{};
   auto count = static_cast<uint32_t>(processors.size() - gpus.size);
-  if (count == 0 || api.amdsmi_get_processor_handles(socket, &count, processors.data()) != Status::kSuccess)
+  if (count == 0 || api.amdsmi_get_processor_handles(socket, &count, processors.data()) != Status::kSuccess) {
     return;
+  }
   for (Handle processor :
        std::span(processors).first(std::min<size_t>(count, processors.size() - gpus.size))) {
     devices[gpus.size].handle = processor;
@@ -131,8 +132,9 @@ Reading throttled_share(const Device& device, uint64_t Metrics::*throttled) {
   const Metrics& now = device.metrics;
   const Metrics& then = device.earlier;
   if (now.cycles == 0 || now.cycles == UINT64_MAX || now.*throttled == UINT64_MAX) return {};
-  if (then.cycles == 0 || now.cycles <= then.cycles || now.*throttled < then.*throttled)
+  if (then.cycles == 0 || now.cycles <= then.cycles || now.*throttled < then.*throttled) {
     return {Reading::kFailed};
+  }
   const uint64_t percent = (now.*throttled - then.*throttled) * 100 / (now.cycles - then.cycles);
   return {Reading::kValue, static_cast<int64_t>(std::min<uint64_t>(percent, 100))};
 }
