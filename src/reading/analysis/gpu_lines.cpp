@@ -52,15 +52,17 @@ bool is_users_script(const Frame* frame) { return frame->is_script && frame->own
 
 // A script's native frames may be those of generated code, which counts as the user's.
 void place(Frames frames, GpuOrigin& origin) {
-  while (std::ranges::any_of(frames, &Frame::is_script) && !frames.back()->is_script)
+  while (std::ranges::any_of(frames, &Frame::is_script) && !frames.back()->is_script) {
     frames = frames.first(frames.size() - 1);
+  }
   if (frames.empty()) return;
   const size_t at = trace::find_users_frame(frames);
   if (is_frameworks(*frames[at]) || frames[at]->owner == trace::Owner::kSystem) return;
   origin.frame = frames[at];
   for (const Frame* frame : frames.subspan(at + 1)) {
-    if (frame->is_script && frame->owner == trace::Owner::kLibrary && !is_frameworks(*frame))
+    if (frame->is_script && frame->owner == trace::Owner::kLibrary && !is_frameworks(*frame)) {
       origin.inner = frame;
+    }
   }
 }
 
@@ -99,7 +101,7 @@ GpuOrigin find_origin(const trace::Recording& recording, std::span<const trace::
   const std::vector<const Frame*> main = trace::context_of(recording, locations, site.main_site);
   if (std::ranges::any_of(main, starts_backward)) {
     origin.is_backward = true;
-    if (origin.frame == nullptr) place(main, origin);
+    if (origin.frame == nullptr || !origin.frame->is_script) place(main, origin);
   }
   return origin;
 }

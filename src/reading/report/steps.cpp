@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "reading/report/findings.h"
+#include "reading/report/sections.h"
 
 namespace strait::report {
 namespace {
@@ -53,8 +55,9 @@ std::string describe_phases(const Subject& subject, const Steps& steps) {
                                   ? fmt::format("warm-up ({}) {}, ", name_steps(0, steps.warm_up - 1),
                                                 format_duration(phases.warm_up_ns))
                                   : "";
-  return fmt::format("Start-up {}, {}steady steps {}, shutdown {}.", format_duration(phases.start_up_ns),
-                     warm_up, format_duration(phases.steady_ns), format_duration(phases.shutdown_ns));
+  return fmt::format("Start-up {}, {}steady steps {}, {} {}.", format_duration(phases.start_up_ns), warm_up,
+                     format_duration(phases.steady_ns), ends_in_hang(subject) ? "hang" : "shutdown",
+                     format_duration(phases.shutdown_ns));
 }
 
 std::string describe_slow_steps(const Subject& subject, const Steps& steps) {
@@ -109,9 +112,10 @@ std::vector<std::string> describe_steps(const Subject& subject) {
   const Steps* steps = steps_of(subject);
   if (steps == nullptr) return {};
   std::vector<std::string> lines{
-      fmt::format("{} with a median of {}, counted by {}{}.", format_count(steps->count(), "step"),
-                  format_duration(steps->median_ns), subject.recording.strings[steps->function],
-                  steps->site != 0 ? " at " + subject.locations[steps->site].label : "")};
+      fmt::format("{} {}of {}, counted by {}{}.", format_count(steps->count(), "step"),
+                  steps->count() > 1 ? "with a median " : "", format_duration(steps->median_ns),
+                  subject.recording.strings[steps->function],
+                  steps->site != 0 ? " at " + site_label(subject, steps->site) : "")};
   if (subject.profile.window.is_whole()) lines.push_back(describe_phases(subject, *steps));
   if (!steps->slow.empty()) lines.push_back(describe_slow_steps(subject, *steps));
   return lines;

@@ -131,24 +131,27 @@ constexpr uint64_t tag_of(uint64_t hash) { return hash << kIndexBits & ~kIdMask;
 }
 
 [[gnu::always_inline]] inline uint32_t id_of(uint64_t hash, Guesses& guesses) {
+  // In a loop the id is at hand before the hash, which only has to confirm it.
+  const uint32_t last = guesses.last_stack.load(kRelaxed);
+  const uint64_t last_known = known_stacks[last].tag_and_id.load(kAcquire);
+  if ((place_of(hash, 0) ^ last) < kWays && (last_known & ~kIdMask) == tag_of(hash))
+    return last_known & kIdMask;
   for (uint32_t way = 0; way < kWays; ++way) {
     const uint32_t place = place_of(hash, way);
     const uint64_t id = known_stacks[place].tag_and_id.load(kAcquire) ^ tag_of(hash);
     if (id > kIdMask) [[unlikely]] {
       continue;
     }
-    if (const uint32_t last = guesses.last_stack.load(kRelaxed); last != place) {
-      if (known_stacks[last].next.load(kRelaxed) != place) known_stacks[last].next.store(place, kRelaxed);
-      guesses.last_stack.store(place, kRelaxed);
-      __builtin_prefetch(&known_stacks[known_stacks[place].next.load(kRelaxed)]);
-    }
+    if (known_stacks[last].next.load(kRelaxed) != place) known_stacks[last].next.store(place, kRelaxed);
+    guesses.last_stack.store(place, kRelaxed);
+    __builtin_prefetch(&known_stacks[known_stacks[place].next.load(kRelaxed)]);
     return static_cast<uint32_t>(id);
   }
   return learn_stack(hash);
 }
 
 template <int kMinor>
-uint32_t find_stack() {
+[[gnu::noinline]] uint32_t find_stack() {
   constexpr Layout kLayout = *layout_of(kMinor);
   const uintptr_t thread = interpreter.own_thread_state();
   if (thread == 0 || interpreter.is_finalizing() != 0) return 0;
@@ -163,18 +166,26 @@ uint32_t find_stack() {
   return id_of(hash_frames<kMinor>(frame, guesses), guesses);
 }
 
-constexpr std::array kFinders{find_stack<9>,  find_stack<10>, find_stack<11>,
-                              find_stack<12>, find_stack<13>, find_stack<14>};
-static_assert(kFinders.size() == kLayouts.size());
+// A few comparisons cost less than a jump through a table.
+template <int kMinor = kLayouts.back().minor>
+[[gnu::always_inline]] inline uint32_t find_stack_of(int minor) {
+  if constexpr (kMinor > kLayouts.front().minor) {
+    if (minor < kMinor) return find_stack_of<kMinor - 1>(minor);
+  }
+  return find_stack<kMinor>();
+}
+
+[[gnu::noinline]] uint32_t decline_stack() {
+  const record::Undisturbed undisturbed;
+  note_unknown_build();
+  return 0;
+}
 
 }  // namespace
 
 uint32_t find_current_stack() {
   const Layout* layout = interpreter.layout;
-  if (layout != nullptr) return kFinders[static_cast<size_t>(layout->minor - kLayouts[0].minor)]();
-  const record::Undisturbed undisturbed;
-  note_unknown_build();
-  return 0;
+  return layout != nullptr ? find_stack_of(layout->minor) : decline_stack();
 }
 
 }  // namespace strait::python
