@@ -36,7 +36,7 @@ Command rank_launcher(const Settings& settings, Command words, const std::string
 bool is_strait(const std::string& program) {
   const std::string name = fs::path(program).filename();
   return name == "strait" || name == "rocprof-sys-run" || name == "rocprof-sys-sample" ||
-         name == "rocprof-sys-instrument";
+         name == "rocprof-sys-instrument" || name == "rocprof-sys-python";
 }
 
 void collect_killed_ranks(const JobFolder& folder, const Console& console) {

@@ -181,6 +181,8 @@ int cudaSetDevice(int ordinal) { return RUNTIME(16, DRIVER(303, use_device(ordin
 int cudaGetDevice(int* ordinal) { return RUNTIME(17, (*ordinal = current, state)); }
 int cudaMalloc(void** memory, size_t bytes) { return RUNTIME(20, DRIVER(243, allocate(memory, bytes))); }
 int cudaFree(void* memory) { return RUNTIME(22, DRIVER(245, (free(memory), 0))); }
+int cudaProfilerStart(void) { return RUNTIME(169, 0); }
+int cudaProfilerStop(void) { return RUNTIME(170, 0); }
 int cudaDeviceSynchronize(void) { return RUNTIME(165, DRIVER(17, synchronise())); }
 
 int cudaLaunchKernel(const struct kernel* kernel, dim3 grid, dim3 block, void** arguments,

@@ -55,6 +55,8 @@ int cudaMemcpyAsync(void* to, const void* from, size_t bytes, enum cudaMemcpyKin
 int cudaMemcpyPeer(void* to, int to_ordinal, const void* from, int from_ordinal, size_t bytes);
 int cudaMemset(void* memory, int value, size_t bytes);
 int cudaDeviceSynchronize(void);
+int cudaProfilerStart(void);
+int cudaProfilerStop(void);
 
 int cuInit(unsigned flags);
 int cuCtxGetDevice(int* ordinal);

@@ -35,6 +35,8 @@ static const char* const kNames[][kIds] = {[kDriver] = {[3] = "cuDeviceGet",
                                                          [49] = "cudaMemset_v3020",
                                                          [160] = "cudaMemcpyPeer_v4000",
                                                          [165] = "cudaDeviceSynchronize_v3020",
+                                                         [169] = "cudaProfilerStart_v4000",
+                                                         [170] = "cudaProfilerStop_v4000",
                                                          [211] = "cudaLaunchKernel_v7000",
                                                          [311] = "cudaGraphLaunch_v10000"}};
 

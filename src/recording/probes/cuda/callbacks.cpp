@@ -15,6 +15,7 @@
 #include "recording/probes/gpu/event_types.h"
 #include "recording/probes/gpu/options.h"
 #include "recording/record/definitions.h"
+#include "recording/record/pause.h"
 #include "recording/record/system.h"
 
 namespace strait::cuda {
@@ -32,6 +33,8 @@ struct Function {
   bool launches;
   bool returns_status;
   bool may_wait;
+  bool pauses;
+  bool resumes;
   bool is_quick;  // a recorded launch of the runtime's that does not wait, and hides the driver's
 };
 
@@ -85,6 +88,7 @@ void note_context(void* context) {
     if (function.may_wait && own_waiting_calls != 0) count_waiting(-1);
     return;
   }
+  if (function.pauses || function.resumes) record::set_paused(function.pauses);
   const bool recorded = function.recorded && !record::Locked::any_by_this_thread() && !leaving;
   if (function.may_wait && (recorded || own_waiting_calls != 0)) count_waiting(1);
   gpu::begin_call({.event_type = recorded ? &gpu::event_type::kCudaCall : nullptr,
@@ -131,7 +135,10 @@ void enable_functions(Domain domain, bool domain_is_recorded) {
     function.is_quick = domain == Domain::kRuntime && function.recorded && function.launches &&
                         !function.may_wait && !wants_every_driver_call;
     function.returns_status = !plain.starts_with("cudaGetError") && plain != "cudaCreateChannelDesc";
-    if (function.recorded || (function.launches && gpu::follows_launches())) {
+    function.pauses = plain.ends_with("ProfilerStop");
+    function.resumes = plain.ends_with("ProfilerStart");
+    if (function.recorded || function.pauses || function.resumes ||
+        (function.launches && gpu::follows_launches())) {
       api.cuptiEnableCallback(1, subscriber, domain, id);
     }
   }
