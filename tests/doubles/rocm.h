@@ -5,11 +5,13 @@
 //   hipLaunchKernel("_Z4stepPf", (dim3){4, 1, 1}, (dim3){64, 1, 1}, NULL, 0, stream);
 //
 // HIP_VISIBLE_DEVICES takes indices. Variables that start with SDK_DOUBLE_ shape the SDK:
-//   VERSION  10304 unless set. ROCSHMEM_API exists from that version on
+//   VERSION  10304 unless set. ROCSHMEM_API exists from that version on. 10000 has ROCm 7.0's shorter agents,
+//            and 600 has ROCm 6.4's layouts
 //   GPUS     4 unless set. Their unique ids and PCI addresses are those of rocm_smi.cpp
 //   FAIL     a function's name without "rocprofiler_", or a kind's name: that call or subscription fails
 //   DROP     the number of kernel records to lose
 //   EARLY_NS how far the GPU's times lie before the host's
+//   LONG_HIP HIP's operations are numbered from 500. Before version 10300 a list has room for only 512
 //   SHIFT    is added to the number of every kind
 #pragma once
 
@@ -24,6 +26,8 @@ typedef struct {
   uint32_t x, y, z;
 } dim3;
 typedef struct Stream* hipStream_t;
+// Under version 10000 and a subscriber to HIP_STREAM, a call on it aborts.
+#define hipStreamPerThread ((hipStream_t)2)
 // What hipGraphLaunch takes: kernels of one thread each, up to a null.
 typedef const char* const* hipGraphExec_t;
 enum { hipMemcpyHostToHost, hipMemcpyHostToDevice, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };

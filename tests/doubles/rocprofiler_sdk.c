@@ -1,4 +1,4 @@
-// librocprofiler-sdk 1.x, for one tool with one context and one buffer. See rocm.h.
+// librocprofiler-sdk 0.6 or 1.x, for one tool with one context and one buffer. See rocm.h.
 // Records are written at the byte offsets of the real ones. -DLACKS_FLUSH and -DLACKS_REQUESTS leave
 // functions out.
 #define _GNU_SOURCE
@@ -21,6 +21,12 @@ typedef struct {
   void* payload;
 } CallbackRecord;
 typedef void (*Callback)(CallbackRecord, uint64_t*, void*);
+typedef struct {
+  uint64_t context, thread, internal, external;
+  uint32_t kind, operation, phase;
+  void* payload;
+} OldCallbackRecord;
+typedef void (*OldCallback)(OldCallbackRecord, uint64_t*, void*);
 typedef struct {
   uint32_t category, kind;
   void* payload;
@@ -50,7 +56,7 @@ static const char* const kCallbackKinds[][16] = {
     {"HIP_COMPILER_API", "__hipPopCallConfiguration", "__hipPushCallConfiguration", "__hipRegisterFatBinary"},
     {"MARKER_CORE_API", "roctxMarkA", "roctxRangePushA", "roctxRangePop", "roctxRangeStartA",
      "roctxRangeStop", "roctxGetThreadId"},
-    {"MARKER_CONTROL_API"},
+    {"MARKER_CONTROL_API", "roctxProfilerPause", "roctxProfilerResume"},
     {"MARKER_NAME_API"},
     {"CODE_OBJECT", "CODE_OBJECT_NONE", "CODE_OBJECT_LOAD", "CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER"},
     {"SCRATCH_MEMORY"},
@@ -68,6 +74,7 @@ static const char* const kCallbackKinds[][16] = {
     {"ROCSHMEM_API", "barrier_all_on_stream", "quiet_on_stream", "sync_all_on_stream",
      "alltoallmem_on_stream", "broadcastmem_on_stream", "getmem_on_stream", "putmem_on_stream",
      "putmem_signal_on_stream", "signal_wait_until_on_stream", "signal_add_on_stream"}};
+enum { kHipRuntime = 5, kKindsOfOldSdk = 19 };
 enum { kCopy = 10, kKernel = 11, kScratch = 12, kAllocation = 16 };
 static const char* const kBufferKinds[] = {[kCopy] = "MEMORY_COPY",
                                            [kKernel] = "KERNEL_DISPATCH",
@@ -127,10 +134,16 @@ static int answer(const char* text, const char** name, uint64_t* length) {
 }
 
 static const char* callback_name(uint32_t kind, uint32_t column) {
-  const size_t kinds = COUNT(kCallbackKinds) - (version < 10304);
+  const size_t kinds = version < 10000 ? kKindsOfOldSdk : COUNT(kCallbackKinds) - (version < 10304);
   return kind - shift < kinds && column < COUNT(*kCallbackKinds) ? kCallbackKinds[kind - shift][column]
                                                                  : NULL;
 }
+
+static uint32_t first_operation(uint32_t kind) {
+  return kind - shift == kHipRuntime && getenv("SDK_DOUBLE_LONG_HIP") != NULL ? 500 : 0;
+}
+
+static int fits_list(uint32_t operation) { return operation < 512 || version >= 10300; }
 
 static const char* buffer_name(uint32_t kind) {
   return kind - shift < COUNT(kBufferKinds) ? kBufferKinds[kind - shift] : NULL;
@@ -142,7 +155,8 @@ int rocprofiler_query_callback_tracing_kind_name(uint32_t kind, const char** nam
 
 int rocprofiler_query_callback_tracing_kind_operation_name(uint32_t kind, uint32_t operation,
                                                            const char** name, uint64_t* length) {
-  return answer(callback_name(kind, operation + 1), name, length);
+  const uint32_t first = first_operation(kind);
+  return answer(operation >= first ? callback_name(kind, operation - first + 1) : NULL, name, length);
 }
 
 int rocprofiler_query_buffer_tracing_kind_name(uint32_t kind, const char** name, uint64_t* length) {
@@ -164,13 +178,14 @@ int rocprofiler_query_available_agents(int agent_version, int (*callback)(int, c
                                        size_t size, void* data) {
   MAY_FAIL;
   static char agents[kCpus + 64][312];
-  if (agent_version != 1 || size > sizeof *agents) return kError;
+  const size_t own_size = version < 10000 ? 296 : version == 10000 ? 304 : sizeof *agents;
+  if (agent_version != 1 || size > own_size) return kError;
   const void* pointers[COUNT(agents)];
   const int count = kCpus + (int)setting("SDK_DOUBLE_GPUS", 4);
   for (int node = 0; node < count; ++node) {
     const int gpu = node - kCpus;
     char* agent = agents[node];
-    PUT(uint64_t, agent, 0, sizeof *agents);
+    PUT(uint64_t, agent, 0, own_size);
     PUT(uint64_t, agent, 8, agent_of(gpu));
     PUT(uint32_t, agent, 16, gpu < 0 ? 1 : 2);
     PUT(uint32_t, agent, 108, gpu < 0 ? 0 : (0x10 + gpu) << 8);
@@ -182,6 +197,7 @@ int rocprofiler_query_available_agents(int agent_version, int (*callback)(int, c
     PUT(int32_t, agent, 284, node);
     PUT(int32_t, agent, 288, gpu < 0 ? node : gpu);
     PUT(uint64_t, agent, 296, gpu < 0 ? 0 : (0xabc0ULL + gpu) << 48 | 0xbeef);
+    memset(agent + own_size, 0xee, sizeof *agents - own_size);
     pointers[node] = agent;
   }
   return callback(agent_version, pointers, count, data);
@@ -208,7 +224,10 @@ int rocprofiler_configure_callback_tracing_service(uint64_t context, uint32_t ki
   if (context != kContext || name == NULL || fails(name) || services[kind - shift].callback) return kError;
   services[kind - shift].callback = callback;
   services[kind - shift].data = data;
-  for (size_t i = 0; i < count; ++i) services[kind - shift].operations |= 1U << operations[i];
+  for (size_t i = 0; i < count; ++i) {
+    if (!fits_list(operations[i])) return kError;
+    services[kind - shift].operations |= 1U << (operations[i] - first_operation(kind));
+  }
   return 0;
 }
 
@@ -235,7 +254,7 @@ int rocprofiler_configure_buffer_tracing_service(uint64_t context, uint32_t kind
 #ifndef LACKS_REQUESTS
 int rocprofiler_query_external_correlation_id_request_kind_name(uint32_t kind, const char** name,
                                                                 uint64_t* length) {
-  return answer(buffer_name(kind), name, length);
+  return answer(version >= 10000 ? buffer_name(kind) : NULL, name, length);
 }
 
 int rocprofiler_configure_external_correlation_id_request_service(uint64_t context, const uint32_t* kinds,
@@ -302,6 +321,11 @@ static void emit(uint32_t kind, uint32_t operation, char* record, uint64_t size)
   PUT(uint64_t, record, thread_at, gettid());
   PUT(uint64_t, record, thread_at + 8, start - early_ns);
   PUT(uint64_t, record, thread_at + 16, start + 2000 - early_ns);
+  if (version < 10000 && thread_at != 32) {
+    size -= 8;
+    PUT(uint64_t, record, 0, size);
+    memmove(record + 32, record + 40, size - 32);
+  }
 
   pthread_mutex_lock(&buffer.mutex);
   while (buffer.count == COUNT(buffer.headers)) flush_locked();
@@ -321,10 +345,20 @@ static int announce(const Call* call, uint32_t phase) {
   while (strcmp(kCallbackKinds[kind][0], call->kind) != 0) ++kind;
   while (strcmp(kCallbackKinds[kind][operation + 1], call->name) != 0) ++operation;
   const uint32_t wanted = services[kind].operations;
+  const uint32_t number = operation + first_operation(kind + shift);
+  if (started && wanted && !fits_list(number)) abort();
   if (!started || !services[kind].callback || (wanted && !(wanted >> operation & 1))) return 0;
+  const int is_of_stream = strcmp(call->kind, "HIP_STREAM") == 0;
+  if (version == 10000 && is_of_stream && ((hipStream_t*)call->payload)[2] == hipStreamPerThread) abort();
   uint64_t user = 0;
-  const CallbackRecord record = {kContext,  gettid(), call->correlation, 0, call->outer, kind + shift,
-                                 operation, phase,    call->payload};
+  if (version < 10000) {
+    const OldCallbackRecord old = {kContext, gettid(), call->correlation, 0, kind + shift,
+                                   number,   phase,    call->payload};
+    ((OldCallback)(void (*)(void))services[kind].callback)(old, &user, services[kind].data);
+    return 1;
+  }
+  const CallbackRecord record = {kContext, gettid(), call->correlation, 0, call->outer, kind + shift,
+                                 number,   phase,    call->payload};
   services[kind].callback(record, &user, services[kind].data);
   return 1;
 }
@@ -414,6 +448,8 @@ static void restart_in_child(void) {
   unlock_buffer();
 }
 
+static pthread_once_t configured = PTHREAD_ONCE_INIT;
+
 static void configure(void) {
   version = (uint32_t)setting("SDK_DOUBLE_VERSION", 10304);
   shift = (uint32_t)setting("SDK_DOUBLE_SHIFT", 0);
@@ -424,7 +460,8 @@ static void configure(void) {
   static uint64_t client[3] = {sizeof client};
   Tool* (*ask)(uint32_t, const char*, uint32_t, void*) = dlsym(RTLD_DEFAULT, "rocprofiler_configure");
   configuring = 1;
-  tool = ask(version, text, 0, client);
+  tool = ask(version, text, 0, version < 10000 ? client + 1 : client);
+  if (client[0] != sizeof client || client[2] != 0) abort();
   if (tool != NULL) {
     atexit(finalize);
     pthread_atfork(lock_buffer, unlock_buffer, restart_in_child);
@@ -433,11 +470,29 @@ static void configure(void) {
   configuring = 0;
 }
 
+int rocprofiler_get_version(uint32_t* major, uint32_t* minor, uint32_t* patch) {
+  const uint32_t number = (uint32_t)setting("SDK_DOUBLE_VERSION", 10304);
+  *major = number / 10000;
+  *minor = number / 100 % 100;
+  *patch = number % 100;
+  return 0;
+}
+
+// The second tool is told nothing but the names of the runtimes that register after it has joined.
+static void (*second_tool)(const char* runtime);
+
+int rocprofiler_force_configure(void (*joining)(const char* runtime)) {
+  if (version != 0 && version < 10302) return kLocked;
+  setenv("ROCPROFILER_REGISTER_FORCE_LOAD", "1", 1);
+  second_tool = joining;
+  return pthread_once(&configured, configure);
+}
+
 int rocprofiler_set_api_table(const char* name, uint64_t library_version, uint64_t instance, void** tables,
                               uint64_t count) {
-  (void)name, (void)library_version, (void)instance, (void)count;
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, configure);
+  (void)library_version, (void)instance, (void)count;
+  pthread_once(&configured, configure);
+  if (second_tool != NULL) second_tool(name);
   *(Tracer*)tables[0] = (Tracer){enter, leave, dispatch, copy, allocate};
   return 0;
 }

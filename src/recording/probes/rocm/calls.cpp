@@ -8,8 +8,10 @@
 #include "recording/probes/rocm/activity.h"
 #include "recording/probes/rocm/event_types.h"
 #include "recording/probes/rocm/library.h"
+#include "recording/probes/rocm/old_roctx.h"
 #include "recording/probes/rocm/origins.h"
 #include "recording/record/definitions.h"
+#include "recording/record/pause.h"
 #include "recording/record/system.h"
 
 namespace strait::rocm {
@@ -43,6 +45,8 @@ struct Function {
   bool launches;
   bool launches_graph;
   bool returns_status;
+
+  [[nodiscard]] bool is_wanted() const { return event_type != nullptr || launches; }
 };
 
 // HIP can start, and fill this, before this library's constructors have run.
@@ -51,6 +55,7 @@ constinit std::array<std::array<Function, kMostOperations>, kApis.size()> functi
 void on_call(sdk::Callback call, uint64_t* /*user*/, void* api_functions) {
   if (call.operation >= kMostOperations) return;
   Function& function = static_cast<Function*>(api_functions)[call.operation];
+  if (!function.is_wanted()) return;
   const uint64_t correlation = short_correlation(call.correlation.internal);
   if (call.phase == sdk::Phase::kExit) {
     gpu::end_call(function.returns_status ? call.result<int>(sdk::kHipResultBytes) : 0);
@@ -93,20 +98,24 @@ void trace_api(size_t index) {
   if (index == kHipRuntime) pytorch::look_for_library();
   std::array<uint32_t, kMostOperations> wanted;
   size_t count = 0;
+  bool can_list = true;
   for (uint32_t operation = 0; operation < kMostOperations; ++operation) {
     const std::string_view name = operation_name(*kind, operation);
     if (name.empty()) continue;
     Function& function = functions[index][operation];
     describe(function, name, index);
-    if (function.event_type != nullptr || function.launches) wanted[count++] = operation;
+    if (function.is_wanted()) wanted[count++] = operation;
+    can_list = operation < sdk::kShortListOperations || sdk_version >= sdk::kLongListsVersion;
   }
   if (count == 0) return;
-  subscribe(traced.kind, std::span(wanted).first(count), on_call, functions[index].data(), traced.domain);
+  subscribe(traced.kind, std::span(wanted).first(can_list ? count : 0), on_call, functions[index].data(),
+            traced.domain);
 }
 
 // A range leaves out the time of the calls that open and close it.
 void on_marker(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
   constexpr auto kAmd = gpu::Vendor::kAmd;
+  if (is_in_old_roctx()) return;
   const auto text = [&] {
     const char* argument = call.first_argument<const char*>();
     return argument != nullptr ? argument : "";
@@ -119,6 +128,12 @@ void on_marker(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
     markers::push_range(kAmd, text());
   } else if (call.operation == sdk::kStartRange) {
     markers::start_range(kAmd, call.result<uint64_t>(sdk::kMarkerResultBytes), text());
+  }
+}
+
+void on_control(sdk::Callback call, uint64_t* /*user*/, void* /*data*/) {
+  if (call.phase == sdk::Phase::kEnter && call.operation <= sdk::kResume) {
+    record::set_paused(call.operation == sdk::kPause);
   }
 }
 
@@ -139,6 +154,7 @@ void trace_calls() {
     }
   }
   if (domains.has("marker_api")) subscribe("MARKER_CORE_API", {}, on_marker, nullptr, "marker_api");
+  subscribe("MARKER_CONTROL_API", {}, on_control, nullptr, "the program's pauses");
 }
 
 }  // namespace strait::rocm

@@ -18,16 +18,20 @@ struct {
 
 std::array<nvml::Device, gpu::kMostGpus> handles;  // null for a GPU that is denied to the process
 
-template <class Function, class... Arguments>
-Reading::Outcome ask(Function* function, nvml::Device device, Arguments... arguments) {
-  if (function == nullptr || device == nullptr) return Reading::kUnsupported;
-  switch (function(device, arguments...)) {
+Reading::Outcome outcome_of(Result result) {
+  switch (result) {
     case Result::kSuccess: return Reading::kValue;
     case Result::kNotSupported:
     case Result::kNoPermission:
     case Result::kFunctionNotFound: return Reading::kUnsupported;
   }
   return Reading::kFailed;
+}
+
+template <class Function, class... Arguments>
+Reading::Outcome ask(Function* function, nvml::Device device, Arguments... arguments) {
+  if (function == nullptr || device == nullptr) return Reading::kUnsupported;
+  return outcome_of(function(device, arguments...));
 }
 
 // An address inside the library, or null.
@@ -48,11 +52,7 @@ gpu::Identity identify(nvml::Device device) {
   return gpu;
 }
 
-bool open(gpu::Inventory& gpus, Failure& failure) {
-  const void* library = find_library();
-  if (library == nullptr) {
-    return fail(failure, "was not found (libnvidia-ml.so.1 comes with NVIDIA's driver)");
-  }
+bool open(const void* library, gpu::Inventory& gpus, Failure& failure) {
   interpose::Binder binder{library};
   STRAIT_NVML_NEEDED(STRAIT_REQUIRE)
   if (binder.missing != nullptr) return fail(failure, "is too old: it lacks %s", binder.missing);
@@ -75,6 +75,13 @@ Reading read_throttle(nvml::Device device, uint64_t wanted) {
           (reasons & wanted) != 0 ? 100 : 0};
 }
 
+Reading read_links(nvml::Device device, uint32_t field) {
+  nvml::FieldValue kib{.field = field, .scope = nvml::kAllLinks};
+  const Reading::Outcome outcome = ask(api.nvmlDeviceGetFieldValues, device, 1, &kib);
+  return {outcome == Reading::kValue ? outcome_of(kib.result) : outcome,
+          static_cast<int64_t>(kib.value * 1024)};
+}
+
 Reading read(size_t position, Metric metric) {
   nvml::Device device = handles[position];
   nvml::Utilisation use{};
@@ -90,6 +97,10 @@ Reading read(size_t position, Metric metric) {
       return {ask(api.nvmlDeviceGetClockInfo, device, nvml::kMultiprocessorClock, &number), number};
     case Metric::kPowerThrottle: return read_throttle(device, nvml::kPowerReasons);
     case Metric::kThermalThrottle: return read_throttle(device, nvml::kThermalReasons);
+    case Metric::kLinkReceivedBytes: return read_links(device, nvml::kNvlinkReceivedKib);
+    case Metric::kLinkSentBytes: return read_links(device, nvml::kNvlinkSentKib);
+    case Metric::kPcieLanes: return {ask(api.nvmlDeviceGetCurrPcieLinkWidth, device, &number), number};
+    case Metric::kPcieMegatransfers: return {ask(api.nvmlDeviceGetPcieSpeed, device, &number), number};
     case Metric::kUsedBytes:
       return {ask(api.nvmlDeviceGetMemoryInfo_v2, device, &memory), static_cast<int64_t>(memory.used_bytes)};
   }
@@ -100,5 +111,11 @@ Reading read(size_t position, Metric metric) {
 
 // Its values change no more often than 20 times a second.
 constinit const Monitor kNvml{"NVML", "NVIDIA", 50'000'000, true, open, read};
+
+Library find_nvidia_library(Failure& failure) {
+  const void* library = find_library();
+  if (library == nullptr) fail(failure, "was not found (libnvidia-ml.so.1 comes with NVIDIA's driver)");
+  return {&kNvml, library};
+}
 
 }  // namespace strait::telemetry

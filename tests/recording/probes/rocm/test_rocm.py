@@ -246,8 +246,8 @@ def test_a_child_records_its_own_work_and_none_of_its_parents():
 @pytest.mark.parametrize(
     "env, message, domains",
     [
-        ({"SDK_DOUBLE_VERSION": "600"}, "is version 0.6.0, and Strait needs 1.x", []),
-        ({"SDK_DOUBLE_VERSION": "20000"}, "is version 2.0.0, and Strait needs 1.x", []),
+        ({"SDK_DOUBLE_VERSION": "500"}, "is version 0.5.0, and Strait needs 0.6 or 1.x", []),
+        ({"SDK_DOUBLE_VERSION": "20000"}, "is version 2.0.0, and Strait needs 0.6 or 1.x", []),
         ({"SDK_DOUBLE_FAIL": "create_context"}, "rocprofiler_create_context failed", []),
         ({"SDK_DOUBLE_FAIL": "start_context"}, "rocprofiler_start_context failed", []),
         ({"SDK_DOUBLE_FAIL": "create_buffer"}, "rocprofiler_create_buffer failed", DEFAULT[:2]),
@@ -284,3 +284,82 @@ def test_without_the_request_service_queues_stand_for_streams():
 def test_a_runtime_without_the_sdk_does_not_abort(domains, messages):
     warnings = play(program=hip_work(has_sdk=False), STRAIT_ROCM_DOMAINS=domains)
     assert ["librocprofiler-sdk.so cannot be loaded" in warning for warning in warnings] == [True] * messages
+
+
+@pytest.mark.parametrize("version, stream", [("10000", 40), ("10100", 0)])
+def test_the_per_thread_stream_does_not_abort(version, stream):
+    assert play("per-thread", "rocpd", SDK_DOUBLE_VERSION=version) == []
+    assert query("select name, stream from kernels") == [("own", f"GPU 0 stream {stream}")] * 2
+
+
+@pytest.mark.parametrize("version", ["10100", "10304"])
+def test_more_operations_than_a_list_has_room_for(version):
+    assert play(SDK_DOUBLE_VERSION=version, SDK_DOUBLE_LONG_HIP="1") == []
+    assert Report("out").calls(0) == expected(DEFAULT)
+
+
+def test_rocm_6_4_has_all_but_streams_and_rocjpeg():
+    domains = [domain for domain in DOMAINS if domain != "rocjpeg_api"]
+    assert play(formats="rocpd", SDK_DOUBLE_VERSION="600", STRAIT_ROCM_DOMAINS=",".join(domains)) == []
+    report = Report("out")
+    assert (report.calls(0), report["dropped"]) == (expected(domains), 0)
+    assert [gpu["uuid"] for gpu in report["gpus"] if gpu["gpu"] == 0] == [""]
+    assert query(
+        "select stream, r.name, count(*) from kernels join regions r using (stack_id) group by 1, 2"
+    ) == [
+        ("GPU 0 stream 40", "hipGraphLaunch", 4),
+        ("GPU 0 stream 40", "hipLaunchKernel", 3),
+        ("GPU 1 stream 41", "hipLaunchKernel", 2),
+    ]
+
+
+@pytest.mark.parametrize(
+    "version, steps, traces, printed",
+    [
+        ("10000", "hip_compiler force hip", True, "joined saw-hip"),
+        ("10100", "hip_compiler force hip", True, "saw-hip_compiler joined saw-hip"),
+        ("10100", "hip_compiler hip force", False, "saw-hip_compiler saw-hip joined"),
+        ("10100", "hip_compiler hip force", True, "refused"),
+        ("10302", "hip_compiler hip force", True, "joined"),
+    ],
+)
+def test_the_programs_own_profiler_joins_or_the_user_is_told(version, steps, traces, printed):
+    program = build_program(SOURCE.with_name("own_profiler.c"), rocm.register(), rocm.sdk())
+    env = NO_SAMPLES | {"SDK_DOUBLE_VERSION": version, "STRAIT_USE_ROCM": str(traces)}
+    result = record("out", program, *steps.split(), env=env)
+    assert result.stdout.split() == printed.split()
+    assert ("own profiler cannot start" in result.stderr) == (printed == "refused")
+    assert Report("out").calls(0) == (counts(work=1) if traces else {})
+
+
+def test_roctx_pauses_and_resumes_recording():
+    play("pause")
+    assert Report("out").calls(0) == counts(hipLaunchKernel=4, before=1, after=3)
+
+
+@pytest.mark.parametrize("flags", [[], ["-DFORWARDS"]], ids=["alone", "forwards"])
+def test_ranges_of_the_old_roctx_count_once(flags):
+    old = build_library(DOUBLES / "old_roctx.c", "libroctx64.so.4", *flags)
+    assert play(program=build_program(SOURCE, old, rocm.hip_runtime())) == []
+    assert Report("out").calls(0) == expected(DEFAULT)
+
+
+@pytest.mark.parametrize("version", ["10304", "600"])
+def test_rocpd_has_the_rows_that_amds_views_join(version):
+    domains = "kernel_dispatch,scratch_memory,memory_allocation"
+    play(formats="rocpd", SDK_DOUBLE_VERSION=version, STRAIT_ROCM_DOMAINS=domains)
+    kernels = query(
+        """select type_index, count(*) from rocpd_kernel_dispatch k
+           join rocpd_info_kernel_symbol s on s.id = k.kernel_id
+           join rocpd_string n on n.id = k.region_name_id and n.string = s.display_name
+           join rocpd_info_code_object c on c.id = s.code_object_id and c.agent_id = k.agent_id
+           join rocpd_info_agent a on a.id = c.agent_id group by 1"""
+    )
+    assert kernels == [(0, 8), (1, 2)]
+    memory = query(
+        """select m.type, level, iif(a.type = 'GPU', type_index, null), size, address != 0
+           from rocpd_memory_allocate m join rocpd_info_agent a on a.id = agent_id
+           join rocpd_info_thread t on t.id = m.tid join rocpd_event e on e.id = event_id order by m.start"""
+    )
+    scratch = ("ALLOC", "SCRATCH", 1, 4096, 0)
+    assert memory == [("ALLOC", "REAL", 0, 1000, 1), scratch, scratch, ("FREE", "REAL", None, 0, 1)]
