@@ -89,7 +89,7 @@ def test_a_kill_during_a_hang_keeps_the_kernels_that_finished():
 def test_the_device_is_sampled(traced):
     record("out", activity(), "return", env={"STRAIT_USE_ROCM": traced})
     counters = {counter["unit"]: counter for counter in Report("out")["counters"]}
-    assert len(counters) == 4
+    assert set(counters) == {"%", "deg C", "W", "bytes", "MHz"}
     assert counters["bytes"]["max"] > 100e6 and 20 < counters["W"]["mean"] < 1500
 
 

@@ -71,5 +71,5 @@ def test_a_pytorch_loop_agrees_with_the_log_of_nccl_itself():
 
 def test_real_kernels_of_known_length_give_the_bandwidth():
     work = build_library(PROGRAMS / "spin.cu", "libspin.so")
-    record("out", program("kernels", nccl(), work), 1)
+    record("out", program("kernels", "-DSTREAM=NULL", nccl(), work), 1)
     check_known_lengths(check_attribution("out", [0]))

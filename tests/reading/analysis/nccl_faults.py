@@ -27,11 +27,11 @@ def late_ranks(report):
     ]
 
 
-def check_lateness(report, kind, name, waiters, cause="augment"):
+def check_lateness(report, kind, name, waiters, cause="augment", error=0.15):
     [found] = late_ranks(report)
     assert (found["id"], found["rank"], found["name"]) == (kind, 1, name)
     assert (found["cause"] and found["cause"]["function"]) == cause
-    assert found["cost_ns"] == approx(waiters * STEPS * DELAY_NS, rel=0.15)
+    assert found["cost_ns"] == approx(waiters * STEPS * DELAY_NS, rel=error)
     assert report["complete"] and report["hang"] is None
     return found
 
@@ -75,7 +75,8 @@ def check(fault, folder, program=PROGRAM):
         found = check_lateness(report, "collective_imbalance", "ncclAllReduce", 2, cause=None)
         assert "longer over the same kernels" in found["summary"] and "MHz" in " ".join(found["evidence"])
     elif fault == "pipeline":
-        check_lateness(report, "late_sender", "ncclSend", 2)
+        # Each stage also waits for its turn on the one GPU, which takes a share of the next stage's wait.
+        check_lateness(report, "late_sender", "ncclSend", 2, error=0.25)
         assert report.traffic() == {
             (rank, (rank + 1) % 3): (ALL_STEPS, ALL_STEPS * BYTES) for rank in range(3)
         }

@@ -20,8 +20,8 @@ def rccl(*flags):
     return build_library(DOUBLES / "nccl.c", "librccl.so.1", *flags)
 
 
-def program(name, *libraries):
-    return build_program(PROGRAMS / f"{name}.c", *libraries)
+def program(name, *flags):
+    return build_program(PROGRAMS / f"{name}.c", *flags)
 
 
 def database(folder):

@@ -8,7 +8,10 @@
 // The double reads no buffer, and fixed addresses keep its digest the same in every run.
 #define IN ((void*)0x1000)
 #define OUT ((void*)0x2000)
+// A real driver has to be given a stream that exists.
+#ifndef STREAM
 #define STREAM ((void*)0x3000)
+#endif
 
 #define EXPECT(value, call)                                                \
   do {                                                                     \
