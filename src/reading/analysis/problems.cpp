@@ -219,6 +219,7 @@ std::vector<std::string> describe_problems(const Profile& profile) { return desc
 
 std::vector<std::string> describe_notices(const trace::Recording& recording) {
   std::vector<Problem> notices;
+  notices.reserve(recording.notices.size());
   for (const std::string& text : recording.notices) notices.push_back({-1, text});
   for (const trace::Process& process : recording.processes) {
     for (const std::string& text : process.notices) notices.push_back({process.rank, text});

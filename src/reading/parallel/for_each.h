@@ -1,3 +1,5 @@
+// This folder shares out the reading of a recording: over threads, here, and over processes, in team.h. To
+// send a new result between processes, make it a plain struct and pass it to the functions of wire.h.
 #pragma once
 
 #include <cstddef>

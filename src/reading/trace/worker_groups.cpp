@@ -1,6 +1,7 @@
 #include "reading/trace/worker_groups.h"
 
 #include <numeric>
+#include <ranges>
 #include <set>
 
 namespace strait::trace {
@@ -126,8 +127,8 @@ std::optional<WorkerGroup> number_group(const Recording& recording, const Member
 }  // namespace
 
 const RankClaim* claim_by_variables(const Process& process) {
-  for (auto claim = process.claims.rbegin(); claim != process.claims.rend(); ++claim) {
-    if (claim->source != RankSource::kCommunicator) return &*claim;
+  for (const RankClaim& claim : std::views::reverse(process.claims)) {
+    if (claim.source != RankSource::kCommunicator) return &claim;
   }
   return nullptr;
 }

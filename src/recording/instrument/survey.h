@@ -1,4 +1,6 @@
-// Decides, for each function of a program and of its libraries, whether it is patched.
+// This folder decides, for each function of a program and of its libraries, whether it is patched, and writes
+// that down as a plan for the probe. To add a reason to leave a function alone, give it a verdict in
+// verdict.h.
 #pragma once
 
 #include <cstdint>

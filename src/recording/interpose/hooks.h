@@ -1,4 +1,6 @@
-// Wrappers for libraries of which a process may have several copies.
+// This folder finds the libraries that a process has loaded, and binds or replaces their functions. To wrap a
+// new library, start from the hooks here, which serve one of which a process may have several copies, and
+// tell the loader about them through wrappers.h.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,6 @@
-// One call in a thread's log, for probes whose functions take a microsecond or more.
+// This folder is the recorder, through which every probe writes its process's log. To record a new call, wrap
+// it in a TracedCall, which is for functions that take a microsecond or more. Quicker ones use thread_log.h,
+// and what is true of the whole process goes through definitions.h.
 #pragma once
 
 #include <cstdint>

@@ -64,8 +64,8 @@ def test_the_odd_rank_out_of_a_large_hung_job_comes_first():
             lambda: [len(Report("out")[key]) for key in ("open_requests", "open_calls")] == [28, 7], "a hang"
         )
     assert re.search(
-        r"ranks were\n  rank 7: outside MPI, after MPI_Barrier at .*\n"
-        r"  ranks 0-6: inside MPI_Waitall at .*\n\n",
+        r"ranks were\n  rank 7: asleep at awkward.c:\d+ in one_stray\n(      .*\n)+"
+        r"  ranks 0-6: inside MPI_Waitall at .*\n(      .*\n)+\n",
         run(STRAIT, "report", "out").stdout,
     )
 

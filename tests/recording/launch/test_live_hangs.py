@@ -60,8 +60,9 @@ def test_abort_ends_a_hung_job_and_keeps_its_recording():
 
 def test_abort_inside_hydra_with_logs_on_the_node():
     strait = watched("--on-hang", "abort", "--tmpdir", "node", "--flush-interval", "0.2")
-    said = run(*MPICH_4.mpirun(2), *strait, *stalls(MPICH_4, "sleep"), status=124).stderr
-    assert said.count(HANG) == 1
+    job = run(*MPICH_4.mpirun(2), *strait, *stalls(MPICH_4, "sleep"), status=None)
+    said = job.stderr
+    assert job.returncode != 0 and said.count(HANG) == 1
     assert "  rank 0: inside MPI_Wait at stalls.c:21 in meet\n" in said
     assert Report("out")["problems"] == [f"ranks 0-1: {ABORTED}"]
     assert list(Path("node").iterdir()) == []

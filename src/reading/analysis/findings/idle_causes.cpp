@@ -153,6 +153,7 @@ class IdleJudge::Trial {
       if (share.place.time_ns > 0) by_kind[share.kind].push_back(&share);
     }
     std::vector<IdleCause> found;
+    found.reserve(by_kind.size());
     for (const auto& [kind, shares] : by_kind) found.push_back(sum(kind, shares));
     std::ranges::stable_sort(found, std::greater(), &IdleCause::cost_ns);
     return found;

@@ -140,6 +140,7 @@ class GpuExplainer {
   }
 
   void blame_gpu(const Comparison& gpu, Finding& finding) const {
+    if (gpu.summary == nullptr) return;
     const RankSummary& summary = *gpu.summary;
     const bool is_slow = gpu.own_ns - gpu.others_ns > gpu.excess_ns / 2;
     const std::string where = finding.site != 0 ? " at " + evidence_.locations[finding.site].label : "";

@@ -76,6 +76,7 @@ std::string draw_idleness(const Run& run) {
   constexpr std::array<Colour, 2> kPhases{{{"amber", "in the steady steps"}, {"grey", "outside them"}}};
   const IdleTable table = tabulate_idleness(run);
   std::vector<Bar> rows;
+  rows.reserve(table.rows.size());
   for (const IdleTable::Row& row : table.rows) {
     rows.push_back(
         {row.cause, {static_cast<double>(row.steady_ns), static_cast<double>(row.outside_ns)}, row.figures});

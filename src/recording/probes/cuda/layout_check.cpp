@@ -32,8 +32,9 @@ using RealFill = CUpti_ActivityMemset4;
 using RealPeerCopy = CUpti_ActivityMemcpyPtoP4;
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define STRAIT_SAME(Ours, ours, Real, real) \
-  static_assert(offsetof(Ours, ours) == offsetof(Real, real) && sizeof(Ours{}.ours) == sizeof(Real{}.real))
+#define STRAIT_SAME(Ours, ours, Real, real)                     \
+  static_assert(offsetof(Ours, ours) == offsetof(Real, real) && \
+                sizeof(decltype(Ours::ours)) == sizeof(decltype(Real::real)))
 #define STRAIT_SAME_WORK(Ours, Real)                   \
   STRAIT_SAME(Ours, kind, Real, kind);                 \
   STRAIT_SAME(Ours, start, Real, start);               \

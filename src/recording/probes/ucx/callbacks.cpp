@@ -40,7 +40,7 @@ void note_completion(Watch watch, Word result) {
       receive < Operation::ucp_stream_recv_nbx ? reinterpret_cast<const TagInfo*>(result)->length : result;
   record::ThreadLog* log = record::usable_log();
   if (log == nullptr) return;
-  log->enter(format::ucx::kCompletion, record::kNoSite, nullptr);
+  log->enter(format::ucx::kCompletion, record::kNoSite, nullptr, 0);
   note(*log, format::ucx::kCompletedNote, {bytes, event_type_id(receive), watch.caller});
   log->leave(log->start_ticks());
 }

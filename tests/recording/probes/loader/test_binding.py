@@ -229,5 +229,5 @@ def test_a_thread_that_starts_under_deepbind_is_sampled_from_its_start():
 
 
 def test_exports():
-    waits = {"wait", "waitpid", "wait3", "wait4"}
+    waits = {"waitpid", "wait3", "wait4"}
     assert exports_of("loader") == {"dlsym", "dlmopen", "__gmon_start__", "__cxa_finalize", *waits}

@@ -198,7 +198,7 @@ def test_the_terminal_section_has_cures_and_does_not_grow_with_files():
         cufile().record(
             *(step for n in range(files) for step in (f"buffered {n}", "write 4096", "deregister"))
         )
-        return run(STRAIT, "report", "out").stdout.split("Storage (cuFile)\n")[1].split("\n\n")[0]
+        return run(STRAIT, "report", "out").stdout.split("Storage (cuFile)\n")[1].split("\n\n")[0].rstrip()
 
     few, many = section(10), section(300)
     assert few.count("\n") == many.count("\n")
