@@ -72,14 +72,20 @@ void find_line(Dwarf_Die* unit, Dwarf_Addr address, Location& location) {
   dwarf_lineno(line, &location.line);
 }
 
+// Nearly every stack has frames of the C library and the loader. Their lines are in no answer, and where
+// their debug information is installed, unpacking it takes longer than all else that ends a short job.
+bool needs_lines(const Module& module) {
+  const std::string name = fs::path(module.path).filename();
+  return !name.starts_with("libc.so") && !name.starts_with("libm.so") && !name.starts_with("ld-linux");
+}
+
 // Looks up sites in one module's file.
 class Locator {
  public:
   Locator(const Recording& recording, const Module& module)
       : file_(open_module_file(recording, module)), functions_(file_.module), frames_(file_.module, module) {
-    if (Dwarf* debug = file_.module != nullptr ? dwfl_module_getdwarf(file_.module, &bias_) : nullptr) {
-      units_ = units_of(debug);
-    }
+    if (file_.module == nullptr || !needs_lines(module)) return;
+    if (Dwarf* debug = dwfl_module_getdwarf(file_.module, &bias_)) units_ = units_of(debug);
   }
 
   Location locate(uint64_t return_address, bool is_in_stack) {
@@ -139,8 +145,10 @@ std::vector<Location> symbolise(const Recording& recording) {
   for (size_t index = 0; index < recording.modules.size(); ++index) {
     const Module& module = recording.modules[index];
     // A module that had no line when it was stored may have been given its debug information since.
-    const bool has_stored_lines = std::ranges::any_of(
-        sites_by_module[index], [&](size_t site) { return stored[site] && !stored[site]->file.empty(); });
+    const bool is_settled =
+        !needs_lines(module) || std::ranges::any_of(sites_by_module[index], [&](size_t site) {
+          return stored[site] && !stored[site]->file.empty();
+        });
     std::optional<Locator> locator;
     for (const size_t site : sites_by_module[index]) {
       const uint64_t address = recording.sites[site].address;
@@ -149,7 +157,7 @@ std::vector<Location> symbolise(const Recording& recording) {
       const bool is_stored = known && (!is_in_stack[site] || !known->frames.empty());
       if (module.is_script()) {
         location = {module.function, valid_utf8(module.path), static_cast<int>(address)};
-      } else if (!is_stored || !has_stored_lines) {
+      } else if (!is_stored || !is_settled) {
         if (!locator) locator.emplace(recording, module);
         location = locator->locate(address, is_in_stack[site]);
       }
