@@ -21,13 +21,16 @@ namespace {
 // libdw's own look-up walks the whole symbol table for each address.
 class FunctionTable {
  public:
-  explicit FunctionTable(Dwfl_Module* module) {
+  // It serves only these return addresses, which are in order.
+  FunctionTable(Dwfl_Module* module, std::span<const uint64_t> wanted) {
     const int count = module != nullptr ? dwfl_module_getsymtab(module) : 0;
     for (int i = 1; i < count; ++i) {
       GElf_Sym symbol;
       GElf_Addr address = 0;
       const char* name = dwfl_module_getsym_info(module, i, &symbol, &address, nullptr, nullptr, nullptr);
-      if (name != nullptr && GELF_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_size != 0) {
+      if (name == nullptr || GELF_ST_TYPE(symbol.st_info) != STT_FUNC) continue;
+      const auto first = std::ranges::upper_bound(wanted, address);
+      if (first != wanted.end() && *first - address <= symbol.st_size) {
         functions_.push_back({address, symbol.st_size, name});
       }
     }
@@ -82,16 +85,22 @@ bool needs_lines(const Module& module) {
 // Looks up sites in one module's file.
 class Locator {
  public:
-  Locator(const Recording& recording, const Module& module)
-      : file_(open_module_file(recording, module)), functions_(file_.module), frames_(file_.module, module) {
+  Locator(const Recording& recording, const Module& module, std::span<const size_t> sites)
+      : file_(open_module_file(recording, module)), frames_(file_.module, module) {
+    for (const size_t site : sites) addresses_.push_back(recording.sites[site].address);
+    std::ranges::sort(addresses_);
     if (file_.module == nullptr || !needs_lines(module)) return;
-    if (Dwarf* debug = dwfl_module_getdwarf(file_.module, &bias_)) units_ = units_of(debug);
+    debug_ = dwfl_module_getdwarf(file_.module, &bias_);
+    if (debug_ != nullptr) units_ = units_of(debug_);
   }
+
+  [[nodiscard]] bool has_lines() const { return debug_ != nullptr; }
 
   Location locate(uint64_t return_address, bool is_in_stack) {
     // The return address may already belong to the next line.
     const Dwarf_Addr call = return_address - 1;
-    Location location{.function = functions_.name_at(call), .file_state = file_.state};
+    if (!functions_) functions_.emplace(file_.module, addresses_);
+    Location location{.function = functions_->name_at(call), .file_state = file_.state};
     Dwarf_Die* unit = units_.find(call - bias_);
     find_line(unit, call - bias_, location);
     if (is_in_stack) location.frames = frames_.find(location, call, unit, bias_);
@@ -100,8 +109,10 @@ class Locator {
 
  private:
   ModuleFile file_;
-  FunctionTable functions_;
+  std::vector<uint64_t> addresses_;
+  std::optional<FunctionTable> functions_;
   FrameFinder frames_;
+  Dwarf* debug_ = nullptr;
   Dwarf_Addr bias_ = 0;
   CodeRanges units_;
 };
@@ -158,8 +169,8 @@ std::vector<Location> symbolise(const Recording& recording) {
       if (module.is_script()) {
         location = {module.function, valid_utf8(module.path), static_cast<int>(address)};
       } else if (!is_stored || !is_settled) {
-        if (!locator) locator.emplace(recording, module);
-        location = locator->locate(address, is_in_stack[site]);
+        if (!locator) locator.emplace(recording, module, sites_by_module[index]);
+        if (!is_stored || locator->has_lines()) location = locator->locate(address, is_in_stack[site]);
       }
       if (is_stored && location.file.empty()) location = std::move(*known);
       complete(location, module, address);
