@@ -17,5 +17,5 @@ add_subdirectory(waits)
 
 # These run for every call. Vectorising would reload in pairs what was just stored as words, which stalls.
 set_source_files_properties(call_sums.cpp gpu.cpp gpu_launches.cpp findings/gpu_gaps.cpp findings/gpu_waits.cpp
-                            findings/host_timeline.cpp findings/small_messages.cpp
+                            findings/host_timeline.cpp findings/idle_ledger.cpp findings/small_messages.cpp
                             PROPERTIES COMPILE_OPTIONS "-O3;-fno-tree-slp-vectorize")

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "reading/analysis/consumer.h"
+#include "reading/analysis/finding.h"
 
 namespace strait::analysis {
 namespace {
@@ -73,7 +74,9 @@ class LaunchedSums final : public Consumer {
   }
 
   void add_launch(Launch launch) {
-    if (const auto early = std::ranges::find(early_, launch.correlation, &Early::correlation);
+    if (const auto early = launch.correlation <= highest_early_
+                               ? std::ranges::find(early_, launch.correlation, &Early::correlation)
+                               : early_.end();
         early != early_.end()) {
       *launch.sums += early->work;
       launch.worked_until_ns = launch.end_ns;
@@ -96,12 +99,30 @@ class LaunchedSums final : public Consumer {
     }
   }
 
+  // The first launch that has this id or a later one. Ids grow about evenly, so it starts where that leads.
+  [[nodiscard]] size_t search(int64_t correlation) const {
+    const int64_t first = launches_.front().correlation;
+    const int64_t last = launches_.back().correlation;
+    if (correlation <= first) return 0;
+    const int64_t size = std::ssize(launches_);
+    const int64_t guess =
+        std::clamp<int64_t>(scaled(size - 1, correlation - first, last - first), 0, size - 1);
+    int64_t low = guess;
+    int64_t high = guess;
+    for (int64_t step = 1; launches_[low].correlation >= correlation; step *= 2) {
+      low = std::max<int64_t>(low - step, 0);
+    }
+    for (int64_t step = 1; launches_[high].correlation < correlation; step *= 2) {
+      high = std::min(high + step, size - 1);
+    }
+    const auto begin = launches_.begin();
+    return std::ranges::lower_bound(begin + low, begin + high, correlation, {}, &Launch::correlation) - begin;
+  }
+
   Launch* find(int64_t correlation) {
     if (launches_.empty() || correlation > launches_.back().correlation) return nullptr;
     // Work mostly ends in the order of its launches.
-    if (next_ >= launches_.size() || launches_[next_].correlation != correlation) {
-      next_ = std::ranges::lower_bound(launches_, correlation, {}, &Launch::correlation) - launches_.begin();
-    }
+    if (next_ >= launches_.size() || launches_[next_].correlation != correlation) next_ = search(correlation);
     Launch& launch = launches_[next_++];
     return launch.correlation == correlation ? &launch : nullptr;
   }
@@ -117,6 +138,7 @@ class LaunchedSums final : public Consumer {
       early_.back().work += work;
     } else {
       early_.push_back({correlation, work});
+      highest_early_ = std::max(highest_early_, correlation);
       if (early_.size() <= kMostEarly) return;
       sums_[{}] += early_.front().work;
       early_.pop_front();
@@ -129,6 +151,7 @@ class LaunchedSums final : public Consumer {
   std::deque<Launch> launches_;  // by correlation
   size_t next_ = 0;              // a guess
   std::deque<Early> early_;
+  int64_t highest_early_ = 0;  // a later launch need not search them
 };
 
 }  // namespace
