@@ -68,6 +68,7 @@ def lammps(options: argparse.Namespace, scratch: Path, table: Table) -> None:
     source = BENCH / "lammps_turns.c"
     output_of(open_mpi("mpicc"), "-O2", source, "-o", program, "-l:liblammps.so.0", folder=scratch)
     strait = [str(options.strait), "run", "-o", "out", "--output-format", "raw", "--"]
+    tools: dict[str, list[str]] = {"none": [], "Strait": strait, "again": []}
     rounds = []
     for start in range(LAMMPS_STARTS):
         workers = {
@@ -75,7 +76,7 @@ def lammps(options: argparse.Namespace, scratch: Path, table: Table) -> None:
                 [*mpirun_words(2), *words, program, str(BENCH / "melt.lammps"), str(CELLS)],
                 scratch / f"melt{start}" / tool,
             )
-            for tool, words in {"none": [], "Strait": strait, "again": []}.items()
+            for tool, words in tools.items()
         }
         rounds += time_turns(workers, options.rounds // 2, STEPS_IN_A_TURN)
     folder = scratch / "melt0/Strait/out"
