@@ -11,14 +11,19 @@ namespace {
 
 using State = StackGroup::State;
 
-State state_of(Whereabouts::Kind kind) {
-  if (kind == Whereabouts::Kind::kInside) return State::kInside;
-  return kind == Whereabouts::Kind::kPolling ? State::kPolling : State::kAfter;
+constexpr int64_t kLongestPauseNs = 1'000'000'000;
+
+// It is chance whether a log ends inside one of a loop's polls or between two.
+State state_of(const Whereabouts& where) {
+  if (where.kind != Whereabouts::Kind::kInside) {
+    return where.kind == Whereabouts::Kind::kPolling ? State::kPolling : State::kAfter;
+  }
+  const bool is_poll = where.call.function->is(format::Operation::kTest);
+  return is_poll && where.call.time_ns() < kLongestPauseNs ? State::kPolling : State::kInside;
 }
 
 // A thread that has stopped polling is where its samples are.
 bool is_outdated(const Whereabouts& where, const LastSample& sample) {
-  constexpr int64_t kLongestPauseNs = 1'000'000'000;
   const trace::Call& call = where.call;
   if (where.kind == Whereabouts::Kind::kAfter) return sample.end_ns > call.end_ns;
   return where.kind == Whereabouts::Kind::kPolling &&
@@ -45,7 +50,7 @@ std::vector<StackGroup> places_of(const trace::Recording& recording, const RankP
     by_tid.erase(process.pid);
   }
   for (const auto& [tid, where] : by_tid) {
-    places.push_back({state_of(where->kind), where->call.function, tid == process.pid,
+    places.push_back({state_of(*where), where->call.function, tid == process.pid,
                       trace::context_of(recording, locations, where->call.site)});
   }
   return places;

@@ -25,9 +25,6 @@
 #include "recording/record/thread_log.h"
 #include "recording/record/ticker.h"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): ThreadSanitizer ends a forked child that starts a thread
-extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
-
 namespace strait::sampling {
 namespace {
 
@@ -300,6 +297,7 @@ bool may_start_in_child() {
 }
 
 void start_in_child(bool at_once) {
+  // ThreadSanitizer ends a forked child that starts a thread.
   if (!has_work() || has_stepped_aside || __tsan_init != nullptr) return;
   waits_for_a_thread = !at_once;
   if (waits_for_a_thread) return;

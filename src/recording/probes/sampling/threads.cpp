@@ -312,7 +312,8 @@ int set_programs_signal_stack(const stack_t* wanted, stack_t* before) {
 void free_thread(SampledThread* thread) {
   // One that has filled more of its ring would keep those pages.
   constexpr uint64_t kMostWordsOfSpare = 512;
-  if (thread->written_words <= kMostWordsOfSpare) {
+  // ThreadSanitizer would take the handlers of two threads on one stack for a race.
+  if (thread->written_words <= kMostWordsOfSpare && __tsan_init == nullptr) {
     std::memset(static_cast<void*>(thread), 0, offsetof(SampledThread, unwinder));
     for (std::atomic<SampledThread*>& spare : spares) {
       if (SampledThread* none = nullptr; spare == nullptr && spare.compare_exchange_strong(none, thread)) {

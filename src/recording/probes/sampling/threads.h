@@ -18,6 +18,9 @@
 #include "recording/python/python.h"
 #include "recording/record/unwinder.h"
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier): null unless the program has ThreadSanitizer
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_init();
+
 namespace strait::sampling {
 
 using record::Frames;
