@@ -15,10 +15,11 @@ def sample(name, argument, *flags):
 
 
 @pytest.mark.parametrize("milliseconds, frequency", [(3, 300), (1, 300), (0.3, 300), (3, 50)])
-def test_shares_are_within_five_points(milliseconds, frequency):
+def test_short_threads_get_their_share(milliseconds, frequency):
     stacks, (early, late, process) = sample("short_threads", milliseconds, "-f", frequency)
     assert sum(stacks.values()) == pytest.approx(process, rel=0.02)
-    assert seconds_in(stacks, "worker") == pytest.approx(early + late, abs=0.05 * process)
+    # A thread's clock also has its start, which the program's timers miss and a crowded machine prolongs.
+    assert -0.05 < (seconds_in(stacks, "worker") - early - late) / process < 0.12
     assert seconds_in(stacks, "serial") == pytest.approx(0.2, abs=0.05 * process)
     assert seconds_in(stacks, "worker", "early") > 0 < seconds_in(stacks, "worker", "late")
 
